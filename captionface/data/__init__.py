@@ -1,0 +1,1 @@
+"""Data set readers, splits and the feature cache."""

@@ -1,0 +1,39 @@
+"""Text files, line by line, with errors that name the file and the line."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from captionface.errors import DataError
+
+MAX_BYTES = 500_000_000
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines of a UTF-8 file that are not blank, stripped, with their numbers."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise DataError(f"{path}: larger than {MAX_BYTES // 10**6} MB")
+        with path.open(encoding="utf-8-sig") as file:
+            yield from ((number, line.strip()) for number, line in enumerate(file, 1) if not line.isspace())
+    except OSError as error:
+        raise DataError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def read_records(path: Path, fields: dict[str, type]) -> Iterator[tuple[int, list[Any]]]:
+    """The named fields of each object in a JSON Lines file. Keys may be in any letter case."""
+    for number, line in read_lines(path):
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"{path}, line {number}: not JSON; expected one object a line") from error
+        record = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
+        for name, kind in fields.items():
+            if not isinstance(record.get(name), kind):
+                raise DataError(f'{path}, line {number}: needs "{name}" as {"text" if kind is str else "a list"}')
+        yield number, [record[name] for name in fields]

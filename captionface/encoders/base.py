@@ -1,0 +1,22 @@
+"""The interface of an image encoder."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from captionface.faces.align import SIZE
+
+
+class Encoder(nn.Module):
+    """Aligned uint8 RGB faces [batch, 112, 112, 3] -> unit vectors [batch, dim], local maps [batch, regions, channels]."""
+
+    dim: int
+    regions: int
+    channels: int
+
+    def signature(self) -> list[tuple[Tensor, set[int]]]:
+        return [(torch.zeros(2, SIZE, SIZE, 3, dtype=torch.uint8), {0})]
+
+    def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""From a photo to aligned faces: load, detect, align, degrade."""

@@ -1,0 +1,105 @@
+"""The one image decoder: any supported file, PIL image or array becomes an upright RGB array."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from captionface.errors import ImageError
+
+ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
+
+MAX_PIXELS = 200_000_000
+# Decoders that a photo needs. Pillow's others include one that starts Ghostscript.
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "AVIF", "HEIF")
+
+register_heif_opener()
+if Image.MAX_IMAGE_PIXELS:  # Pillow refuses twice its limit, which by default is just under ours
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
+
+
+def name_of(image: ImageInput) -> str:
+    """What results and errors call this input."""
+    if isinstance(image, np.ndarray):
+        return "<array>"
+    if isinstance(image, Image.Image):
+        return os.fsdecode(getattr(image, "filename", "")) or "<image>"
+    return os.fspath(image)
+
+
+def load_image(image: ImageInput) -> np.ndarray:
+    """uint8 RGB [height, width, 3], turned as its EXIF orientation says. The content decides the format."""
+    name = name_of(image)
+    too_large = f"{name}: larger than {MAX_PIXELS // 10**6} megapixels"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # odd metadata and large sizes are no reason to bother the user
+            picture = _open(image)
+            try:
+                if picture.width * picture.height > MAX_PIXELS:
+                    raise ImageError(too_large)
+                if not picture.width * picture.height:
+                    raise ImageError(f"{name}: has no pixels")
+                return _to_rgb(ImageOps.exif_transpose(picture))
+            finally:
+                if picture is not image:
+                    picture.close()
+    except Image.DecompressionBombError:
+        raise ImageError(too_large) from None
+    except UnidentifiedImageError:
+        cause = "not an image in a supported format" if Path(name).stat().st_size else "the file is empty"
+        raise ImageError(f"{name}: {cause}") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # each decoder has its own
+        cause = getattr(error, "strerror", None) or f"damaged image ({' '.join(str(error).split())})"
+        raise ImageError(f"{name}: {cause}") from error
+
+
+def _open(image: ImageInput) -> Image.Image:
+    if isinstance(image, Image.Image):
+        return image
+    if not isinstance(image, np.ndarray):
+        return Image.open(image, formats=FORMATS)
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)):
+        raise ImageError(f"<array>: expected uint8 RGB of shape (height, width, 3), got {image.dtype} {image.shape}")
+    return Image.fromarray(image)
+
+
+def _to_rgb(picture: Image.Image) -> np.ndarray:
+    if picture.mode.startswith(("I", "F")):  # Pillow would clip these to 255; cameras fill 10 to 16 of the bits
+        values = np.asarray(picture, np.float32).clip(0)
+        white = 2 ** np.ceil(np.log2(max(float(values.max()), 1.0)))
+        picture = Image.fromarray((values * (256 / white)).clip(0, 255).astype(np.uint8))
+    elif picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def expand(inputs: Iterable[ImageInput]) -> list[ImageInput]:
+    """The inputs, with each folder replaced by the photos under it in name order. Hidden files are left out.
+
+    A folder without photos stays in the list, so that it is reported like any other input that cannot be read.
+    """
+    images: list[ImageInput] = []
+    for item in inputs:
+        if isinstance(item, str | os.PathLike) and Path(item).is_dir():
+            images += _photos_under(Path(item)) or [item]
+        else:
+            images.append(item)
+    return images
+
+
+def _photos_under(folder: Path) -> list[ImageInput]:
+    suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in (*FORMATS, "MPO")}
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in suffixes
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    ]

@@ -1,0 +1,60 @@
+"""YuNet (Wu, Peng and Yu, 2023): a small anchor-free face detector with five landmarks."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captionface.runtime.onnx_layers import read_layers
+from captionface.runtime.pixels import prepare
+from captionface.runtime.store import locate
+from captionface.runtime.weights import YUNET
+
+
+def _unit(inputs: int, outputs: int, *, relu: bool = True) -> nn.Sequential:
+    layers = [nn.Conv2d(inputs, outputs, 1), nn.Conv2d(outputs, outputs, 3, padding=1, groups=outputs)]
+    return nn.Sequential(*layers, nn.ReLU() if relu else nn.Identity())
+
+
+class YuNet(nn.Module):
+    """uint8 RGB [1, height, width, 3], both multiples of 32 -> for strides 8, 16, 32 a grid [rows, columns, 15].
+
+    A cell holds its score, the box's centre offset and log size, and five landmark offsets, all in strides.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        fine = nn.Sequential(
+            *(nn.Conv2d(3, 16, 3, stride=2, padding=1), nn.ReLU(), _unit(16, 16), nn.MaxPool2d(2)),
+            *(_unit(16, 16), _unit(16, 32), _unit(32, 32), _unit(32, 64), nn.MaxPool2d(2)),
+            *(_unit(64, 64), _unit(64, 64)),
+        )
+        coarser = (nn.Sequential(nn.MaxPool2d(2), _unit(64, 64), _unit(64, 64)) for _ in range(2))
+        self.stages = nn.ModuleList([fine, *coarser])
+        self.laterals = nn.ModuleList(_unit(64, 64) for _ in range(3))  # coarse to fine
+        self.heads = nn.ModuleList(_unit(64, size, relu=False) for size in (1, 4, 1, 10) for _ in range(3))
+
+    @classmethod
+    def pretrained(cls) -> YuNet:
+        model = cls()
+        tensors = [tensor for conv in read_layers(locate(YUNET))["Conv"] for tensor in conv]
+        model.load_state_dict(dict(zip(model.state_dict(), tensors, strict=True)))
+        return model
+
+    def signature(self) -> list[tuple[Tensor, set[int]]]:
+        return [(torch.zeros(1, 64, 96, 3, dtype=torch.uint8), {1, 2})]
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        x = prepare(image, YUNET.pixels)
+        maps = []
+        for stage in self.stages:
+            x = stage(x)
+            maps.append(x)
+        grids: list[Tensor] = []
+        for level, lateral in zip((2, 1, 0), self.laterals, strict=True):
+            x = lateral(maps[level] + F.interpolate(x, scale_factor=2.0) if grids else x)
+            face, box, present, points = (self.heads[3 * kind + level](x) for kind in range(4))
+            score = (face.sigmoid() * present.sigmoid()).sqrt()
+            grids.insert(0, torch.cat([score, box, points], dim=1)[0].permute(1, 2, 0))
+        return tuple(grids)

@@ -1,0 +1,1 @@
+"""The CaptionFace network and its losses."""

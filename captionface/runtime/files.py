@@ -1,0 +1,40 @@
+"""The cache folder, digests, and writes that never leave half a file."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("CAPTIONFACE_CACHE") or user_cache_path("captionface")).expanduser()
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short name for the parts together. A path stands for its content."""
+    text = "\0".join(sha256(part) if isinstance(part, Path) else str(part) for part in parts)
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder to. It becomes `target` only if the block ends well."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    stage = Path(tempfile.mkdtemp(dir=target.parent, prefix=".partial-"))
+    try:
+        yield stage / target.name
+        (stage / target.name).replace(target)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)

@@ -1,0 +1,30 @@
+"""Read the parameters of OpenCV Zoo's block-quantised ONNX files, layer by layer."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+
+
+def read_layers(path: Path) -> dict[str, list[list[torch.Tensor]]]:
+    """For each operator type, the constant inputs of each of its nodes, dequantised and in graph order."""
+    graph = onnx.load(path).graph
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    layers = defaultdict(list)
+    for node in graph.node:
+        inputs = [constants[name] for name in node.input if name in constants]
+        if node.op_type == "DequantizeLinear":
+            options = {attribute.name: attribute.i for attribute in node.attribute}
+            values, scale, zero = inputs
+            block = np.arange(values.shape[options["axis"]]) // options["block_size"]
+            scale, zero = (array.take(block, axis=options["axis"]) for array in (scale, zero))
+            constants[node.output[0]] = (values.astype(np.float32) - zero) * scale
+        elif node.op_type == "Reshape" and len(inputs) == 2:
+            constants[node.output[0]] = inputs[0].reshape(inputs[1].ravel())
+        else:
+            layers[node.op_type].append([torch.tensor(array) for array in inputs])
+    return layers

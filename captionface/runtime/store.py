@@ -1,0 +1,50 @@
+"""Find a base model's file: in `CAPTIONFACE_MODELS`, in the hub's cache, or on the hub."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from captionface.errors import WeightsError
+from captionface.runtime.files import sha256
+from captionface.runtime.weights import Weights
+
+
+def locate(weights: Weights, name: str | None = None) -> Path:
+    """The path of one of the record's files (by default its parameters), checked against the pinned hash."""
+    name = name or weights.main_file
+    folder = os.environ.get("CAPTIONFACE_MODELS")
+    if folder and (path := Path(folder, weights.folder, name).expanduser()).is_file():
+        if sha256(path) != weights.files[name]:
+            raise WeightsError(f"{path}: damaged or another version; get it again from {_address(weights, name)}")
+        return path
+    return _from_hub(weights, name, folder)
+
+
+def _from_hub(weights: Weights, name: str, folder: str | None) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(weights.repo, name, revision=weights.revision)
+    if isinstance(cached, str) and sha256(Path(cached)) == weights.files[name]:
+        return Path(cached)
+    place = (
+        f"put it at {Path(folder, weights.folder, name)}"
+        if folder
+        else f"put it at DIR/{Path(weights.folder, name)} and set CAPTIONFACE_MODELS=DIR"
+    )
+    advice = f"get it from {_address(weights, name)}, {place}"
+    try:
+        path = Path(
+            hf_hub_download(weights.repo, name, revision=weights.revision, force_download=isinstance(cached, str))
+        )
+    except Exception as error:  # the hub's client passes on whatever its HTTP library raises
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+        raise WeightsError(f"{name}: could not be downloaded ({cause}); {advice}") from error
+    if sha256(path) != weights.files[name]:
+        raise WeightsError(f"{name}: the download does not have the pinned SHA-256; {advice}")
+    return path
+
+
+def _address(weights: Weights, name: str) -> str:
+    return f"https://huggingface.co/{weights.repo}/resolve/{weights.revision}/{name}"

@@ -1,0 +1,1 @@
+"""Captions as input: the 40 attributes, their extraction, the text encoder."""

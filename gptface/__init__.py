@@ -1,0 +1,1 @@
+"""GPTFace: a caption for a face."""
