@@ -1,3 +1,29 @@
 """Text-guided face recognition."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from captionface.errors import CaptionFaceError, DataError, ImageError, NoFaceError, UsageError, WeightsError
+
+if TYPE_CHECKING:
+    from captionface.pipeline import CaptionFace, Embeddings, Verdict
+
 __version__ = "0.1.0"
+__all__ = [
+    "CaptionFace",
+    "CaptionFaceError",
+    "DataError",
+    "Embeddings",
+    "ImageError",
+    "NoFaceError",
+    "UsageError",
+    "Verdict",
+    "WeightsError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` does not wait for the image libraries.
+    if name in __all__:
+        return getattr(import_module("captionface.pipeline"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
 
 T = TypeVar("T")
 
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    return track(items, description, total=total, console=messages, transient=True, disable=not messages.is_terminal)
+def progress(items: Sequence[T], description: str) -> Iterator[T]:
+    from rich.progress import Progress
+
+    with Progress(console=messages, transient=True, redirect_stdout=False, disable=not messages.is_terminal) as bar:
+        yield from bar.track(items, description=description)

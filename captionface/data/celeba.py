@@ -53,7 +53,9 @@ def read_celeba(root: Path) -> dict[Split, list[Photo]]:
         if split_of.setdefault(identity, split) != split:
             raise DataError(f"{root}: identity {identity} is in both the {split_of[identity]} and the {split} split")
         texts = (tuple(source.get(name, ())) for source in (captions, descriptions))
-        splits[split].append(Photo(root / "img_align_celeba" / name, identity, attributes[name].astype(np.int8), *texts))
+        splits[split].append(
+            Photo(root / "img_align_celeba" / name, identity, attributes[name].astype(np.int8), *texts)
+        )
     return splits
 
 

@@ -8,15 +8,18 @@ from torch import Tensor, nn
 from captionface.faces.align import SIZE
 
 
+def face_signature() -> list[tuple[Tensor, set[int]]]:
+    return [(torch.zeros(2, SIZE, SIZE, 3, dtype=torch.uint8), {0})]
+
+
 class Encoder(nn.Module):
-    """Aligned uint8 RGB faces [batch, 112, 112, 3] -> unit vectors [batch, dim], local maps [batch, regions, channels]."""
+    """Aligned uint8 RGB faces [batch, 112, 112, 3] -> unit vectors [batch, dim], maps [batch, regions, channels]."""
 
     dim: int
     regions: int
     channels: int
 
-    def signature(self) -> list[tuple[Tensor, set[int]]]:
-        return [(torch.zeros(2, SIZE, SIZE, 3, dtype=torch.uint8), {0})]
+    signature = staticmethod(face_signature)
 
     def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError

@@ -14,7 +14,6 @@ from captionface.runtime.weights import SFACE
 
 # Output channels and stride of each depthwise-separable pair.
 PAIRS = [(64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), *[(512, 1)] * 5, (1024, 2), (1024, 1)]
-LOCAL_LAYERS = 17  # the local map is read after this many layers; later ones discard hair, expression and accessories
 
 
 class Layer(nn.Module):
@@ -30,7 +29,7 @@ class Layer(nn.Module):
 
 
 class SFace(Encoder):
-    dim, regions, channels = 128, 49, 512
+    dim, regions, channels = 128, 49, 1024
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,18 +51,17 @@ class SFace(Encoder):
         ((weight, bias),) = found["Gemm"]
         weight = weight.view(cls.dim, -1, 49).transpose(1, 2)  # [dim, position, channel], as the maps lie in memory
         (scale_in, shift_in), (scale, shift) = _affine(before, epsilon=2e-5), _affine(after, epsilon=2e-5)
-        tensors += [(weight * scale_in).flatten(1) * scale[:, None], (bias + (weight @ shift_in).sum(1)) * scale + shift]
+        tensors += [
+            (weight * scale_in).flatten(1) * scale[:, None],
+            (bias + (weight @ shift_in).sum(1)) * scale + shift,
+        ]
         model = cls()
         model.load_state_dict(dict(zip(model.state_dict(), tensors, strict=True)))
-        return model.requires_grad_(False).eval()
+        return model.requires_grad_(False).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
-        x = prepare(faces, SFACE.pixels)
-        for depth, layer in enumerate(self.layers, 1):
-            x = layer(x)
-            if depth == LOCAL_LAYERS:
-                local = F.avg_pool2d(x, 2).permute(0, 2, 3, 1).flatten(1, 2)
-        return F.normalize(self.output(x.permute(0, 2, 3, 1).flatten(1)).float(), dim=-1), local
+        local = self.layers(prepare(faces, SFACE.pixels)).permute(0, 2, 3, 1).flatten(1, 2)
+        return F.normalize(self.output(local.flatten(1)).float(), dim=-1), local
 
 
 def _affine(norm: list[Tensor], epsilon: float) -> tuple[Tensor, Tensor]:

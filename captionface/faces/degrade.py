@@ -120,6 +120,10 @@ def random_damage(image: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.resize(image, size, interpolation=int(rng.choice(kernels, p=[0.55, 0.3, 0.1, 0.05])))
 
 
+def mirror_and_damage(image: np.ndarray, rng: Generator) -> np.ndarray:
+    return random_damage(image[:, ::-1].copy() if rng.random() < 0.5 else image, rng)
+
+
 def named(name: str) -> Damage:
     """A benchmark condition: `clean`, `16px` (any size) or `turbulence1` to `turbulence3`."""
     if name == "clean":

@@ -64,7 +64,9 @@ class Detector:
         for scale in scales:
             rows = self._level(image, scale)
             side = (rows[:, 3:5] - rows[:, 1:3]).max(axis=1) * scale
-            found.append(rows[((side >= SMALLEST) | (scale == scales[0])) & ((side <= LARGEST) | (scale == scales[-1]))])
+            found.append(
+                rows[((side >= SMALLEST) | (scale == scales[0])) & ((side <= LARGEST) | (scale == scales[-1]))]
+            )
         return _suppress(np.concatenate(found))
 
     def _level(self, image: np.ndarray, scale: float, margin: int = 0) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from pillow_heif import register_heif_opener
 from captionface.errors import ImageError
 
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
+Images = ImageInput | Iterable[ImageInput]
 
 MAX_PIXELS = 200_000_000
 # Decoders that a photo needs. Pillow's others include one that starts Ghostscript.
@@ -52,6 +53,8 @@ def load_image(image: ImageInput) -> np.ndarray:
                     picture.close()
     except Image.DecompressionBombError:
         raise ImageError(too_large) from None
+    except IsADirectoryError:
+        raise ImageError(f"{name}: a folder, where a photo or a folder with photos is needed") from None
     except UnidentifiedImageError:
         cause = "not an image in a supported format" if Path(name).stat().st_size else "the file is empty"
         raise ImageError(f"{name}: {cause}") from None
@@ -80,18 +83,16 @@ def _to_rgb(picture: Image.Image) -> np.ndarray:
     return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
 
 
-def expand(inputs: Iterable[ImageInput]) -> list[ImageInput]:
+def expand(images: Images) -> Iterator[ImageInput]:
     """The inputs, with each folder replaced by the photos under it in name order. Hidden files are left out.
 
-    A folder without photos stays in the list, so that it is reported like any other input that cannot be read.
+    A folder without photos stays, so that it is reported like any other input that cannot be read.
     """
-    images: list[ImageInput] = []
-    for item in inputs:
-        if isinstance(item, str | os.PathLike) and Path(item).is_dir():
-            images += _photos_under(Path(item)) or [item]
+    for item in [images] if isinstance(images, str | os.PathLike | Image.Image | np.ndarray) else images:
+        if isinstance(item, str | os.PathLike) and os.path.isdir(item):  # noqa: PTH112 (Path("") is a folder)
+            yield from _photos_under(Path(item)) or [item]
         else:
-            images.append(item)
-    return images
+            yield item
 
 
 def _photos_under(folder: Path) -> list[ImageInput]:

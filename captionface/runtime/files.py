@@ -12,6 +12,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from captionface.errors import UsageError
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("CAPTIONFACE_CACHE") or user_cache_path("captionface")).expanduser()
@@ -38,3 +40,14 @@ def staged(target: Path) -> Iterator[Path]:
         (stage / target.name).replace(target)
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+def check_writable(target: Path) -> None:
+    """Fail before the work, and not after it, if its result could not be written."""
+    try:
+        if target.is_dir():
+            raise UsageError(f"{target}: is a folder")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise UsageError(f"{target}: cannot be written ({error.strerror})") from error

@@ -53,18 +53,28 @@ def _eager(network: Network, device: str) -> Graph:
         torch.zeros(1, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UsageError(f"device {device!r} is not available: {str(error).splitlines()[0]}") from error
-    module = network.build().eval().to(device)
+    return on_arrays(network.build().eval().to(device))
+
+
+def on_arrays(module: nn.Module) -> Graph:
+    """The module, on whichever device it is, as a function from arrays to float32 arrays."""
+    import torch
+
+    device = next(module.parameters()).device
 
     def run(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
-        with torch.inference_mode():
-            return tuple(out.cpu().numpy() for out in module(*(torch.tensor(a, device=device) for a in arrays)))
+        with torch.no_grad():
+            outputs = module(*(torch.tensor(np.ascontiguousarray(array), device=device) for array in arrays))
+        return tuple(output.float().cpu().numpy() for output in outputs)
 
     return run
 
 
 def _exported(network: Network) -> Graph:
     openvino = _openvino()
-    folder = cache_folder() / "graphs" / f"{network.name}-{digest(__version__, openvino.__version__, *network.depends_on)}"
+    folder = (
+        cache_folder() / "graphs" / f"{network.name}-{digest(__version__, openvino.__version__, *network.depends_on)}"
+    )
     if not folder.exists():
         _export(network, folder)
     # Left alone, OpenVINO picks a lower precision on some processors, and scores would depend on the machine.

@@ -1,0 +1,86 @@
+"""Impostor scores for each kind of pair: to set thresholds on held-out identities, and to check them on others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from pathlib import Path
+
+import numpy as np
+
+from captionface.benchmarks.systems import damaged_batches
+from captionface.data.cache import aligned_crops
+from captionface.data.caption_pool import CaptionPool
+from captionface.data.celeba import Photo, captioned, read_celeba
+from captionface.encoders.routing import RoutedEncoder
+from captionface.errors import DataError
+from captionface.faces import degrade
+from captionface.metrics.verification import threshold_at_far
+from captionface.model.fuser import Fuser
+from captionface.model.thresholds import FARS, QUALITIES, Thresholds, kind_of_pair, quality_of
+from captionface.runtime.files import sha256
+
+MAX_PHOTOS = 4000
+SHARED_CAPTIONS = 4  # how many different captions strangers are made to share
+
+
+@dataclass(frozen=True)
+class Population:
+    """Faces, each fused without a caption, with its own, and with one that it shares with many strangers."""
+
+    identities: np.ndarray
+    qualities: np.ndarray
+    groups: np.ndarray  # faces of one group were given the same shared caption
+    plain: np.ndarray
+    own: np.ndarray
+    shared: np.ndarray
+
+    def impostors(self, first: np.ndarray, second: np.ndarray, captions: int) -> Iterator[np.ndarray]:
+        """Scores between strangers from two sets of rows, once for each way that they can have so many captions."""
+        strangers = self.identities[first, None] != self.identities[second]
+        ways = [[(self.plain, self.plain)], [(self.own, self.plain), (self.plain, self.own)], [(self.own, self.own)]]
+        for a, b in ways[captions]:
+            yield (a[first] @ b[second].T)[strangers]
+        if captions == 2:
+            alike = self.groups[first, None] == self.groups[second]
+            yield (self.shared[first] @ self.shared[second].T)[strangers & alike]
+
+
+def population(
+    encoder: RoutedEncoder, fuser: Fuser, photos: list[Photo], damages: Sequence[degrade.Damage]
+) -> Population:
+    """The photos' faces under each damage in turn."""
+    crops, found = aligned_crops([photo.path for photo in photos])
+    pool = CaptionPool(photos, descriptions=False)
+    rows = np.flatnonzero(found & pool.has_caption)[:MAX_PHOTOS]
+    crops, rng = crops[rows], np.random.default_rng(0)
+    own = [pool.texts[pool.choices[row][0]] for row in rows]
+    groups, common = np.arange(len(rows)) % SHARED_CAPTIONS, rng.choice(own, SHARED_CAPTIONS)
+    texts = (None, own, common[groups].tolist())
+    parts = []
+    for seed, damage in enumerate(damages):
+        for batch_rows, batch in damaged_batches(crops, damage, seed):
+            features = encoder.encode(batch)
+            parts.append([quality_of(features.damage), *(fuser.fuse(features, t and t[batch_rows]) for t in texts)])
+    qualities, plain, with_own, with_shared = map(np.concatenate, zip(*parts, strict=True))
+    identities = np.tile([photos[row].identity for row in rows], len(damages))
+    return Population(identities, qualities, np.tile(groups, len(damages)), plain, with_own, with_shared)
+
+
+def calibrate(encoder: RoutedEncoder, fuser: Fuser, root: Path) -> Thresholds:
+    """Each kind of pair gets the highest threshold that any of its ways needs."""
+    photos = read_celeba(root)["validation"]
+    captioned(photos, root)
+    faces = population(encoder, fuser, photos, [degrade.named("clean"), degrade.random_damage, degrade.random_damage])
+    rows = [np.flatnonzero(faces.qualities == quality)[:MAX_PHOTOS] for quality in range(len(QUALITIES))]
+    table = {}
+    for first, second in combinations_with_replacement(range(len(QUALITIES)), 2):
+        for captions in range(3):
+            kind, needed = kind_of_pair(first, second, captions), []
+            for scores in faces.impostors(rows[first], rows[second], captions):
+                if len(scores) * FARS[0] < 1:
+                    raise DataError(f"{root}: {len(scores)} held-out pairs of the kind {kind} are too few to calibrate")
+                needed.append([threshold_at_far(scores, far) for far in FARS])
+            table[kind] = np.max(needed, axis=0).round(4).tolist()
+    return Thresholds(sha256(fuser.path), table)

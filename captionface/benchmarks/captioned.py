@@ -1,0 +1,57 @@
+"""The captioned test split: the photos of CelebA's test partition that have Multi-Modal CelebA-HQ captions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from captionface.benchmarks.figures import verification_figures
+from captionface.benchmarks.systems import CaptionSource, Describe, embed_crops
+from captionface.data.cache import aligned_crops
+from captionface.data.celeba import Split, captioned, read_celeba
+from captionface.encoders.routing import RoutedEncoder
+from captionface.errors import DataError
+from captionface.faces import degrade
+from captionface.metrics.verification import all_pairs, tar_interval
+from captionface.model.fuser import Fuser
+
+
+class CaptionedSplit:
+    def __init__(self, root: Path, split: Split = "test") -> None:
+        self.photos = captioned(read_celeba(root)[split], root)
+        self.crops, self.found = aligned_crops([photo.path for photo in self.photos])
+        self.identities = np.array([photo.identity for photo in self.photos])
+        if len(np.unique(self.identities)) < 2:
+            raise DataError(f"{root}: the captioned {split} split shows fewer than two people")
+        self.captions = [photo.captions[0] for photo in self.photos]
+
+    def wrong_captions(self) -> list[str]:
+        """For each photo, the caption of a random other person."""
+        rng = np.random.default_rng(0)
+        return [self.captions[rng.choice(np.flatnonzero(self.identities != own))] for own in self.identities]
+
+
+def evaluate_captioned(
+    encoder: RoutedEncoder, fuser: Fuser, split: CaptionedSplit, damages: Sequence[str], describe: Describe | None
+) -> Iterator[dict[str, Any]]:
+    """Every clean face, without a caption, against every other face as the probe. One record a system and damage."""
+    harms = {name: degrade.named(name) for name in damages}
+    sources: dict[str, CaptionSource] = {"none": None, "given": split.captions, "wrong": split.wrong_captions()}
+    if describe:
+        sources["generated"] = describe
+    clean = embed_crops(encoder, fuser, split.crops, split.found, degrade.named("clean"), {"none": None}).vectors
+    for damage, harm in harms.items():
+        embedded = embed_crops(encoder, fuser, split.crops, split.found, harm, sources)
+        for system, probes in embedded.vectors.items():
+            references = clean.get(system, clean["none"])
+            yield {
+                "benchmark": "celeba",
+                "damage": damage,
+                "system": system,
+                "undetected": int((~split.found).sum()),
+                **verification_figures(*all_pairs(references, probes, split.identities), fars=(1e-3, 1e-4, 1e-5)),
+                "interval_at_1e-4": tar_interval(references, probes, split.identities, 1e-4),
+            }

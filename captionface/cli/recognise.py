@@ -1,0 +1,77 @@
+"""`captionface verify` and `captionface embed`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from captionface import commands as shared
+from captionface.console import messages, progress
+from captionface.errors import UsageError
+
+
+def verify(
+    a: Annotated[str, typer.Argument(metavar="A", help="A photo.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Another photo.")],
+    text_a: Annotated[str | None, typer.Option(help="A description of the face in A.")] = None,
+    text_b: Annotated[str | None, typer.Option(help="A description of the face in B.")] = None,
+    far: Annotated[float, typer.Option(help="The share of strangers that may match, 1e-5 to 1e-2.")] = 1e-4,
+    aligned: shared.Aligned = False,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """Say whether two photos show the same person."""
+    from captionface import CaptionFace
+
+    with shared.reporting():
+        verdict = CaptionFace(device, weights).verify(a, b, text_a, text_b, far=far, aligned=aligned)
+        for image, count in zip((a, b), verdict.faces_in_images, strict=True):
+            shared.note_other_faces(image, count, advice="")
+        if as_json:
+            shared.print_json({name: getattr(verdict, name) for name in ("score", "threshold", "far", "match")})
+        else:
+            row = ("match" if verdict.match else "no match", f"{verdict.score:.3f}", f"{verdict.threshold:.3f}")
+            shared.print_table(("Verdict", "Score", "Threshold", "False accept rate"), [(*row, f"1 in {1 / far:,.0f}")])
+
+
+def embed(
+    inputs: shared.Inputs,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="F.npz", help="Gets paths, boxes, embeddings.")],
+    captions: Annotated[str, typer.Option(metavar="F.jsonl|generated|none", help="Captions to fuse in.")] = "none",
+    encoder_only: Annotated[bool, typer.Option("--encoder-only", help="The frozen encoder's own vectors.")] = False,
+    face: shared.FaceOption = shared.FaceChoice.main,
+    aligned: shared.Aligned = False,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """Write a unit vector for each face. The inner product of two is their match score."""
+    from captionface import CaptionFace
+    from captionface.faces.load import expand
+    from captionface.runtime.files import check_writable
+
+    with shared.reporting() as outcome:
+        if output.suffix.lower() != ".npz":  # which also keeps `-o *.jpg` from overwriting a photo
+            raise UsageError(f"{output}: the output's name must end in .npz")
+        check_writable(output)
+        result = CaptionFace(device, weights).embed(
+            progress(list(expand(inputs)), "Embedding"),
+            captions=captions,
+            encoder_only=encoder_only,
+            face="all" if face == "all" else "main",
+            aligned=aligned,
+            on_error=outcome.fail,
+        )
+        if not result.paths:
+            outcome.fail(f"{output}: not written, as no face was found")
+            return
+        result.save(output)
+        if face == "main":
+            for image, count in zip(result.paths, result.faces_in_image, strict=True):
+                shared.note_other_faces(image, count)
+        captioned = sum(caption is not None for caption in result.captions)
+        if as_json:
+            shared.print_json({"output": str(output), "faces": len(result.paths), "captioned": captioned})
+        else:
+            messages.print(f"Wrote {shared.printable(str(output))}: faces {len(result.paths)}, captioned {captioned}")

@@ -1,0 +1,108 @@
+"""What the `captionface` and `gptface` commands share: options, output and exit statuses."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from captionface import __version__
+from captionface.console import messages
+from captionface.errors import CaptionFaceError, UsageError
+
+
+class FaceChoice(StrEnum):
+    main = "main"
+    all = "all"
+
+
+Inputs = Annotated[list[str], typer.Argument(metavar="IMAGE|FOLDER...", help="Photos, or folders to search for them.")]
+FaceOption = Annotated[FaceChoice, typer.Option("--face", help="The large, central face of each photo, or all faces.")]
+Aligned = Annotated[bool, typer.Option("--aligned", help="Take 112×112 crops as they are.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
+Device = Annotated[str, typer.Option("--device", help="cpu, cuda, cuda:N, mps, or torch-cpu for plain PyTorch.")]
+WeightsOption = Annotated[
+    Path | None, typer.Option("--weights", metavar="FOLDER", help="Your own trained files, to replace shipped ones.")
+]
+
+
+def new_app(purpose: str) -> typer.Typer:
+    app = typer.Typer(help=purpose, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    def show_version(wanted: bool) -> None:
+        if wanted:
+            print(__version__)
+            raise typer.Exit
+
+    @app.callback()
+    def options(
+        version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=show_version)] = False,
+    ) -> None:
+        pass
+
+    return app
+
+
+class Outcome:
+    """Reports inputs that failed, while the rest go on."""
+
+    def __init__(self) -> None:
+        self.failed = False
+
+    def fail(self, error: Exception | str) -> None:
+        self.failed = True
+        messages.print(f"error: {printable(str(error))}")
+
+
+@contextmanager
+def reporting() -> Iterator[Outcome]:
+    """Turn expected errors into one line each, and into the exit status: 1 if an input failed, 2 for wrong use."""
+    outcome = Outcome()
+    try:
+        yield outcome
+    except UsageError as error:
+        outcome.fail(error)
+        raise SystemExit(2) from None
+    except CaptionFaceError as error:
+        outcome.fail(error)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        outcome.fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+    if outcome.failed:
+        raise SystemExit(1)
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelt out, so that a file's name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def note_other_faces(image: str, count: int, advice: str = "; --face all takes every one") -> None:
+    if count > 1:
+        messages.print(f"note: {printable(image)}: used the main face of {count}{advice}")
+
+
+def print_json(record: dict[str, Any]) -> None:
+    print(json.dumps(record), flush=True)
+
+
+def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 100_000).print(table)

@@ -1,0 +1,78 @@
+"""From inputs to batches of aligned faces."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from captionface.errors import ImageError, NoFaceError, UsageError
+from captionface.faces.align import SIZE, align
+from captionface.faces.detect import Detector
+from captionface.faces.load import ImageInput, Images, expand, load_image, name_of
+
+Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in the upright photo
+Choice = Literal["main", "all"]
+OnError = Callable[[ImageError], object]
+
+BATCH = 32
+
+
+@dataclass(frozen=True)
+class Face:
+    image: str
+    box: Box
+    crop: np.ndarray  # aligned, uint8 RGB [112, 112, 3]
+    is_main: bool
+    faces_in_image: int
+
+
+class FaceFinder:
+    def __init__(self, device: str = "cpu") -> None:
+        self._device = device
+
+    @cached_property
+    def _detector(self) -> Detector:
+        return Detector(self._device)
+
+    def find(self, image: ImageInput, face: Choice = "main", aligned: bool = False) -> list[Face]:
+        """The main face, or all faces with the main one first. Raises ImageError if there is none."""
+        if face not in ("main", "all"):
+            raise UsageError(f"face must be 'main' or 'all', not {face!r}")
+        name, pixels = name_of(image), load_image(image)
+        if aligned:
+            if pixels.shape[:2] != (SIZE, SIZE):
+                raise ImageError(f"{name}: an aligned crop is {SIZE}×{SIZE}, not {pixels.shape[1]}×{pixels.shape[0]}")
+            if not np.ptp(pixels, axis=(0, 1)).any():
+                raise NoFaceError(f"{name}: blank, so it shows no face")
+            return [Face(name, (0.0, 0.0, float(SIZE), float(SIZE)), pixels, True, 1)]
+        if not (found := self._detector.detect(pixels)):
+            raise NoFaceError(f"{name}: no face found")
+        return [
+            Face(name, tuple(one.box.round(1).tolist()), align(pixels, one.landmarks), one is found[0], len(found))
+            for one in (found if face == "all" else found[:1])
+        ]
+
+    def batches(self, images: Images, face: Choice, aligned: bool, on_error: OnError | None) -> Iterator[list[Face]]:
+        """The faces of images and folders. A bad input is raised or, with `on_error`, passed to it and skipped."""
+
+        def faces() -> Iterator[Face]:
+            for image in expand(images):
+                try:
+                    yield from self.find(image, face, aligned)
+                except ImageError as error:
+                    if on_error is None:
+                        raise
+                    on_error(error)
+
+        stream = faces()
+        while batch := list(islice(stream, BATCH)):
+            yield batch
+
+
+def crops_of(faces: list[Face]) -> np.ndarray:
+    return np.stack([face.crop for face in faces])

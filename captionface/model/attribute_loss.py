@@ -1,0 +1,15 @@
+"""The multi-label loss on the 40 attributes."""
+
+from __future__ import annotations
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from captionface.text.attributes import NOT_MENTIONED, PRESENT
+
+
+def attribute_loss(logits: Tensor, states: Tensor) -> Tensor:
+    """Binary cross-entropy, averaged over the attributes that are stated. The others count for nothing."""
+    stated = (states != NOT_MENTIONED).float()
+    total = F.binary_cross_entropy_with_logits(logits.float(), (states == PRESENT).float(), stated, reduction="sum")
+    return total / stated.sum().clamp_min(1)

@@ -1,0 +1,60 @@
+"""Transformer parts that CaptionFace and GPTFace share."""
+
+from __future__ import annotations
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, causal: bool = False) -> Tensor:
+    """Heads [batch, heads, length, size] -> [batch, query length, heads * size]."""
+    return F.scaled_dot_product_attention(query, key, value, mask, is_causal=causal).transpose(1, 2).flatten(2)
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    return x.unflatten(2, (heads, -1)).transpose(1, 2)
+
+
+class Attention(nn.Module):
+    """Pre-norm attention from `x` to a context, added to `x`. It starts as the identity."""
+
+    def __init__(self, width: int, heads: int, context: int | None = None, inner: int | None = None) -> None:
+        super().__init__()
+        context, inner = context or width, inner or width
+        self.heads = heads
+        self.norm = nn.LayerNorm(width)
+        self.query = nn.Linear(width, inner)
+        self.key = nn.Linear(context, inner, bias=False)
+        self.value = nn.Linear(context, inner)
+        self.output = zeroed(nn.Linear(inner, width))
+
+    def remember(self, context: Tensor) -> tuple[Tensor, Tensor]:
+        """The context's keys and values, which a decoder computes only once."""
+        context = F.layer_norm(context, (self.key.in_features,))
+        return split_heads(self.key(context), self.heads), split_heads(self.value(context), self.heads)
+
+    def recall(self, x: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
+        return x + self.output(attend(split_heads(self.query(self.norm(x)), self.heads), key, value, mask))
+
+    def forward(self, x: Tensor, context: Tensor, visible: Tensor | None = None) -> Tensor:
+        """`visible` [batch, context length] is false for padding."""
+        return self.recall(x, *self.remember(context), None if visible is None else visible[:, None, None])
+
+
+class FeedForward(nn.Module):
+    """A pre-norm two-layer perceptron, added to its input. It starts as the identity."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), zeroed(nn.Linear(hidden, width))
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.layers(x)
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer

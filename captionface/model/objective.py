@@ -1,0 +1,93 @@
+"""All of CaptionFace's losses on one batch."""
+
+from __future__ import annotations
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from captionface.model.adaptation import IdentityClassifier, adaptation_loss
+from captionface.model.alignment import contrastive_loss, global_scores, local_scores
+from captionface.model.attribute_loss import attribute_loss
+from captionface.model.fusion import focal_loss, partner_logits
+from captionface.model.network import CaptionFaceNetwork
+from captionface.runtime.settings import Settings
+
+
+class LossWeights(Settings):
+    """A weight of 0 switches a loss off."""
+
+    global_alignment: NonNegativeFloat = 1
+    local_alignment: NonNegativeFloat = 1
+    identity: NonNegativeFloat = 1
+    adaptation: NonNegativeFloat = 1
+    attributes: NonNegativeFloat = 12
+    fusion: NonNegativeFloat = 3
+    anchor: NonNegativeFloat = 20  # holds the fused vector near the frozen encoder's for the clean face
+
+
+class LossOptions(Settings):
+    global_temperature: PositiveFloat = 0.07
+    local_temperature: PositiveFloat = 0.05
+    local_sharpness: PositiveFloat = 10
+    local_group: PositiveInt = 16  # local alignment contrasts this many samples at a time, since its cost is quadratic
+    identity_scale: PositiveFloat = 16
+    adaptation_temperature: PositiveFloat = 2
+    fusion_scale: PositiveFloat = 24
+    fusion_margin: NonNegativeFloat = 0.1
+    focal_gamma: NonNegativeFloat = 2
+
+
+class Objective(nn.Module):
+    def __init__(self, identities: int, width: int, weights: LossWeights, options: LossOptions) -> None:
+        super().__init__()
+        self.weights, self.options = weights, options
+        self.classifier = IdentityClassifier(identities, width, options.identity_scale)
+
+    def forward(self, model: CaptionFaceNetwork, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Rows 2k and 2k + 1 of the batch show one person. The batch holds:
+
+        vector, local     the encoder's features of the face, which may be damaged
+        clean_vector      the frozen encoder's vector for the undamaged face
+        tokens, mask      the features of a true caption
+        identity          [batch]
+        labels, stated    [batch, 40]: the photo's attributes, and those that its caption states
+        dropped, swapped  [batch]: fusion gets no caption, or another person's
+        """
+        options, identity, mask = self.options, batch["identity"], batch["mask"]
+        face, regions = image = model.image(batch["vector"], batch["local"])
+        caption, tokens = model.text(batch["tokens"].float(), mask)
+        rows = torch.arange(len(mask), device=mask.device)
+        heard = torch.where(batch["swapped"], rows.roll(2), rows)
+        fused = model.fuse(
+            batch["vector"], image, (caption[heard], tokens[heard]), mask[heard] & ~batch["dropped"][:, None]
+        )
+        face_logits = self.classifier(face) if self.weights.identity or self.weights.adaptation else face
+
+        def local_alignment() -> Tensor:
+            groups = zip(*(part.split(options.local_group) for part in (regions, tokens, mask, identity)), strict=True)
+            losses = [
+                contrastive_loss(local_scores(r, t, m, options.local_sharpness), people, options.local_temperature)
+                for r, t, m, people in groups
+            ]
+            return torch.stack(losses).mean()
+
+        losses = {
+            "global_alignment": lambda: contrastive_loss(
+                global_scores(face, caption), identity, options.global_temperature
+            ),
+            "local_alignment": local_alignment,
+            "identity": lambda: nn.functional.cross_entropy(face_logits, identity),
+            "adaptation": lambda: adaptation_loss(
+                self.classifier(caption, learn=False), face_logits, options.adaptation_temperature
+            ),
+            "attributes": lambda: (
+                attribute_loss(model.attributes(face), batch["labels"])
+                + attribute_loss(model.attributes(caption), batch["stated"])
+            ),
+            "fusion": lambda: focal_loss(
+                *partner_logits(fused, identity, options.fusion_scale, options.fusion_margin), options.focal_gamma
+            ),
+            "anchor": lambda: 1 - (fused[:, : batch["clean_vector"].shape[1]] * batch["clean_vector"]).sum(1).mean(),
+        }
+        return {name: weight * losses[name]() for name, weight in self.weights if weight}

@@ -1,0 +1,61 @@
+"""Match thresholds by false accept rate.
+
+Strangers score higher when both faces are poor, or both have a caption. So each kind of pair has thresholds of its
+own: by the two faces' quality, and by how many of them have a caption.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from captionface.encoders.routing import POOR
+from captionface.errors import UsageError, WeightsError
+from captionface.runtime.files import staged
+
+FORMAT = 1
+FARS = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
+QUALITIES = ("good", "fair", "poor", "bad")
+QUALITY_LIMITS = (POOR, 0.5, 0.7)  # of the estimated damage
+
+
+def quality_of(damage: np.ndarray) -> np.ndarray:
+    """Indices into QUALITIES."""
+    return np.searchsorted(QUALITY_LIMITS, damage)
+
+
+def kind_of_pair(first: int, second: int, captions: int) -> str:
+    return f"{QUALITIES[min(first, second)]}-{QUALITIES[max(first, second)]}/{captions}"
+
+
+def check_far(far: float) -> None:
+    if not FARS[0] <= far <= FARS[-1]:
+        raise UsageError(f"far must be between {FARS[0]:g} and {FARS[-1]:g}, where it is calibrated, not {far:g}")
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    weights: str  # the SHA-256 of the CaptionFace weights that these hold for
+    table: dict[str, list[float]]  # for each kind of pair, a threshold for each of FARS
+
+    def at(self, far: float, kind: str) -> float:
+        check_far(far)
+        return float(np.interp(np.log(far), np.log(FARS), self.table[kind]))
+
+    def save(self, path: Path) -> None:
+        content = {"format": FORMAT, "weights": self.weights, "fars": FARS, "thresholds": self.table}
+        with staged(path) as stage:
+            stage.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: Path) -> Thresholds:
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format"] > FORMAT:
+                raise WeightsError(f"{path}: has format {content['format']}; upgrade captionface to open it")
+            return cls(content["weights"], content["thresholds"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise WeightsError(f"{path}: missing, damaged, or not a thresholds file") from error

@@ -1,0 +1,64 @@
+"""The format of trained weights: fp16 safetensors whose header holds a version, a kind and the model's settings."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from safetensors import SafetensorError, safe_open
+
+from captionface.errors import WeightsError
+from captionface.runtime.files import staged
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+FORMAT = 1
+
+
+def trained_state(model: nn.Module) -> dict[str, Tensor]:
+    """The model's state without its frozen parameters, which come from the base models."""
+    frozen = {name for name, value in model.named_parameters(remove_duplicate=False) if not value.requires_grad}
+    return {name: value for name, value in model.state_dict().items() if name not in frozen}
+
+
+def restore(model: nn.Module, state: dict[str, Tensor], source: Path) -> None:
+    expected, found = ({name: value.shape for name, value in s.items()} for s in (trained_state(model), state))
+    if odd := sorted(name for name, _ in expected.items() ^ found.items()):
+        raise WeightsError(f"{source}: does not fit the model ({odd[0]} is missing, extra or of another shape)")
+    model.load_state_dict(state, strict=False)
+
+
+def save(path: Path, kind: str, settings: dict[str, Any], model: nn.Module) -> None:
+    from safetensors.torch import save as serialise
+
+    tensors = {
+        name: (value.half() if value.is_floating_point() else value).cpu().contiguous()
+        for name, value in trained_state(model).items()
+    }
+    header = json.dumps({"format": FORMAT, "kind": kind, "settings": settings})
+    with staged(path) as stage:
+        stage.write_bytes(serialise(tensors, {"captionface": header}))
+
+
+def read_settings(path: Path, kind: str) -> dict[str, Any]:
+    """The settings that the model was built from. Does not import PyTorch."""
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})["captionface"])
+    except FileNotFoundError:
+        raise WeightsError(f"{path}: no such file") from None
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise WeightsError(f"{path}: damaged, or not weights trained with this package") from error
+    if header["format"] > FORMAT:
+        raise WeightsError(f"{path}: has format {header['format']}; upgrade captionface to open it")
+    if header["kind"] != kind:
+        raise WeightsError(f"{path}: holds {header['kind']} weights, not {kind} weights")
+    return dict(header["settings"])
+
+
+def load_into(model: nn.Module, path: Path) -> None:
+    from safetensors.torch import load_file
+
+    restore(model, load_file(path), path)

@@ -1,0 +1,21 @@
+"""Where the trained files are: inside the package, unless the user's folder holds one of the same name."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from captionface.errors import WeightsError
+
+SHIPPED = Path(__file__).parents[1] / "weights"
+NAMES = ("branch.safetensors", "captionface.safetensors", "gptface.safetensors", "thresholds.json")
+
+Folder = str | os.PathLike[str] | None
+
+
+def trained_file(name: str, folder: Folder, shipped: Path = SHIPPED) -> Path:
+    if folder is None:
+        return shipped / name
+    if not any(Path(folder, known).is_file() for known in NAMES):
+        raise WeightsError(f"{folder}: holds none of {', '.join(NAMES)}")
+    return Path(folder, name) if Path(folder, name).is_file() else shipped / name

@@ -1,0 +1,30 @@
+"""MiniLM, a small BERT, built by transformers from hash-checked files."""
+
+from __future__ import annotations
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from transformers import BertConfig, BertModel
+
+from captionface.runtime.store import locate
+from captionface.runtime.weights import MINILM
+
+
+class MiniLM(nn.Module):
+    """Token ids and their mask [batch, tokens] -> features [batch, tokens, 384]."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bert = BertModel(BertConfig.from_json_file(locate(MINILM, "config.json")), add_pooling_layer=False)
+        stored = load_file(locate(MINILM))
+        self.bert.load_state_dict({name: stored[name] for name in self.bert.state_dict()})
+        self.requires_grad_(False)
+
+    def signature(self) -> list[tuple[Tensor, set[int]]]:
+        return [(torch.ones(2, 5, dtype=torch.long), {0, 1}), (torch.ones(2, 5, dtype=torch.long).tril(3), {0, 1})]
+
+    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor]:
+        # A ready additive mask, since transformers decides from a plain one's values, which tracing would freeze.
+        padding = (mask[:, None, None] - 1) * 1e4
+        return (self.bert.encoder(self.bert.embeddings(ids), attention_mask=padding)[0],)

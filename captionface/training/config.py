@@ -1,0 +1,77 @@
+"""Typed settings from YAML files and `key=value` overrides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import yaml
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from captionface.errors import UsageError
+from captionface.runtime.settings import Settings
+from captionface.runtime.trained import SHIPPED
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class TrainConfig(Settings):
+    """What the loop needs. Each task's config adds its own fields and defaults."""
+
+    data: Path = Path("data/celeba")
+    run: Path = Path("runs/run")  # a folder that holds an unfinished run is resumed
+    seed: NonNegativeInt = 0
+    steps: PositiveInt = 1000
+    batch_size: PositiveInt = 64  # over all processes
+    optimizer: Literal["adamw", "muon"] = "muon"  # Muon takes the matrices and leaves the rest to AdamW
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.0
+    warmup_steps: NonNegativeInt = 50
+    max_grad_norm: PositiveFloat = 1.0
+    validate_every: PositiveInt = 500
+    max_minutes: PositiveFloat | None = None  # of this launch; the run is saved and can be resumed
+    precision: Literal["auto", "no", "bf16", "fp16"] = "auto"  # auto: bf16 where the hardware has it
+    workers: NonNegativeInt = 0  # processes that prepare batches
+
+
+class FeatureConfig(TrainConfig):
+    """For the tasks that train on cached features."""
+
+    branch: Path | None = None  # the degraded-face branch's weights; by default the shipped ones
+    damaged_views: NonNegativeInt = 2  # cached for each photo, at 100 kB each
+
+    @property
+    def branch_file(self) -> Path:
+        return self.branch or SHIPPED / "branch.safetensors"
+
+
+Config = TypeVar("Config", bound=TrainConfig)
+
+
+def load_config(kind: type[Config], file: Path | None = None, overrides: Sequence[str] = ()) -> Config:
+    """The class's defaults, then the file, then the overrides. Dots reach into sections: `losses.fusion=0`."""
+    values: Any = {}
+    if file is not None:
+        try:
+            values = yaml.safe_load(file.read_bytes()) or {}
+        except (OSError, yaml.YAMLError) as error:
+            raise UsageError(f"{file}: {getattr(error, 'strerror', None) or ' '.join(str(error).split())}") from error
+        if not isinstance(values, dict):
+            raise UsageError(f"{file}: expected `key: value` lines")
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise UsageError(f"{override}: an override is written key=value")
+        *sections, name = key.split(".")
+        section = values
+        for part in sections:
+            if not isinstance(section := section.setdefault(part, {}), dict):
+                raise UsageError(f"{override}: {part} is not a section")
+        section[name] = None if text == "null" else text  # the field's type decides what the text means
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
+        raise UsageError(f"{file or 'config'}: {'.'.join(map(str, first['loc']))}: {cause}") from None

@@ -1,0 +1,130 @@
+"""The one training loop.
+
+A step's batch, dropout and learning rate are functions of the seed and the step's number. So a resumed run is the
+same as one that never stopped, and nothing random has to be saved.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import send_to_device
+from torch.utils.data import DataLoader, Dataset
+
+from captionface.console import messages
+from captionface.data.features import has_bfloat16
+from captionface.errors import UsageError
+from captionface.runtime import checkpoint
+from captionface.training.config import Config, TrainConfig
+from captionface.training.run import Run
+from captionface.training.task import Batch, Task
+
+
+def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str, float]]:
+    """Train, or resume, until the last step or the time budget. Returns the history."""
+    deadline = time.monotonic() + 60 * (config.max_minutes or math.inf)
+    run = Run(config)
+    saved = run.saved_state()
+    precision = config.precision.replace("auto", "bf16" if has_bfloat16() else "no")
+    accelerator = Accelerator(
+        mixed_precision=precision, kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)]
+    )
+    torch.manual_seed(config.seed)
+    with accelerator.main_process_first():
+        task = make_task(config)
+    wrapped, *optimizers = accelerator.prepare(task, *_optimizers(task, config))
+    stateful = [*optimizers, *([accelerator.scaler] if accelerator.scaler else [])]
+    first, history = 0, []
+    sums: dict[str, list[float]] = defaultdict(list)
+    if saved:
+        checkpoint.restore(task, saved["task"], run.folder)
+        for part, state in zip(stateful, saved["optimizers"], strict=True):
+            part.load_state_dict(state)
+        first, history = saved["step"], saved["history"]
+        sums.update(saved["losses"])
+    began = time.monotonic() - (saved["seconds"] if saved else 0)
+
+    for step, batch in enumerate(_batches(task, config, first, accelerator), first):
+        torch.manual_seed(hash((config.seed, step, accelerator.process_index)))
+        losses = wrapped.train()(batch)
+        accelerator.backward(sum(losses.values()))
+        norm = accelerator.clip_grad_norm_(task.parameters(), config.max_grad_norm)
+        if not accelerator.scaler and not math.isfinite(norm):
+            raise UsageError(f"{run.folder}: the gradient is not finite at step {step}; lower learning_rate")
+        for optimizer in optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak"] * schedule(step, group["start"], config)
+            optimizer.step()
+            optimizer.zero_grad()
+        for name, loss in losses.items():
+            sums[name].append(loss.item())
+
+        done, seconds = step + 1, time.monotonic() - began
+        due = done % config.validate_every == 0 or done == config.steps
+        if time.monotonic() > deadline:
+            accelerator.set_trigger()
+        out_of_time = accelerator.check_trigger()
+        if accelerator.is_main_process and (due or out_of_time):
+            if due:
+                with torch.no_grad(), accelerator.autocast():
+                    figures = task.eval().validate()
+                if all(figures["score"] > row["score"] for row in history):
+                    checkpoint.save(run.best, task.kind, task.settings(), task.model)
+                means = {f"loss/{name}": float(np.mean(values)) for name, values in sums.items()}
+                history.append({"step": done, "seconds": round(seconds), **means, **figures})
+                messages.print("  ".join(f"{name} {value:.5g}" for name, value in history[-1].items()))
+                sums.clear()
+            progress = {"step": done, "seconds": seconds, "history": history, "losses": dict(sums)}
+            states = {"task": checkpoint.trained_state(task), "optimizers": [part.state_dict() for part in stateful]}
+            run.save(progress | states)
+        if out_of_time and done < config.steps:
+            messages.print(f"Out of time at step {done} of {config.steps}. Run the same command to go on.")
+            break
+    accelerator.end_training()
+    return history
+
+
+def schedule(step: int, start: int, config: TrainConfig) -> float:
+    """The share of the peak learning rate: up in a straight line from `start`, and down in one to the last step."""
+    if step < start:
+        return 0.0
+    return min(1.0, (step - start + 1) / (config.warmup_steps + 1)) * (config.steps - step) / (config.steps - start)
+
+
+def _optimizers(task: Task, config: TrainConfig) -> list[torch.optim.Optimizer]:
+    adamw: list[dict[str, Any]] = []
+    muon: list[dict[str, Any]] = []
+    for group in task.groups():
+        trainable = [parameter for parameter in group.parameters if parameter.requires_grad]
+        matrices = [p for p in trainable if p.ndim == 2 and not group.tables]
+        others = [p for p in trainable if p.ndim != 2 or group.tables]
+        common = {"peak": config.learning_rate * group.rate, "start": group.start}
+        if matrices:
+            target = muon if config.optimizer == "muon" else adamw
+            target.append({"params": matrices, "weight_decay": config.weight_decay, **common})
+        if others:
+            adamw.append({"params": others, "weight_decay": 0.0, **common})
+    optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(adamw, betas=(0.9, 0.98), fused=True)] if adamw else []
+    return optimizers + ([torch.optim.Muon(muon, adjust_lr_fn="match_rms_adamw")] if muon else [])
+
+
+class _Steps(Dataset[Batch]):
+    def __init__(self, task: Task, seed: int, process: int, processes: int) -> None:
+        self.task, self.seed, self.process, self.processes = task, seed, process, processes
+
+    def __getitem__(self, step: int) -> Batch:
+        batch = self.task.batch(step, np.random.default_rng([self.seed, step]))
+        return {name: values.tensor_split(self.processes)[self.process] for name, values in batch.items()}
+
+
+def _batches(task: Task, config: TrainConfig, first: int, accelerator: Accelerator) -> Iterator[Batch]:
+    steps = _Steps(task, config.seed, accelerator.process_index, accelerator.num_processes)
+    for batch in DataLoader(steps, batch_size=None, sampler=range(first, config.steps), num_workers=config.workers):
+        yield send_to_device(batch, accelerator.device)

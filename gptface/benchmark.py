@@ -1,0 +1,45 @@
+"""Caption quality on the captioned test split, beside that of one constant caption."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from captionface.benchmarks.captioned import CaptionedSplit
+from captionface.benchmarks.systems import damaged_batches
+from captionface.data.celeba import captioned, read_celeba
+from captionface.faces import degrade
+from gptface.captioner import GPTFace
+from gptface.decoding import Decoding
+from gptface.metrics import bleu4, caption_figures
+
+CANDIDATES = 150
+
+
+def constant_caption(root: Path) -> str:
+    """Of a sample of training captions, the one with the best BLEU-4 when it is said of every training photo."""
+    photos = captioned(read_celeba(root)["train"], root)
+    sample = [photo.captions for photo in photos[:: max(1, len(photos) // CANDIDATES)]]
+    return max((texts[0] for texts in sample), key=lambda text: bleu4([text] * len(sample), sample))
+
+
+def evaluate_captions(
+    model: GPTFace, root: Path, damages: Sequence[str], decoding: Decoding = Decoding()
+) -> Iterator[dict[str, Any]]:
+    """One record for the constant caption and one for each damage. An undetected face gets an empty caption."""
+    harms = {name: degrade.named(name) for name in damages}
+    split = CaptionedSplit(root)
+    references, labels = [p.captions for p in split.photos], np.stack([p.attributes for p in split.photos])
+
+    def record(system: str, damage: str, captions: list[str]) -> dict[str, Any]:
+        names = {"benchmark": "captions", "damage": damage, "system": system, "photos": len(captions)}
+        return names | caption_figures(captions, references, labels)
+
+    yield record("constant", "clean", [constant_caption(root)] * len(labels))
+    for damage, harm in harms.items():
+        batches = damaged_batches(split.crops, harm)
+        texts = [text for _, batch in batches for text in model.describe(model.encoder.encode(batch), decoding)]
+        yield record("gptface", damage, [text if found else "" for text, found in zip(texts, split.found, strict=True)])

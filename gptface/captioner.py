@@ -1,0 +1,70 @@
+"""The Python API of GPTFace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.faces.finder import Box, Choice, FaceFinder, OnError, crops_of
+from captionface.faces.load import Images
+from captionface.runtime.trained import Folder, trained_file
+from gptface.decoder import SHIPPED, Decoder
+from gptface.decoding import Decoding
+
+
+@dataclass(frozen=True)
+class Caption:
+    image: str
+    box: Box
+    caption: str
+    faces_in_image: int
+
+
+class GPTFace:
+    """Describes faces. Models are loaded when they are first needed. Use one object for each thread."""
+
+    def __init__(self, device: str = "cpu", weights: Folder = None) -> None:
+        self.finder = FaceFinder(device)
+        self.encoder = RoutedEncoder(trained_file("branch.safetensors", weights), device)
+        self._file, self._device = trained_file("gptface.safetensors", weights, SHIPPED), device
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return Decoder.from_file(self._file, self._device)
+
+    def describe(
+        self, features: Features, decoding: Decoding = Decoding(), rng: np.random.Generator | None = None
+    ) -> list[str]:
+        """Captions for faces that are already encoded."""
+        return self.decoder.describe(features.vectors, features.local, decoding, rng)
+
+    def caption(
+        self,
+        images: Images,
+        *,
+        face: Choice = "main",
+        aligned: bool = False,
+        decoding: Decoding = Decoding(),
+        on_error: OnError | None = None,
+    ) -> list[Caption]:
+        """A caption for each chosen face of an image, a folder, or several of them."""
+        return list(self.stream(images, face=face, aligned=aligned, decoding=decoding, on_error=on_error))
+
+    def stream(
+        self,
+        images: Images,
+        *,
+        face: Choice = "main",
+        aligned: bool = False,
+        decoding: Decoding = Decoding(),
+        on_error: OnError | None = None,
+    ) -> Iterator[Caption]:
+        """As `caption`, but yields the results batch by batch."""
+        rng = np.random.default_rng(decoding.seed)
+        for faces in self.finder.batches(images, face, aligned, on_error):
+            texts = self.describe(self.encoder.encode(crops_of(faces)), decoding, rng)
+            yield from (Caption(f.image, f.box, text, f.faces_in_image) for f, text in zip(faces, texts, strict=True))

@@ -1,0 +1,78 @@
+"""Captions from encoded faces."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from captionface.model import __file__ as shared_layers
+from captionface.runtime import checkpoint, graphs
+from captionface.runtime.store import locate
+from captionface.runtime.weights import GPT2
+from gptface.decoding import Decoding, generate
+
+if TYPE_CHECKING:
+    from gptface.model import GPTFaceNetwork
+
+SHIPPED = Path(__file__).parent / "weights"
+HEADS, HEAD_SIZE = 12, 64  # of GPT-2's self-attention
+ROWS = 32  # decoded together; each holds 74 kB a token
+
+
+def load_tokenizer() -> Tokenizer:
+    return Tokenizer.from_file(str(locate(GPT2, "tokenizer.json")))
+
+
+class CachedCursor:
+    def __init__(self, step: graphs.Graph, image: tuple[np.ndarray, ...]) -> None:
+        self._step, self._image = step, list(image)
+        self._past = [np.zeros((len(part), HEADS, 0, HEAD_SIZE), np.float32) for part in image]
+
+    def advance(self, rows: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+        if not np.array_equal(rows, np.arange(len(self._past[0]))):
+            self._image, self._past = ([part[rows] for part in parts] for parts in (self._image, self._past))
+        position = np.array([self._past[0].shape[2]], np.int64)
+        scores, *self._past = self._step(tokens[:, None].astype(np.int64), position, *self._image, *self._past)
+        return scores
+
+
+class Decoder:
+    def __init__(self, start: graphs.Graph, step: graphs.Graph, vocabulary: list[int]) -> None:
+        self.start, self.step, self._vocabulary = start, step, vocabulary
+        self._tokenizer = load_tokenizer()
+
+    @classmethod
+    def from_file(cls, path: Path, device: str = "cpu") -> Decoder:
+        vocabulary = checkpoint.read_settings(path, "gptface")["vocabulary"]
+        depends_on = (GPT2, path, *graphs.sources(__file__), *graphs.sources(shared_layers))
+
+        @cache
+        def model() -> GPTFaceNetwork:
+            from gptface.model import GPTFaceNetwork
+
+            return GPTFaceNetwork.from_file(path)
+
+        def part(name: str) -> graphs.Graph:
+            def build() -> GPTFaceNetwork:
+                from gptface import steps
+
+                return getattr(steps, name)(model())  # type: ignore[no-any-return]
+
+            return graphs.load(graphs.Network(f"gptface-{name.lower()}", build, depends_on), device)
+
+        return cls(part("Start"), part("Step"), vocabulary)
+
+    def describe(
+        self, vectors: np.ndarray, local: np.ndarray, decoding: Decoding, rng: np.random.Generator | None = None
+    ) -> list[str]:
+        rng = rng or np.random.default_rng(decoding.seed)
+        captions, size = [], ROWS // decoding.beams
+        for first in range(0, len(vectors), size):
+            image = self.start(vectors[first : first + size], local[first : first + size])
+            for tokens in generate(CachedCursor(self.step, image), len(image[0]), decoding, rng):
+                captions.append(self._tokenizer.decode([self._vocabulary[token] for token in tokens]).strip())
+        return captions

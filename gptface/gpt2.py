@@ -1,0 +1,54 @@
+"""GPT-2's blocks, with cross-attention between their self-attention and their perceptron."""
+
+from __future__ import annotations
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from captionface.model.layers import Attention, attend, split_heads
+from captionface.runtime.store import locate
+from captionface.runtime.weights import GPT2
+
+WIDTH, HEADS, LAYERS, POSITIONS = 768, 12, 12, 1024
+HEAD_SIZE = WIDTH // HEADS
+
+KeysValues = tuple[Tensor, Tensor]  # each [batch, heads, length, head size]
+
+
+class Block(nn.Module):
+    """The attribute names are those of the published checkpoint."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ln_1, self.ln_2 = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
+        self.attn = nn.ModuleDict({"c_attn": nn.Linear(WIDTH, 3 * WIDTH), "c_proj": nn.Linear(WIDTH, WIDTH)})
+        self.mlp = nn.ModuleDict({"c_fc": nn.Linear(WIDTH, 4 * WIDTH), "c_proj": nn.Linear(4 * WIDTH, WIDTH)})
+
+    def forward(
+        self, x: Tensor, cross: Attention, image: KeysValues, past: KeysValues | None
+    ) -> tuple[Tensor, KeysValues]:
+        """`x` is a whole caption or, with `past`, its next token."""
+        query, key, value = (split_heads(part, HEADS) for part in self.attn["c_attn"](self.ln_1(x)).split(WIDTH, -1))
+        if past is not None:
+            key, value = torch.cat([past[0], key], dim=2), torch.cat([past[1], value], dim=2)
+        x = x + self.attn["c_proj"](attend(query, key, value, causal=past is None))
+        x = cross.recall(x, *image)
+        return x + self.mlp["c_proj"](F.gelu(self.mlp["c_fc"](self.ln_2(x)), approximate="tanh")), (key, value)
+
+
+class PretrainedGPT2(nn.Module):
+    """The first `layers` blocks, and the embeddings of the given tokens only."""
+
+    def __init__(self, vocabulary: list[int], layers: int) -> None:
+        super().__init__()
+        with torch.device("meta"):
+            self.wte, self.wpe = nn.Embedding(len(vocabulary), WIDTH), nn.Embedding(POSITIONS, WIDTH)
+            self.h = nn.ModuleList(Block() for _ in range(layers))
+            self.ln_f = nn.LayerNorm(WIDTH)
+        stored = load_file(locate(GPT2))
+        stored["wte.weight"] = stored["wte.weight"][vocabulary]
+        # The checkpoint stores a block's matrices as [inputs, outputs].
+        state = {n: stored[n].t().contiguous() if n.startswith("h.") else stored[n] for n in self.state_dict()}
+        self.load_state_dict(state, assign=True)

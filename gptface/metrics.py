@@ -1,0 +1,101 @@
+"""Caption quality. Texts are compared in lower case and without punctuation."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from nltk.translate.bleu_score import corpus_bleu
+from nltk.translate.meteor_score import meteor_score
+
+from captionface.text.attributes import ABSENT, NAMES, PRESENT
+from captionface.text.extraction import extract, mentions
+
+ROUGE_BETA = 1.2  # as in the COCO caption benchmark
+# Sets of which at most one can be true of a face.
+EXCLUSIVE = ({"Black_Hair", "Blond_Hair", "Brown_Hair", "Gray_Hair"}, {"Straight_Hair", "Wavy_Hair", "Bald"})
+
+
+class _NoSynonyms:
+    """Stands in for WordNet, which NLTK would have to download: METEOR matches exact words and stems only."""
+
+    def synsets(self, word: str) -> list[object]:
+        return []
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def bleu4(captions: Sequence[str], references: Sequence[Sequence[str]]) -> float:
+    return float(corpus_bleu([list(map(words, texts)) for texts in references], list(map(words, captions))))
+
+
+def meteor(caption: str, references: Sequence[str]) -> float:
+    return float(meteor_score(map(words, references), words(caption), wordnet=_NoSynonyms()))
+
+
+def rouge_l(caption: str, references: Sequence[str]) -> float:
+    """The F-measure of the best precision and the best recall of the longest common subsequence with a reference."""
+    own, others = words(caption), list(map(words, references))
+    common = [_common_length(own, other) for other in others]
+    if not any(common):
+        return 0.0
+    precision, recall = max(common) / len(own), max(n / len(o) for n, o in zip(common, others, strict=True) if n)
+    return (1 + ROUGE_BETA**2) * precision * recall / (recall + ROUGE_BETA**2 * precision)
+
+
+def _common_length(first: list[str], second: list[str]) -> int:
+    row = [0] * (len(second) + 1)
+    for word in first:
+        above = row.copy()
+        for i, other in enumerate(second):
+            row[i + 1] = above[i] + 1 if word == other else max(row[i], above[i + 1])
+    return row[-1]
+
+
+def is_faulty(caption: str) -> bool:
+    """Whether the caption contradicts itself, or states anything but the gender twice."""
+    counts = Counter(mentions(caption))
+    present = {name for name, state in counts if state == PRESENT}
+    return (
+        any(count > 1 for (name, _), count in counts.items() if name != "Male")
+        or any((name, ABSENT) in counts for name in present)
+        or any(len(present & names) > 1 for names in EXCLUSIVE)
+    )
+
+
+def attribute_figures(captions: Sequence[str], labels: np.ndarray) -> dict[str, float]:
+    """Precision: the share of statements that the labels confirm. Recall: the share of the facts that are stated.
+
+    A photo's facts are its gender, whether it has a beard if it shows a man, and its other present attributes.
+    """
+    stated = np.stack([extract(caption) for caption in captions])
+    male, beardless = NAMES.index("Male"), NAMES.index("No_Beard")
+    facts = labels == PRESENT
+    facts[:, beardless], facts[:, male] = labels[:, male] == PRESENT, True
+    right, made = stated == labels, stated != 0
+    beyond_gender = np.arange(len(NAMES)) != male
+    return {
+        "attribute_precision": float(right.sum() / max(1, made.sum())),
+        "attribute_precision_beyond_gender": float(
+            right[:, beyond_gender].sum() / max(1, made[:, beyond_gender].sum())
+        ),
+        "attribute_recall": float(right[facts].mean()),
+        "attributes_per_caption": float(made.sum(axis=1).mean()),
+    }
+
+
+def caption_figures(
+    captions: Sequence[str], references: Sequence[Sequence[str]], labels: np.ndarray
+) -> dict[str, float]:
+    return {
+        "bleu4": bleu4(captions, references),
+        "meteor": float(np.mean(list(map(meteor, captions, references)))),
+        "rouge_l": float(np.mean(list(map(rouge_l, captions, references)))),
+        **attribute_figures(captions, labels),
+        "distinct": len(set(captions)) / len(captions),
+        "faulty": float(np.mean(list(map(is_faulty, captions)))),
+    }

@@ -1,0 +1,43 @@
+"""GPTFace as the two networks that decoding calls, with flat inputs and outputs so that they can be exported."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from captionface.encoders.sface import SFace
+from gptface import gpt2
+from gptface.model import GPTFaceNetwork
+
+
+class Start(nn.Module):
+    """An encoder's vector and local map -> each block's keys and values of the image."""
+
+    def __init__(self, model: GPTFaceNetwork) -> None:
+        super().__init__()
+        self.model = model
+
+    def signature(self) -> list[tuple[Tensor, set[int]]]:
+        return [(torch.ones(2, SFace.dim), {0}), (torch.ones(2, SFace.regions, SFace.channels), {0})]
+
+    def forward(self, vector: Tensor, local: Tensor) -> tuple[Tensor, ...]:
+        return tuple(part for pair in self.model.remember(self.model.projection(vector, local)[0]) for part in pair)
+
+
+class Step(nn.Module):
+    """Tokens [batch, 1], their position [1], the image's keys and values, and the past's -> log-chances, new past."""
+
+    def __init__(self, model: GPTFaceNetwork) -> None:
+        super().__init__()
+        self.model = model
+
+    def signature(self) -> list[tuple[Tensor, set[int]]]:
+        start = Start(self.model)
+        image = [(part.detach().contiguous(), {0}) for part in start(*(example for example, _ in start.signature()))]
+        past = [(torch.zeros(2, gpt2.HEADS, 3, gpt2.HEAD_SIZE), {0, 2}) for _ in image]
+        return [(torch.zeros(2, 1, dtype=torch.long), {0}), (torch.tensor([3]), set()), *image, *past]
+
+    def forward(self, tokens: Tensor, position: Tensor, *cache: Tensor) -> tuple[Tensor, ...]:
+        pairs = list(zip(cache[::2], cache[1::2], strict=True))
+        logits, _, present = self.model.decode(tokens, position, pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :])
+        return logits[:, 0].log_softmax(-1), *(part for pair in present for part in pair)

@@ -1,0 +1,136 @@
+"""Train GPTFace on cached features."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from captionface.data.caption_pool import CaptionPool
+from captionface.data.celeba import captioned, read_celeba
+from captionface.data.features import FaceSet
+from captionface.data.views import Views
+from captionface.model.attribute_loss import attribute_loss
+from captionface.runtime.graphs import on_arrays
+from captionface.runtime.settings import Settings
+from captionface.training.config import FeatureConfig, Share
+from captionface.training.task import Batch, Group, Task, epoch_rows
+from gptface import metrics
+from gptface.decoder import Decoder, load_tokenizer
+from gptface.decoding import END, Decoding
+from gptface.model import GPTFaceNetwork, GPTFaceShape
+from gptface.steps import Start, Step
+
+PADDING = -100
+SORTED_TOGETHER = 4  # batches, which are then cut by caption length so that little of each is padding
+
+
+class GPTFaceLosses(Settings):
+    next_token: NonNegativeFloat = 1
+    attributes: NonNegativeFloat = 0.2  # the decoder's states against the caption's attributes
+    labels: NonNegativeFloat = 3  # the projection network against the photo's own labels
+
+
+class GPTFaceConfig(FeatureConfig):
+    run: Path = Path("runs/gptface")
+    steps: PositiveInt = 4000
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 2e-3
+    weight_decay: NonNegativeFloat = 0.05
+    validate_every: PositiveInt = 500
+    clean_share: Share = 0.7
+    projection_steps: NonNegativeInt = 1000  # the first steps train the projection network alone, on larger batches
+    projection_batch_size: PositiveInt = 128
+    projection_rate: PositiveFloat = 0.5  # times the learning rate
+    unfreeze_at: Share = 3 / 8  # of the steps, if shape.tune_gpt2
+    gpt2_rate: PositiveFloat = 0.05
+    whole_vocabulary: bool = False  # otherwise only the tokens of the training captions
+    without_words: tuple[str, ...] = ("attractive",)  # captions that hold one are not trained on
+    validation_faces: PositiveInt = 320
+    shape: GPTFaceShape = GPTFaceShape()
+    losses: GPTFaceLosses = GPTFaceLosses()
+
+
+class GPTFaceTask(Task):
+    kind = "gptface"
+    model: GPTFaceNetwork
+
+    def __init__(self, config: GPTFaceConfig) -> None:
+        super().__init__()
+        self.config = config
+        splits = read_celeba(config.data)
+        captioned(splits["train"], config.data)
+        self.held_out = FaceSet(captioned(splits["validation"], config.data)[: config.validation_faces])
+        self.faces = FaceSet(splits["train"])
+        self.views = Views(self.faces, config.branch_file, config.damaged_views)
+        self.pool = CaptionPool(self.faces.photos, descriptions=False, without=config.without_words)
+        self.rows = np.flatnonzero(self.pool.has_caption)
+
+        tokenizer = load_tokenizer()
+        captions = [encoding.ids for encoding in tokenizer.encode_batch(self.pool.texts)]
+        end = tokenizer.token_to_id("<|endoftext|>")
+        used = range(end) if config.whole_vocabulary else sorted({token for caption in captions for token in caption})
+        self.vocabulary = [end, *used]
+        index = {token: i for i, token in enumerate(self.vocabulary)}
+        self.captions = [torch.tensor([index[token] for token in caption] + [END]) for caption in captions]
+        self.mean_length = float(np.mean([len(caption) for caption in self.captions]))
+        self.model = GPTFaceNetwork(config.shape, self.vocabulary)
+
+    def settings(self) -> dict[str, Any]:
+        return {"shape": self.config.shape.model_dump(), "vocabulary": self.vocabulary}
+
+    def groups(self) -> list[Group]:
+        model, config = self.model, self.config
+        outputs = [*model.attributes.parameters(), *([] if model.retuning is None else [model.retuning])]
+        return [
+            Group(list(model.projection.parameters()), config.projection_rate),
+            Group(list(model.cross.parameters()), start=config.projection_steps),
+            Group(outputs, rate=0.25, start=config.projection_steps, tables=True),
+            Group(list(model.gpt2.parameters()), config.gpt2_rate, int(config.unfreeze_at * config.steps), tables=True),
+        ]
+
+    def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        config, text = self.config, {}
+        if step < config.projection_steps:
+            rows = epoch_rows(len(self.faces), config.projection_batch_size, step, config.seed)
+        else:
+            group, place = divmod(step, SORTED_TOGETHER)
+            shared = np.random.default_rng([config.seed, group, SORTED_TOGETHER])
+            rows = self.rows[epoch_rows(len(self.rows), SORTED_TOGETHER * config.batch_size, group, config.seed)]
+            picks = self.pool.pick(rows, shared)
+            by_length = np.argsort([len(self.captions[pick]) for pick in picks], kind="stable")
+            own = by_length.reshape(SORTED_TOGETHER, -1)[shared.permutation(SORTED_TOGETHER)[place]]
+            rows, picks = rows[own], picks[own]
+            text["targets"] = torch.nn.utils.rnn.pad_sequence([self.captions[pick] for pick in picks], True, PADDING)
+            text["stated"] = torch.from_numpy(self.pool.attributes[picks])
+        arrays = {**self.views.sample(rows, config.clean_share, rng), "labels": self.faces.attributes[rows]}
+        return {name: torch.from_numpy(array) for name, array in arrays.items()} | text
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        image_tokens, label_logits = self.model.projection(batch["vector"], batch["local"])
+        losses = {"labels": attribute_loss(label_logits, batch["labels"])}
+        if (targets := batch.get("targets")) is not None:
+            tokens = F.pad(targets[:, :-1].clamp_min(0), (1, 0), value=END)
+            logits, attribute_logits = self.model(image_tokens, tokens, targets != PADDING)
+            # A batch's captions are alike in length. Dividing by its own token count would favour the short ones.
+            total = F.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING, reduction="sum")
+            losses["next_token"] = total / (len(targets) * self.mean_length)
+            losses["attributes"] = attribute_loss(attribute_logits, batch["stated"])
+        return {name: getattr(self.config.losses, name) * loss for name, loss in losses.items()}
+
+    def validate(self) -> dict[str, float]:
+        decoder = Decoder(on_arrays(Start(self.model)), on_arrays(Step(self.model)), self.vocabulary)
+        vectors, local = self.held_out.clean
+        captions = decoder.describe(vectors, local.astype(np.float32), Decoding())
+        bleu4 = metrics.bleu4(captions, [photo.captions for photo in self.held_out.photos])
+        figures = metrics.attribute_figures(captions, self.held_out.attributes)
+        return {
+            "bleu4": bleu4,
+            **figures,
+            "score": bleu4 + figures["attribute_precision"] + figures["attribute_recall"],
+        }
