@@ -1,7 +1,5 @@
 """What the `captionface` and `gptface` commands share: options, output and exit statuses."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

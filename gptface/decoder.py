@@ -16,6 +16,8 @@ from captionface.runtime.weights import GPT2
 from gptface.decoding import Decoding, generate
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from gptface.model import GPTFaceNetwork
 
 SHIPPED = Path(__file__).parent / "weights"
@@ -42,7 +44,7 @@ class CachedCursor:
 
 class Decoder:
     def __init__(self, start: graphs.Graph, step: graphs.Graph, vocabulary: list[int]) -> None:
-        self.start, self.step, self._vocabulary = start, step, vocabulary
+        self.start, self.step, self.vocabulary = start, step, vocabulary
         self._tokenizer = load_tokenizer()
 
     @classmethod
@@ -57,10 +59,10 @@ class Decoder:
             return GPTFaceNetwork.from_file(path)
 
         def part(name: str) -> graphs.Graph:
-            def build() -> GPTFaceNetwork:
+            def build() -> nn.Module:
                 from gptface import steps
 
-                return getattr(steps, name)(model())  # type: ignore[no-any-return]
+                return getattr(steps, name)(model())
 
             return graphs.load(graphs.Network(f"gptface-{name.lower()}", build, depends_on), device)
 
@@ -70,9 +72,12 @@ class Decoder:
         self, vectors: np.ndarray, local: np.ndarray, decoding: Decoding, rng: np.random.Generator | None = None
     ) -> list[str]:
         rng = rng or np.random.default_rng(decoding.seed)
-        captions, size = [], ROWS // decoding.beams
+        captions: list[str] = []
+        size = ROWS // decoding.beams
         for first in range(0, len(vectors), size):
             image = self.start(vectors[first : first + size], local[first : first + size])
-            for tokens in generate(CachedCursor(self.step, image), len(image[0]), decoding, rng):
-                captions.append(self._tokenizer.decode([self._vocabulary[token] for token in tokens]).strip())
+            captions += map(self.text, generate(CachedCursor(self.step, image), len(image[0]), decoding, rng))
         return captions
+
+    def text(self, tokens: list[int]) -> str:
+        return self._tokenizer.decode([self.vocabulary[token] for token in tokens]).strip()

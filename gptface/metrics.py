@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 
@@ -30,7 +31,8 @@ def words(text: str) -> list[str]:
 
 
 def bleu4(captions: Sequence[str], references: Sequence[Sequence[str]]) -> float:
-    return float(corpus_bleu([list(map(words, texts)) for texts in references], list(map(words, captions))))
+    with warnings.catch_warnings(action="ignore"):  # that a score is 0 needs no warning
+        return float(corpus_bleu([list(map(words, texts)) for texts in references], list(map(words, captions))))
 
 
 def meteor(caption: str, references: Sequence[str]) -> float:

@@ -15,7 +15,7 @@ from captionface.encoders.sface import SFace
 from captionface.model.layers import Attention, FeedForward
 from captionface.model.projection import ImageProjection
 from captionface.runtime import checkpoint
-from captionface.runtime.settings import Settings
+from captionface.runtime.settings import Settings, Share, check_heads
 from captionface.text.attributes import NAMES
 from gptface import gpt2
 from gptface.gpt2 import KeysValues
@@ -27,8 +27,12 @@ class GPTFaceShape(Settings):
     cross_width: PositiveInt = 128  # inside the cross-attention; GPT-2's own is 768
     cross_heads: PositiveInt = 4
     layers: Annotated[int, Field(ge=1, le=gpt2.LAYERS)] = gpt2.LAYERS
-    dropout: float = 0.2
+    dropout: Share = 0.2
     tune_gpt2: bool = False
+
+    def model_post_init(self, context: object) -> None:
+        check_heads(self.width, self.heads)
+        check_heads(self.cross_width, self.cross_heads)
 
 
 class ProjectionNetwork(nn.Module):

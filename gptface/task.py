@@ -17,8 +17,8 @@ from captionface.data.features import FaceSet
 from captionface.data.views import Views
 from captionface.model.attribute_loss import attribute_loss
 from captionface.runtime.graphs import on_arrays
-from captionface.runtime.settings import Settings
-from captionface.training.config import FeatureConfig, Share
+from captionface.runtime.settings import Settings, Share
+from captionface.training.config import FeatureConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
 from gptface import metrics
 from gptface.decoder import Decoder, load_tokenizer
@@ -73,7 +73,7 @@ class GPTFaceTask(Task):
 
         tokenizer = load_tokenizer()
         captions = [encoding.ids for encoding in tokenizer.encode_batch(self.pool.texts)]
-        end = tokenizer.token_to_id("<|endoftext|>")
+        (end,) = tokenizer.encode("<|endoftext|>").ids
         used = range(end) if config.whole_vocabulary else sorted({token for caption in captions for token in caption})
         self.vocabulary = [end, *used]
         index = {token: i for i, token in enumerate(self.vocabulary)}

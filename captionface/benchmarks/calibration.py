@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from pathlib import Path
@@ -23,6 +23,8 @@ from captionface.runtime.files import sha256
 
 MAX_PHOTOS = 4000
 SHARED_CAPTIONS = 4  # how many different captions strangers are made to share
+# Which faces of a pair have a caption, and how many captions that makes. "same" gives both the same one.
+WAYS = {"none": 0, "first": 1, "second": 1, "both": 2, "same": 2}
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,13 @@ class Population:
     own: np.ndarray
     shared: np.ndarray
 
-    def impostors(self, first: np.ndarray, second: np.ndarray, captions: int) -> Iterator[np.ndarray]:
-        """Scores between strangers from two sets of rows, once for each way that they can have so many captions."""
-        strangers = self.identities[first, None] != self.identities[second]
-        ways = [[(self.plain, self.plain)], [(self.own, self.plain), (self.plain, self.own)], [(self.own, self.own)]]
-        for a, b in ways[captions]:
-            yield (a[first] @ b[second].T)[strangers]
-        if captions == 2:
-            alike = self.groups[first, None] == self.groups[second]
-            yield (self.shared[first] @ self.shared[second].T)[strangers & alike]
+    def impostors(self, first: np.ndarray, second: np.ndarray, way: str) -> np.ndarray:
+        """Scores between the strangers of two sets of rows, which have captions in one of the WAYS."""
+        wanted = self.identities[first, None] != self.identities[second]
+        if way == "same":
+            wanted &= self.groups[first, None] == self.groups[second]
+        a, b = (self.own if way in (side, "both") else self.plain for side in ("first", "second"))
+        return (self.shared[first] @ self.shared[second].T if way == "same" else a[first] @ b[second].T)[wanted]
 
 
 def population(
@@ -74,13 +74,12 @@ def calibrate(encoder: RoutedEncoder, fuser: Fuser, root: Path) -> Thresholds:
     captioned(photos, root)
     faces = population(encoder, fuser, photos, [degrade.named("clean"), degrade.random_damage, degrade.random_damage])
     rows = [np.flatnonzero(faces.qualities == quality)[:MAX_PHOTOS] for quality in range(len(QUALITIES))]
-    table = {}
+    table: dict[str, list[float]] = {}
     for first, second in combinations_with_replacement(range(len(QUALITIES)), 2):
-        for captions in range(3):
-            kind, needed = kind_of_pair(first, second, captions), []
-            for scores in faces.impostors(rows[first], rows[second], captions):
-                if len(scores) * FARS[0] < 1:
-                    raise DataError(f"{root}: {len(scores)} held-out pairs of the kind {kind} are too few to calibrate")
-                needed.append([threshold_at_far(scores, far) for far in FARS])
-            table[kind] = np.max(needed, axis=0).round(4).tolist()
+        for way, captions in WAYS.items():
+            kind, scores = kind_of_pair(first, second, captions), faces.impostors(rows[first], rows[second], way)
+            if len(scores) * FARS[0] < 1:
+                raise DataError(f"{root}: {len(scores)} held-out pairs of the kind {kind} are too few to calibrate")
+            needed = [round(threshold_at_far(scores, far), 4) for far in FARS]
+            table[kind] = list(map(max, needed, table.get(kind, needed)))
     return Thresholds(sha256(fuser.path), table)

@@ -45,14 +45,15 @@ class TunedLayer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         conv, stride = self.base.conv, self.base.conv.stride[0]
-        weight, bias = conv.weight + self.unit * self.weight.view(conv.weight.shape), self.bias.add(conv.bias)
+        assert conv.bias is not None
+        weight, bias = conv.weight + self.unit * self.weight.view(conv.weight.shape), conv.bias + self.bias
         if not self.training:
             return self.base.act(F.conv2d(x, weight, bias, stride, conv.padding, groups=conv.groups))
         # The same values; the backward pass of a strided depthwise convolution is ten times slower on a CPU.
         x = F.conv2d(x, weight, bias, 1, conv.padding, groups=conv.groups)
         if stride > 1:
             x = F.avg_pool2d(x, 1, stride)
-        return _PReLU.apply(x, self.base.act.weight.to(x.dtype))  # type: ignore[no-any-return]
+        return _PReLU.apply(x, self.base.act.weight.to(x.dtype))
 
 
 class DamageEstimator(nn.Module):

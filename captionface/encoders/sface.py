@@ -57,7 +57,7 @@ class SFace(Encoder):
         ]
         model = cls()
         model.load_state_dict(dict(zip(model.state_dict(), tensors, strict=True)))
-        return model.requires_grad_(False).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return model.requires_grad_(False).eval().to(memory_format=torch.channels_last)
 
     def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
         local = self.layers(prepare(faces, SFACE.pixels)).permute(0, 2, 3, 1).flatten(1, 2)

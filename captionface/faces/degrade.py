@@ -16,7 +16,7 @@ Damage = Callable[[np.ndarray, Generator], np.ndarray]
 
 TURBULENCE_LEVELS = {1: 2.0, 2: 3.5, 3: 5.0}  # aperture over the Fried parameter, D/r0
 DIFFRACTION_PIXELS = 2  # wavelength over aperture: the crop samples the optics at the Nyquist rate
-TILT_CORRELATION_PIXELS = 16
+TILT_CELL_PIXELS = 32  # tilts this far apart are independent
 
 
 def low_resolution(
@@ -51,8 +51,8 @@ def turbulence(image: np.ndarray, strength: float, rng: Generator) -> np.ndarray
     """Tilt, then blur, through Kolmogorov turbulence of `strength` D/r0."""
     height, width = image.shape[:2]
     spread = DIFFRACTION_PIXELS * np.sqrt(0.182 * strength ** (5 / 3))  # Noll's tilt variance, per axis
-    # Bicubic enlargement of white noise keeps about three quarters of its variance.
-    coarse = (height // TILT_CORRELATION_PIXELS // 2 + 1, width // TILT_CORRELATION_PIXELS // 2 + 1, 2)
+    # A smooth random field. Bicubic enlargement keeps 0.87 of white noise's spread.
+    coarse = (height // TILT_CELL_PIXELS + 1, width // TILT_CELL_PIXELS + 1, 2)
     tilt = cv2.resize(rng.normal(0, spread / 0.87, coarse), (width, height), interpolation=cv2.INTER_CUBIC)
     source = (np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + tilt).astype(np.float32)
     warped = cv2.remap(image, source[..., 0], source[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT_101)
@@ -80,7 +80,7 @@ def jitter(image: np.ndarray, rng: Generator, amount: float = 1.0) -> np.ndarray
     """The small misalignment that a detector makes on a poor face."""
     height, width = image.shape[:2]
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, 2 * amount), rng.normal(1, 0.025 * amount))
-    matrix[:, 2] += rng.normal(0, 1.2 * amount, 2)
+    matrix = matrix + np.column_stack([np.zeros((2, 2)), rng.normal(0, 1.2 * amount, 2)])
     return cv2.warpAffine(image, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Annotated
 
 import torch
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -13,15 +14,18 @@ from captionface.encoders.sface import SFace
 from captionface.model.fusion import Fusion
 from captionface.model.projection import ImageProjection, TextProjection
 from captionface.runtime import checkpoint
-from captionface.runtime.settings import Settings
+from captionface.runtime.settings import Settings, Share, check_heads
 from captionface.text import encoder as text_encoder
 from captionface.text.attributes import NAMES
 
 
 class CaptionFaceShape(Settings):
-    width: PositiveInt = 256
+    width: Annotated[int, Field(ge=SFace.dim)] = 256
     heads: PositiveInt = 4
-    dropout: float = 0.2
+    dropout: Share = 0.2
+
+    def model_post_init(self, context: object) -> None:
+        check_heads(self.width, self.heads)
 
 
 class CaptionFaceNetwork(nn.Module):

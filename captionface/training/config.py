@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import yaml
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 
 from captionface.errors import UsageError
 from captionface.runtime.settings import Settings
 from captionface.runtime.trained import SHIPPED
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class TrainConfig(Settings):
@@ -33,6 +38,11 @@ class TrainConfig(Settings):
     max_minutes: PositiveFloat | None = None  # of this launch; the run is saved and can be resumed
     precision: Literal["auto", "no", "bf16", "fp16"] = "auto"  # auto: bf16 where the hardware has it
     workers: NonNegativeInt = 0  # processes that prepare batches
+
+    @field_validator("precision", mode="before")
+    @classmethod
+    def _yaml_reads_no_as_false(cls, value: object) -> object:
+        return "no" if value is False else value
 
 
 class FeatureConfig(TrainConfig):
@@ -68,7 +78,9 @@ def load_config(kind: type[Config], file: Path | None = None, overrides: Sequenc
         for part in sections:
             if not isinstance(section := section.setdefault(part, {}), dict):
                 raise UsageError(f"{override}: {part} is not a section")
-        section[name] = None if text == "null" else text  # the field's type decides what the text means
+        # The field's type decides what the text means, so that `run=2027` is a folder.
+        listed = text.startswith("[") and text.endswith("]")
+        section[name] = text[1:-1].replace(",", " ").split() if listed else None if text == "null" else text
     try:
         return kind.model_validate(values)
     except ValidationError as error:

@@ -19,7 +19,8 @@ from captionface.model.alignment import global_scores
 from captionface.model.network import CaptionFaceNetwork, CaptionFaceShape
 from captionface.model.objective import LossOptions, LossWeights, Objective
 from captionface.runtime.files import sha256
-from captionface.training.config import FeatureConfig, Share
+from captionface.runtime.settings import Share
+from captionface.training.config import FeatureConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
 
 

@@ -1,0 +1,114 @@
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from captionface import CaptionFace, WeightsError
+from captionface.data.celeba import read_celeba
+from captionface.faces.finder import FaceFinder
+from captionface.faces.load import load_image
+from captionface.runtime import weights
+from captionface.runtime.store import locate
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+DATA = Path(os.environ.get("CAPTIONFACE_TEST_DATA", SHARED / "data" / "sample")).absolute()
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ["CAPTIONFACE_MODELS"] = str(Path(os.environ.get("CAPTIONFACE_MODELS", SHARED / "models")).absolute())
+    if "CAPTIONFACE_CACHE" not in os.environ:  # a fresh cache, so that the exports are tested too
+        cache = tempfile.TemporaryDirectory(prefix="captionface-tests-")
+        os.environ["CAPTIONFACE_CACHE"] = cache.name
+        config.add_cleanup(cache.cleanup)
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require(*records):
+    try:
+        for record in records:
+            for name in record.files:
+                locate(record, name)
+    except WeightsError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
+def face_models():
+    require(weights.YUNET, weights.SFACE)
+
+
+@pytest.fixture(scope="session")
+def text_models():
+    require(weights.GPT2, weights.MINILM)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        unavailable(f"needs samples of CelebA and LFW in {DATA}; set CAPTIONFACE_TEST_DATA to their folder")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def celeba(data):
+    return read_celeba(data / "celeba")
+
+
+@pytest.fixture(scope="session")
+def collins():
+    return ROOT / "samples" / "collins.jpg"
+
+
+@pytest.fixture(scope="session")
+def hopper():
+    return ROOT / "samples" / "hopper.jpg"
+
+
+@pytest.fixture(scope="session")
+def portrait(collins):
+    return load_image(collins)[:300, 70:380]
+
+
+@pytest.fixture(scope="session")
+def finder(face_models):
+    return FaceFinder()
+
+
+@pytest.fixture(scope="session")
+def model(face_models, text_models):
+    return CaptionFace()
+
+
+@pytest.fixture(scope="session")
+def crops(finder, celeba):
+    """The aligned faces of the sample's test split, in the order of `celeba["test"]`."""
+    return np.stack([finder.find(photo.path)[0].crop for photo in celeba["test"]])
+
+
+@pytest.fixture
+def run():
+    """Run a command line in this process. The result's `records` are its JSON lines."""
+    from captionface.cli.main import app as captionface
+    from gptface.cli import app as gptface
+
+    def invoke(program, *arguments):
+        app = {"captionface": captionface, "gptface": gptface}[program]
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        if "--json" in arguments:
+            result.records = [json.loads(line) for line in result.stdout.splitlines()]
+        return result
+
+    return invoke

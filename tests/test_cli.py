@@ -1,0 +1,144 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from captionface.faces.load import load_image
+
+pytestmark = pytest.mark.usefixtures("model")
+
+
+@pytest.fixture
+def folder(tmp_path, collins, hopper):
+    """Two good photos, one of them with two faces, among three bad files."""
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    shutil.copy(collins, photos / "b [red]é.jpg")
+    Image.fromarray(np.hstack([load_image(collins), load_image(hopper)[:512]])).save(photos / "d.png")
+    (photos / "a.jpg").touch()
+    (photos / "c.jpg").write_bytes(collins.read_bytes()[:9000])
+    Image.new("RGB", (300, 200), "teal").save(photos / "e.png")
+    return photos
+
+
+def errors(result):
+    return [line for line in result.stderr.splitlines() if line.startswith("error: ")]
+
+
+def test_caption_names_each_bad_file_and_does_the_rest(run, folder):
+    result = run("gptface", "caption", folder, "--json")
+    assert result.exit_code == 1
+    assert [record["image"] for record in result.records] == [str(folder / "b [red]é.jpg"), str(folder / "d.png")]
+    assert list(result.records[0]) == ["image", "box", "caption"]
+    assert result.records[0]["box"] == pytest.approx([179, 65, 270, 178], abs=6)
+    for line, cause in zip(
+        errors(result), ("a.jpg: the file is empty", "c.jpg: damaged", "e.png: no face"), strict=True
+    ):
+        assert cause in line
+    assert "d.png: used the main face of 2" in result.stderr
+    assert len(run("gptface", "caption", folder, "--json", "--face", "all").records) == 3
+
+
+def test_people_get_a_table_in_which_names_stay_text(run, folder):
+    (photo := folder / "[red]\x1b[2J.jpg").write_bytes((folder / "b [red]é.jpg").read_bytes())
+    result = run("gptface", "caption", photo)
+    (record,) = run("gptface", "caption", photo, "--json").records
+    assert result.exit_code == 0
+    assert r"[red]\x1b[2J.jpg" in result.stdout and record["caption"] in result.stdout
+
+
+def test_verify_gives_a_verdict_or_none(run, collins, hopper, folder):
+    same = run("captionface", "verify", collins, folder / "b [red]é.jpg", "--json", "--text-a", "She is smiling.")
+    different = run("captionface", "verify", collins, hopper, "--json", "--far", "1e-3")
+    assert same.exit_code == different.exit_code == 0
+    assert list(same.records[0]) == ["score", "threshold", "far", "match"]
+    assert [(r["match"], r["far"]) for r in same.records + different.records] == [(True, 1e-4), (False, 1e-3)]
+    assert "no match" in run("captionface", "verify", collins, hopper).stdout
+    faceless = run("captionface", "verify", collins, folder / "e.png", "--json")
+    assert (faceless.exit_code, faceless.stdout, len(errors(faceless))) == (1, "", 1)
+
+
+def test_embed_writes_arrays_and_reads_gptfaces_output_as_captions(run, folder, tmp_path):
+    def embed(*options):
+        assert run("captionface", "embed", folder, "-o", tmp_path / "new" / "out.npz", *options).exit_code == 1
+        with np.load(tmp_path / "new" / "out.npz") as arrays:
+            return dict(arrays)
+
+    plain = embed()
+    assert {name: array.shape for name, array in plain.items()} == {
+        "paths": (2,),
+        "boxes": (2, 4),
+        "embeddings": (2, 256),
+    }
+    assert plain["paths"][1] == str(folder / "d.png")
+    assert embed("--encoder-only", "--face", "all")["embeddings"].shape == (3, 128)
+    (tmp_path / "c.jsonl").write_text(run("gptface", "caption", folder, "--json").stdout)
+    given = embed("--captions", tmp_path / "c.jsonl")["embeddings"]
+    assert given == pytest.approx(embed("--captions", "generated")["embeddings"], abs=1e-5)
+    assert given != pytest.approx(plain["embeddings"], abs=1e-4)
+
+
+def test_embed_leaves_an_earlier_result_alone_when_it_finds_no_face(run, folder, tmp_path):
+    (output := tmp_path / "out.npz").write_text("earlier")
+    assert run("captionface", "embed", folder / "e.png", "-o", output).exit_code == 1
+    assert output.read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("captionface embed {photo} -o {photo}", "must end in .npz"),
+        ("captionface embed {photo} -o {photo}/out.npz", "cannot be written"),
+        ("captionface embed {photo} -o {photo}.npz --encoder-only --captions generated", "takes no captions"),
+        ("captionface verify {photo} {photo} --far 0.5", "far must be"),
+        ("captionface verify {photo} {photo} --device abacus", "'abacus' is not available"),
+        ("captionface evaluate lfw . --damage fog", "unknown damage"),
+        ("captionface train gptface epochs=3", "epochs: unknown key"),
+        ("gptface caption {photo} --beams 0", "beams must be"),
+    ],
+)
+def test_wrong_use_is_one_line_and_status_2(arguments, cause, run, folder):
+    before = (folder / "d.png").read_bytes()
+    result = run(*(word.format(photo=folder / "d.png") for word in arguments.split()))
+    (line,) = result.stderr.splitlines()
+    assert (result.exit_code, result.stdout) == (2, "") and cause in line
+    assert (folder / "d.png").read_bytes() == before
+
+
+def test_evaluate_lfw_scores_every_pair_and_counts_a_missed_face_against_itself(run, data, tmp_path):
+    records = run("captionface", "evaluate", "lfw", data / "lfw", "--json", "--captions", "none").records
+    assert [record["system"] for record in records] == ["encoder", "branch", "none"]
+    for record in records:
+        assert (record["genuine_pairs"], record["impostor_pairs"], record["undetected"]) == (100, 100, 0)
+        assert record["accuracy"] >= 0.97 and not record["tar_at_far"][0]["supported"]
+
+    lines = (data / "lfw/pairs.txt").read_text().splitlines()
+    (tmp_path / "pairs.txt").write_text("\n".join(["2 2", *(lines[i] for i in (1, 4, 11, 12, 21, 25, 31, 32))]))
+    shutil.copytree(data / "lfw/lfw", tmp_path / "lfw", copy_function=shutil.copyfile)
+    Image.new("RGB", (250, 250)).save(tmp_path / "lfw/Abel_Pacheco/Abel_Pacheco_0001.jpg")
+    result = run("captionface", "evaluate", "lfw", tmp_path, "--json")
+    assert {(r["undetected"], r["accuracy"]) for r in result.records} == {(1, 7 / 8)}
+    assert result.records[-1]["system"] == "generated" and "counts as an error" in result.stderr
+
+
+def test_evaluate_celeba_and_captions(run, data, celeba):
+    result = run(
+        "captionface", "evaluate", "celeba", data / "celeba", "--damage", "12px", "--captions", "none", "--json"
+    )
+    records = {record["system"]: record for record in result.records}
+    assert list(records) == ["encoder", "branch", "none", "given", "wrong"]
+    assert (records["given"]["genuine_pairs"], records["given"]["impostor_pairs"]) == (48 * 3, 48 * 44)
+    assert records["given"]["eer"] < records["encoder"]["eer"]
+    assert len({json.dumps(record["tar_at_far"]) for record in records.values()}) == 5
+    table = run("captionface", "evaluate", "captions", data / "celeba", "--damage", "clean").stdout.splitlines()
+    constant, ours = (float(row.split("clean")[1].split()[0]) for row in table[1:])
+    assert ours > constant + 10
+
+
+def test_calibration_refuses_too_few_faces(run, data, model, tmp_path):
+    shutil.copy(model.weights_file, tmp_path)
+    result = run("captionface", "calibrate", data / "celeba", tmp_path)
+    assert result.exit_code == 1 and "too few" in result.stderr
+    assert not (tmp_path / "thresholds.json").exists()

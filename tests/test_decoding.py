@@ -1,0 +1,79 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from captionface import UsageError
+from gptface.decoding import END, Decoding, generate
+
+
+class Toy:
+    """A language model whose next-token chances are a fixed function of the face and all tokens so far."""
+
+    def __init__(self, faces, chances=None):
+        self.histories, self.fixed = [(face,) for face in faces], chances
+
+    def scores(self, history):
+        return np.log(self.fixed or np.random.default_rng([*history, len(history)]).dirichlet([2, 2, 2]))
+
+    def advance(self, rows, tokens):
+        self.histories = [(*self.histories[row], token) for row, token in zip(rows, tokens, strict=True)]
+        return np.array([self.scores(history) for history in self.histories])
+
+
+def decode(faces, chances=None, **options):
+    return generate(Toy(faces, chances), len(faces), Decoding(**options), np.random.default_rng(0))
+
+
+faces = st.lists(st.integers(0, 500), min_size=1, max_size=6)
+
+
+@given(faces)
+def test_greedy_decoding_of_a_batch_matches_a_plain_loop(faces):
+    expected = []
+    for face in faces:
+        tokens = []
+        while len(tokens) < 6 and (token := Toy([]).scores((face, END, *tokens)).argmax()) != END:
+            tokens.append(token)
+        expected.append(tokens)
+    assert decode(faces, max_tokens=6) == expected
+    assert decode(faces, max_tokens=6, temperature=1, top_p=1e-9) == expected
+
+
+@given(faces)
+def test_a_wide_beam_finds_what_trying_every_caption_finds(faces):
+    def mean_score(face, tokens):
+        steps = (*tokens, END)[:3]
+        return np.mean([Toy([]).scores((face, END, *steps[:i]))[token] for i, token in enumerate(steps)])
+
+    captions = [list(tokens) for length in range(4) for tokens in product((1, 2), repeat=length)]
+    expected = [max(captions, key=lambda tokens: mean_score(face, tokens)) for face in faces]
+    assert decode(faces, beams=16, max_tokens=3) == expected
+
+
+@given(faces)
+def test_a_beam_search_does_not_depend_on_its_batch(faces):
+    assert decode(faces, beams=2, max_tokens=7) == [decode([face], beams=2, max_tokens=7)[0] for face in faces]
+
+
+@pytest.mark.parametrize(
+    ("options", "shares"),
+    [
+        ({"temperature": 1}, [0.1, 0.6, 0.3]),
+        ({"temperature": 0.5}, [1 / 46, 36 / 46, 9 / 46]),
+        ({"temperature": 1, "top_p": 0.8}, [0, 2 / 3, 1 / 3]),
+    ],
+)
+def test_sampling_draws_with_the_right_chances(options, shares):
+    drawn = [(tokens or [END])[0] for tokens in decode(range(6000), [0.1, 0.6, 0.3], max_tokens=1, **options)]
+    assert np.bincount(drawn) / 6000 == pytest.approx(shares, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "options", [{"beams": 0}, {"beams": 99}, {"temperature": -1}, {"top_p": 0}, {"beams": 2, "temperature": 1}]
+)
+def test_senseless_options_are_refused(options):
+    with pytest.raises(UsageError):
+        Decoding(**options)

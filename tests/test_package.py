@@ -1,0 +1,88 @@
+"""What a user gets: the wheel, run from another folder, in processes of its own."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+WATCHED = """
+import atexit, sys
+from importlib.metadata import distribution
+
+def refuse_network(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        print("NETWORK", arguments, file=sys.stderr)
+        raise RuntimeError("no network")
+
+sys.addaudithook(refuse_network)
+atexit.register(lambda: print("LOADED", *(n for n, m in sys.modules.items() if m and "." not in n), file=sys.stderr))
+command = distribution("captionface").entry_points[sys.argv.pop(1)].load()
+assert "site" in sys.modules["captionface"].__file__
+command()
+"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(folder)
+    return folder
+
+
+def python(site, *arguments):
+    env = {key: value for key, value in os.environ.items() if key != "CI"}  # OpenVINO's telemetry is silent in CI
+    result = subprocess.run([sys.executable, *arguments], cwd=site, env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def installed(site, *arguments):
+    result = python(site, "-c", WATCHED, *arguments)
+    assert "NETWORK" not in result.stderr
+    return result.stdout, set(result.stderr.split("LOADED")[1].split())
+
+
+def test_the_wheel_holds_the_weights_with_their_cards_within_the_size_limits(site):
+    assert {path.name for path in site.iterdir() if path.suffix not in (".whl", ".dist-info")} == {
+        "captionface",
+        "gptface",
+    }
+    files = list(site.rglob("*.safetensors"))
+    assert {file.stem for file in files} == {"branch", "captionface", "gptface"}
+    assert all(file.with_suffix(".md").exists() and file.stat().st_size <= 15e6 for file in files)
+    assert sum(file.stat().st_size for file in files) <= 60e6
+
+
+def test_after_the_first_run_commands_need_no_pytorch_and_no_network(site, model, collins, hopper):
+    (expected,) = model.captioner.caption(collins)
+    output, loaded = installed(site, "gptface", "caption", collins, "--json")
+    assert json.loads(output)["caption"] == expected.caption
+    assert "openvino" in loaded and not loaded & {"torch", "transformers", "openvino_telemetry"}
+
+    verdict = model.verify(collins, hopper, expected.caption)
+    output, loaded = installed(site, "captionface", "verify", collins, hopper, "--text-a", expected.caption, "--json")
+    assert json.loads(output)["score"] == pytest.approx(verdict.score, abs=1e-5)
+    assert not loaded & {"torch", "transformers", "openvino_telemetry"}
+
+
+@pytest.mark.parametrize("program", ["captionface", "gptface"])
+def test_help_loads_no_heavy_library(program, site):
+    output, loaded = installed(site, program, "--help")
+    assert "Usage" in output and not loaded & {"numpy", "cv2", "torch", "openvino"}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_python_examples_in_the_docs_run(page, site, model, tmp_path):
+    program = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
+    program = program.replace('"samples', f'"{ROOT.as_posix()}/samples').replace(
+        '"faces', f'"{tmp_path.as_posix()}/faces'
+    )
+    assert python(site, "-c", program).stdout

@@ -1,0 +1,125 @@
+"""The shipped models on real faces that they were not trained on."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from captionface import DataError, ImageError, NoFaceError, UsageError
+from captionface.faces import degrade
+from captionface.faces.load import load_image
+from captionface.metrics.verification import all_pairs, tar_at_far
+from captionface.model.thresholds import FARS, kind_of_pair, quality_of
+from gptface import Decoding, metrics
+
+
+@pytest.fixture(scope="module")
+def people(celeba):
+    return np.array([photo.identity for photo in celeba["test"]])
+
+
+def test_captions_follow_the_face(model, crops, celeba):
+    photos = celeba["test"]
+    captions = [result.caption for result in model.captioner.caption(list(crops), aligned=True)]
+    labels = np.stack([photo.attributes for photo in photos])
+    figures = metrics.caption_figures(captions, [photo.captions for photo in photos], labels)
+    mismatched = metrics.attribute_figures(captions, labels[::-1])
+    assert figures["bleu4"] > 0.5 and figures["distinct"] > 0.6 and figures["faulty"] == 0
+    assert figures["attribute_precision"] > max(0.8, mismatched["attribute_precision"] + 0.2)
+    assert all(caption[0].isupper() and caption.endswith(".") for caption in captions)
+
+
+def test_the_captioner_has_no_word_for_attractiveness_or_race(model):
+    decoder = model.captioner.decoder
+    words = set(metrics.words(" ".join(decoder.text([token]) for token in range(1, len(decoder.vocabulary)))))
+    assert "smiling" in words and not words & {"attractive", "asian", "white", "african", "caucasian", "indian"}
+
+
+def test_sampling_varies_and_a_seed_repeats_it(model, collins):
+    def sample(seed):
+        return [r.caption for r in model.captioner.caption([collins] * 4, decoding=Decoding(temperature=1, seed=seed))]
+
+    assert sample(1) == sample(1) != sample(2)
+    assert len(set(sample(1))) > 1
+
+
+def test_poor_faces_are_recognised_far_better_than_by_the_encoder_alone(model, crops, people):
+    poor = [degrade.low_resolution(crop, 14) for crop in crops]
+    tars = []
+    for encoder_only in (True, False):
+        sides = (
+            model.embed(list(faces), aligned=True, encoder_only=encoder_only).embeddings for faces in (crops, poor)
+        )
+        tars.append(tar_at_far(*all_pairs(*sides, people), 1e-2).tar)
+    assert tars[1] > tars[0] + 0.1
+
+
+@pytest.mark.parametrize("side", [112, 20, 10])
+@pytest.mark.parametrize("caption", [None, "A smiling young woman with long blond hair."])
+def test_strangers_do_not_match_for_being_blurred_or_described_alike(side, caption, model, crops, people):
+    features = model.encoder.encode(np.stack([degrade.low_resolution(crop, side) for crop in crops]))
+    vectors, qualities = model.fuser.fuse(features, [caption] * len(crops)), quality_of(features.damage)
+    limits = [[model.thresholds.at(1e-3, kind_of_pair(a, b, 2 * bool(caption))) for a in qualities] for b in qualities]
+    assert (vectors @ vectors.T > limits)[people[:, None] != people].mean() < 5e-3
+
+
+def test_verify_tells_people_apart(model, celeba, people):
+    paths = [photo.path for photo in celeba["test"]]
+    firsts = np.unique(people, return_index=True)[1]
+    seconds = [np.flatnonzero(people == people[first])[1] for first in firsts]
+    assert np.mean([model.verify(paths[a], paths[b]).match for a, b in zip(firsts, seconds, strict=True)]) >= 0.75
+    assert not any(model.verify(paths[a], paths[b]).match for a, b in zip(firsts[1:], seconds, strict=False))
+
+
+def test_a_caption_moves_the_score_a_little_and_a_blank_one_is_none(model, collins, hopper):
+    plain = model.verify(collins, hopper)
+    described = model.verify(collins, hopper, text_a="A smiling woman with brown hair.")
+    assert 0 < abs(described.score - plain.score) < 0.1
+    assert model.verify(collins, hopper, " ", "") == plain
+    assert model.verify(collins, collins, "A bald man with a beard.", "\udcff 写真").match
+    with pytest.raises(UsageError, match="256 tokens"):
+        model.verify(collins, hopper, "very " * 300)
+
+
+def test_thresholds_fall_as_the_far_rises_and_only_calibrated_ones_are_given(model, collins):
+    assert all(len(row) == len(FARS) and row == sorted(row, reverse=True) for row in model.thresholds.table.values())
+    strict, between, loose = (model.verify(collins, collins, far=far).threshold for far in (1e-5, 2e-5, 3e-5))
+    assert strict > between > loose
+    for far in (0, 1e-6, 0.5, float("nan")):
+        with pytest.raises(UsageError, match="far must be"):
+            model.verify(collins, collins, far=far)
+
+
+def test_paths_pil_images_and_arrays_give_one_vector(model, collins):
+    with Image.open(collins) as picture:
+        result = model.embed([collins, str(collins), picture, load_image(collins)])
+    assert result.paths == [str(collins)] * 3 + ["<array>"]
+    assert result.embeddings.shape == (4, 256) and result.embeddings.dtype == np.float32
+    assert result.embeddings @ result.embeddings.T == pytest.approx(np.ones((4, 4)), abs=1e-5)
+
+
+def test_embed_and_verify_give_the_same_score(model, collins, hopper):
+    text = "She is wearing hat, and eyeglasses."
+    result = model.embed([collins, hopper], captions={hopper: text})
+    assert result.captions == [None, text]
+    assert np.dot(*result.embeddings) == pytest.approx(model.verify(collins, hopper, text_b=text).score, abs=1e-5)
+    with pytest.raises(DataError, match="none of the photos"):
+        model.embed(collins, captions={hopper: text})
+
+
+def test_a_given_caption_goes_to_the_main_face_only(model, collins, hopper, tmp_path):
+    Image.fromarray(np.hstack([load_image(collins), load_image(hopper)[:512]])).save(both := tmp_path / "both.png")
+    assert model.embed(both, face="all", captions={both: "A hat."}).captions == ["A hat.", None]
+    generated = model.embed(both, face="all", captions="generated").captions
+    assert generated == [result.caption for result in model.captioner.caption(both, face="all")]
+
+
+def test_a_bad_input_is_raised_unless_the_caller_takes_it(model, collins):
+    blank, errors = np.zeros((112, 112, 3), np.uint8), []
+    with pytest.raises(NoFaceError):
+        model.embed([collins, blank])
+    with pytest.raises(NoFaceError):
+        model.verify(blank, blank, aligned=True)
+    with pytest.raises(ImageError, match="112×112"):
+        model.embed(collins, aligned=True)
+    assert model.embed(["gone.jpg", collins, blank], on_error=errors.append).paths == [str(collins)]
+    assert list(map(str, errors)) == ["gone.jpg: No such file or directory", "<array>: no face found"]

@@ -1,0 +1,123 @@
+"""Downloads run in a process of their own, against a stand-in hub on loopback."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from captionface import WeightsError
+from captionface.runtime import checkpoint
+from captionface.runtime.store import locate
+from captionface.runtime.weights import Weights
+
+CONTENT = bytes(range(256)) * 400
+RECORD = Weights("maker/model", {"net.bin": hashlib.sha256(CONTENT).hexdigest()}, "MIT")
+PROGRAM = f"""
+from captionface.commands import reporting
+from captionface.runtime.store import locate
+from captionface.runtime.weights import *
+with reporting():
+    print(locate({RECORD!r}))
+"""
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.server.requests.append((self.command, self.path, self.headers["User-Agent"]))
+        self.send_response(self.server.status if self.path.endswith("/net.bin") else 404)
+        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("ETag", f'"{hashlib.sha256(self.server.content).hexdigest()}"')
+        self.send_header("Content-Length", str(len(self.server.content)))
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(self.server.content)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.content, server.status, server.requests = CONTENT, 200, []
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+
+    def fetch(**extra):
+        env = {key: value for key, value in os.environ.items() if not key.startswith(("HF_", "CAPTIONFACE_"))}
+        env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path), **extra}
+        return subprocess.run([sys.executable, "-c", PROGRAM], env=env, capture_output=True, text=True, timeout=120)
+
+    server.fetch = fetch
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_file_is_downloaded_once_with_progress_and_again_if_damaged(hub):
+    first = hub.fetch(TQDM_POSITION="-1")  # which shows the bar without a terminal
+    path = Path(first.stdout.strip())
+    assert path.read_bytes() == CONTENT
+    assert "100%" in first.stderr
+    assert {request[1] for request in hub.requests} == {"/maker/model/resolve/main/net.bin"}
+    assert not any("torch" in request[2] for request in hub.requests)  # the client's telemetry lists such packages
+    hub.requests.clear()
+    assert hub.fetch().stdout == first.stdout
+    assert hub.requests == []
+    path.write_bytes(b"rot")
+    assert Path(hub.fetch().stdout.strip()).read_bytes() == CONTENT
+
+
+def test_a_download_with_another_hash_is_not_used(hub):
+    hub.content = b"something else"
+    result = hub.fetch()
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "net.bin: the download does not have the pinned SHA-256" in result.stderr
+
+
+@pytest.mark.parametrize("how", ["refused", "offline"])
+def test_without_a_hub_the_error_says_what_to_get_and_where_to_put_it(how, hub, tmp_path):
+    hub.status = 403
+    result = hub.fetch(CAPTIONFACE_MODELS=str(tmp_path), **({"HF_HUB_OFFLINE": "1"} if how == "offline" else {}))
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert "https://huggingface.co/maker/model/resolve/main/net.bin" in line and str(tmp_path / "net.bin") in line
+
+
+def test_the_models_folder_is_used_and_checked(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPTIONFACE_MODELS", str(tmp_path))
+    (tmp_path / "net.bin").write_bytes(CONTENT)
+    assert locate(RECORD) == tmp_path / "net.bin"
+    (tmp_path / "net.bin").write_bytes(CONTENT[:-1])
+    with pytest.raises(WeightsError, match=r"net\.bin: damaged"):
+        locate(RECORD)
+
+
+def test_checkpoints_hold_only_trained_values_and_load_strictly(tmp_path):
+    def network(width):
+        return torch.nn.Sequential(torch.nn.Linear(3, 3).requires_grad_(False), torch.nn.Linear(3, width))
+
+    path, source, target = tmp_path / "w.safetensors", network(2), network(2)
+    checkpoint.save(path, "toy", {"width": 2}, source)
+    checkpoint.load_into(target, path)
+    assert checkpoint.read_settings(path, "toy") == {"width": 2}
+    assert torch.equal(target[1].weight, source[1].weight.half().float())
+    assert not torch.equal(target[0].weight, source[0].weight.half().float())
+    with pytest.raises(WeightsError, match="does not fit"):
+        checkpoint.load_into(network(4), path)
+    with pytest.raises(WeightsError, match="holds toy weights"):
+        checkpoint.read_settings(path, "gptface")
+    save_file({}, path, {"captionface": '{"format": 99}'})
+    with pytest.raises(WeightsError, match="upgrade"):
+        checkpoint.read_settings(path, "toy")
+    torch.save(source, path)
+    with pytest.raises(WeightsError, match="damaged"):
+        checkpoint.read_settings(path, "toy")
