@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -80,4 +81,6 @@ class Decoder:
         return captions
 
     def text(self, tokens: list[int]) -> str:
-        return self._tokenizer.decode([self.vocabulary[token] for token in tokens]).strip()
+        """The tokens in words. A sentence that the decoder wrote twice is kept once."""
+        text = self._tokenizer.decode([self.vocabulary[token] for token in tokens])
+        return " ".join(dict.fromkeys(re.split(r"(?<=\.) ", text.strip())))

@@ -38,15 +38,15 @@ class GPTFaceLosses(Settings):
 
 class GPTFaceConfig(FeatureConfig):
     run: Path = Path("runs/gptface")
-    steps: PositiveInt = 4000
+    steps: PositiveInt = 3300
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.05
-    validate_every: PositiveInt = 500
+    validate_every: PositiveInt = 550
     clean_share: Share = 0.7
-    projection_steps: NonNegativeInt = 1000  # the first steps train the projection network alone, on larger batches
+    projection_steps: NonNegativeInt = 900  # the first steps train the projection network alone, on larger batches
     projection_batch_size: PositiveInt = 128
-    projection_rate: PositiveFloat = 0.5  # times the learning rate
+    projection_rate: PositiveFloat = 0.3  # times the learning rate
     unfreeze_at: Share = 3 / 8  # of the steps, if shape.tune_gpt2
     gpt2_rate: PositiveFloat = 0.05
     whole_vocabulary: bool = False  # otherwise only the tokens of the training captions
@@ -126,7 +126,7 @@ class GPTFaceTask(Task):
     def validate(self) -> dict[str, float]:
         decoder = Decoder(on_arrays(Start(self.model)), on_arrays(Step(self.model)), self.vocabulary)
         vectors, local = self.held_out.clean
-        captions = decoder.describe(vectors, local.astype(np.float32), Decoding())
+        captions = decoder.describe(vectors, local.astype(np.float32), Decoding(end_penalty=0))
         bleu4 = metrics.bleu4(captions, [photo.captions for photo in self.held_out.photos])
         figures = metrics.attribute_figures(captions, self.held_out.attributes)
         return {

@@ -23,7 +23,7 @@ class LossWeights(Settings):
     adaptation: NonNegativeFloat = 1
     attributes: NonNegativeFloat = 12
     fusion: NonNegativeFloat = 3
-    anchor: NonNegativeFloat = 20  # holds the fused vector near the frozen encoder's for the clean face
+    anchor: NonNegativeFloat = 40  # holds the fused vector near the frozen encoder's for the clean face
 
 
 class LossOptions(Settings):
@@ -33,8 +33,8 @@ class LossOptions(Settings):
     local_group: PositiveInt = 16  # local alignment contrasts this many samples at a time, since its cost is quadratic
     identity_scale: PositiveFloat = 16
     adaptation_temperature: PositiveFloat = 2
-    fusion_scale: PositiveFloat = 24
-    fusion_margin: NonNegativeFloat = 0.1
+    fusion_scale: PositiveFloat = 32
+    fusion_margin: NonNegativeFloat = 0.25
     focal_gamma: NonNegativeFloat = 2
 
 

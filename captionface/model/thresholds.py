@@ -19,7 +19,7 @@ from captionface.runtime.files import staged
 FORMAT = 1
 FARS = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
 QUALITIES = ("good", "fair", "poor", "bad")
-QUALITY_LIMITS = (POOR, 0.5, 0.7)  # of the estimated damage
+QUALITY_LIMITS = (POOR, 0.45, 0.62)  # of the estimated damage
 
 
 def quality_of(damage: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from captionface.data.caption_pool import CaptionPool
@@ -26,11 +26,12 @@ from captionface.training.task import Batch, Group, Task, epoch_rows
 
 class CaptionFaceConfig(FeatureConfig):
     run: Path = Path("runs/captionface")
-    steps: PositiveInt = 1500
+    steps: PositiveInt = 450
     batch_size: Annotated[int, Field(gt=0, multiple_of=2)] = 256
     learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.1
-    validate_every: PositiveInt = 250
+    warmup_steps: NonNegativeInt = 30
+    validate_every: PositiveInt = 150
     clean_share: Share = 0.5
     drop_captions: Share = 0.4  # 1 trains the no-text control's fusion
     swap_captions: Share = 0.1

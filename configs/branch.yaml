@@ -1,0 +1,20 @@
+# The recipe of the shipped weights, which is also the default.
+data: data/celeba
+run: runs/branch
+seed: 0
+steps: 4400
+batch_size: 64
+optimizer: muon
+learning_rate: 0.012
+weight_decay: 0.02
+warmup_steps: 50
+max_grad_norm: 1.0
+validate_every: 550
+max_minutes: null
+precision: auto
+workers: 0
+frozen_layers: 7
+person_share: 0.3
+contrast: 0.2
+temperature: 0.05
+validation_faces: 2000
