@@ -20,6 +20,7 @@ from captionface.runtime.weights import Weights
 CONTENT = bytes(range(256)) * 400
 RECORD = Weights("maker/model", {"net.bin": hashlib.sha256(CONTENT).hexdigest()}, "MIT")
 PROGRAM = f"""
+import huggingface_hub.constants
 from captionface.commands import reporting
 from captionface.runtime.store import locate
 from captionface.runtime.weights import *

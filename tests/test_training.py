@@ -114,6 +114,7 @@ def test_overrides_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
         ("batch_size=7", "batch_size"),
         ("shape.heads=7", "heads"),
         ("shape.width=64", "width"),
+        ("precision=fp16", "config: precision=fp16 needs optimizer=adamw"),
         ("steps", "key=value"),
     ],
 )
@@ -177,6 +178,15 @@ def test_the_branch_trains_only_its_own_layers(small, tmp_path):
     weights = load_file(tmp_path / "run/best.safetensors")
     assert {name.split(".")[2] for name in weights if name.startswith("encoder.")} == {"23", "24", "25", "26"}
     assert all(value.any() for value in weights.values()) and 0 < row["loss/cosine"] < 1
+
+
+def test_captionface_resumes_bit_for_bit(small, tmp_path):
+    settings = small | {"steps": 3, "batch_size": 64, "damaged_views": 1, "swap_captions": 0.5}
+    train(CaptionFaceTask, CaptionFaceConfig(**settings))
+    for budget in (1e-9, None):
+        train(CaptionFaceTask, CaptionFaceConfig(**settings | {"run": tmp_path / "again", "max_minutes": budget}))
+    first, second = (torch.load(tmp_path / name / "state.pt")["task"] for name in ("run", "again"))
+    assert all(torch.equal(first[name], second[name]) for name in first)
 
 
 def test_a_fusion_batch_pairs_different_photos_of_one_person(small):

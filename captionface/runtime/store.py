@@ -22,9 +22,9 @@ def locate(weights: Weights, name: str | None = None) -> Path:
 
 
 def _from_hub(weights: Weights, name: str, folder: str | None) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # its environment variable is read on import, which may be long past
     cached = try_to_load_from_cache(weights.repo, name, revision=weights.revision)
     if isinstance(cached, str) and sha256(Path(cached)) == weights.files[name]:
         return Path(cached)

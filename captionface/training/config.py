@@ -44,6 +44,11 @@ class TrainConfig(Settings):
     def _yaml_reads_no_as_false(cls, value: object) -> object:
         return "no" if value is False else value
 
+    def model_post_init(self, context: object) -> None:
+        # Accelerate updates its loss scale after each optimizer's step, so a second optimizer would unscale twice.
+        if self.precision == "fp16" and self.optimizer != "adamw":
+            raise ValueError("precision=fp16 needs optimizer=adamw")
+
 
 class FeatureConfig(TrainConfig):
     """For the tasks that train on cached features."""
@@ -86,4 +91,5 @@ def load_config(kind: type[Config], file: Path | None = None, overrides: Sequenc
     except ValidationError as error:
         first = error.errors()[0]
         cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
-        raise UsageError(f"{file or 'config'}: {'.'.join(map(str, first['loc']))}: {cause}") from None
+        parts = (str(file or "config"), ".".join(map(str, first["loc"])), cause.removeprefix("Value error, "))
+        raise UsageError(": ".join(filter(None, parts))) from None
