@@ -14,7 +14,7 @@ from captionface.model import __file__ as shared_layers
 from captionface.runtime import checkpoint, graphs
 from captionface.runtime.store import locate
 from captionface.runtime.weights import GPT2
-from gptface.decoding import Decoding, generate
+from gptface.decoding import END, Decoding, generate
 
 if TYPE_CHECKING:
     from torch import nn
@@ -31,8 +31,8 @@ def load_tokenizer() -> Tokenizer:
 
 
 class CachedCursor:
-    def __init__(self, step: graphs.Graph, image: tuple[np.ndarray, ...]) -> None:
-        self._step, self._image = step, list(image)
+    def __init__(self, step: graphs.Graph, image: tuple[np.ndarray, ...], penalties: np.ndarray | float = 0.0) -> None:
+        self._step, self._image, self._penalties = step, list(image), penalties
         self._past = [np.zeros((len(part), HEADS, 0, HEAD_SIZE), np.float32) for part in image]
 
     def advance(self, rows: np.ndarray, tokens: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ class CachedCursor:
             self._image, self._past = ([part[rows] for part in parts] for parts in (self._image, self._past))
         position = np.array([self._past[0].shape[2]], np.int64)
         scores, *self._past = self._step(tokens[:, None].astype(np.int64), position, *self._image, *self._past)
-        return scores
+        return scores - self._penalties
 
 
 class Decoder:
@@ -73,11 +73,15 @@ class Decoder:
         self, vectors: np.ndarray, local: np.ndarray, decoding: Decoding, rng: np.random.Generator | None = None
     ) -> list[str]:
         rng = rng or np.random.default_rng(decoding.seed)
+        penalties = decoding.stop_penalty * np.equal(self.vocabulary, self._tokenizer.encode(".").ids)
+        penalties[END] = decoding.end_penalty
         captions: list[str] = []
         size = ROWS // decoding.beams
         for first in range(0, len(vectors), size):
             image = self.start(vectors[first : first + size], local[first : first + size])
-            captions += map(self.text, generate(CachedCursor(self.step, image), len(image[0]), decoding, rng))
+            captions += map(
+                self.text, generate(CachedCursor(self.step, image, penalties), len(image[0]), decoding, rng)
+            )
         return captions
 
     def text(self, tokens: list[int]) -> str:

@@ -22,7 +22,9 @@ class Decoding:
     top_p: float = 1.0
     seed: int | None = None
     max_tokens: int = 64
-    end_penalty: float = 1.2  # taken off the log-probability of ending, since the likeliest caption says very little
+    # The likeliest caption says very little, so these are taken off the log-probabilities of a full stop and of END.
+    stop_penalty: float = 0.5
+    end_penalty: float = 1.2
 
     def __post_init__(self) -> None:
         rules = {
@@ -30,7 +32,7 @@ class Decoding:
             f"max_tokens must be 1 to {MAX_TOKENS}": 1 <= self.max_tokens <= MAX_TOKENS,
             "temperature must be 0 or more": 0 <= self.temperature < np.inf,
             "top_p must be above 0 and at most 1": 0 < self.top_p <= 1,
-            "end_penalty must be a number": np.isfinite(self.end_penalty),
+            "the penalties must be numbers": np.isfinite(self.stop_penalty + self.end_penalty),
             "seed must be 0 or more": self.seed is None or self.seed >= 0,
             "choose beams or a temperature, not both": self.beams == 1 or not self.temperature,
         }
@@ -54,7 +56,7 @@ def generate(cursor: Cursor, count: int, decoding: Decoding, rng: np.random.Gene
     owners = rows = np.arange(count)
     tokens = np.full(count, END)
     for _ in range(decoding.max_tokens):
-        scores = _advance(cursor, rows, tokens, decoding)
+        scores = cursor.advance(rows, tokens)
         tokens = _sample(scores, decoding, rng) if decoding.temperature else scores.argmax(axis=1)
         rows = np.flatnonzero(tokens != END)
         owners, tokens = owners[rows], tokens[rows]
@@ -63,12 +65,6 @@ def generate(cursor: Cursor, count: int, decoding: Decoding, rng: np.random.Gene
         for owner, token in zip(owners, tokens.tolist(), strict=True):
             captions[owner].append(token)
     return captions
-
-
-def _advance(cursor: Cursor, rows: np.ndarray, tokens: np.ndarray, decoding: Decoding) -> np.ndarray:
-    scores = cursor.advance(rows, tokens).copy()
-    scores[:, END] -= decoding.end_penalty
-    return scores
 
 
 def _sample(scores: np.ndarray, decoding: Decoding, rng: np.random.Generator) -> np.ndarray:
@@ -87,7 +83,7 @@ def _beam_search(cursor: Cursor, count: int, decoding: Decoding) -> list[list[in
     owners = rows = np.arange(count)
     totals, paths = np.zeros(count), np.full((count, 1), END)
     for length in range(1, decoding.max_tokens + 1):
-        scores = totals[:, None] + _advance(cursor, rows, paths[:, -1], decoding)
+        scores = totals[:, None] + cursor.advance(rows, paths[:, -1])
         kept = []
         for owner in np.unique(owners):
             beams = np.flatnonzero(owners == owner)

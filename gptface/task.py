@@ -126,7 +126,7 @@ class GPTFaceTask(Task):
     def validate(self) -> dict[str, float]:
         decoder = Decoder(on_arrays(Start(self.model)), on_arrays(Step(self.model)), self.vocabulary)
         vectors, local = self.held_out.clean
-        captions = decoder.describe(vectors, local.astype(np.float32), Decoding(end_penalty=0))
+        captions = decoder.describe(vectors, local.astype(np.float32), Decoding(stop_penalty=0, end_penalty=0))
         bleu4 = metrics.bleu4(captions, [photo.captions for photo in self.held_out.photos])
         figures = metrics.attribute_figures(captions, self.held_out.attributes)
         return {

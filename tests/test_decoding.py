@@ -24,7 +24,7 @@ class Toy:
 
 
 def decode(faces, chances=None, **options):
-    return generate(Toy(faces, chances), len(faces), Decoding(**{"end_penalty": 0} | options), np.random.default_rng(0))
+    return generate(Toy(faces, chances), len(faces), Decoding(**options), np.random.default_rng(0))
 
 
 faces = st.lists(st.integers(0, 500), min_size=1, max_size=6)
@@ -62,7 +62,6 @@ def test_a_beam_search_does_not_depend_on_its_batch(faces):
     ("options", "shares"),
     [
         ({"temperature": 1}, [0.1, 0.6, 0.3]),
-        ({"temperature": 1, "end_penalty": -np.log(9)}, [1 / 2, 1 / 3, 1 / 6]),
         ({"temperature": 0.5}, [1 / 46, 36 / 46, 9 / 46]),
         ({"temperature": 1, "top_p": 0.8}, [0, 2 / 3, 1 / 3]),
     ],

@@ -34,6 +34,16 @@ def test_the_captioner_has_no_word_for_attractiveness_or_race(model):
     assert "smiling" in words and not words & {"attractive", "asian", "white", "african", "caucasian", "indian"}
 
 
+def test_the_penalties_lengthen_sentences_and_captions(model, crops):
+    def written(stop, end):
+        decoding = Decoding(stop_penalty=stop, end_penalty=end)
+        return " ".join(r.caption for r in model.captioner.caption(list(crops[:8]), aligned=True, decoding=decoding))
+
+    plain, longer_sentences = written(0, 0), written(2, 0)
+    assert len(longer_sentences) / longer_sentences.count(".") > len(plain) / plain.count(".")
+    assert written(0, 3).count(".") > plain.count(".")
+
+
 def test_sampling_varies_and_a_seed_repeats_it(model, collins):
     def sample(seed):
         return [r.caption for r in model.captioner.caption([collins] * 4, decoding=Decoding(temperature=1, seed=seed))]

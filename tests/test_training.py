@@ -16,6 +16,7 @@ from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.loop import schedule, train
 from captionface.training.task import Task, epoch_rows
 from gptface import GPTFace
+from gptface.gpt2 import PretrainedGPT2
 from gptface.task import GPTFaceConfig, GPTFaceTask
 
 ROOT = Path(__file__).parents[1]
@@ -161,16 +162,26 @@ def test_the_launcher_trains_captionface_weights_that_the_api_uses(small, tmp_pa
         own.verify(collins, collins)
 
 
-@pytest.mark.parametrize("recipe", ["gptface.yaml", "gptface-paper.yaml"])
-def test_gptface_learns_and_its_weights_caption(recipe, small, tmp_path, collins):
-    settings = small | {"steps": 8, "validate_every": 4, "batch_size": 4, "damaged_views": 1, "validation_faces": 2}
-    settings |= {"shape.layers": 2, "projection_steps": 1, "projection_batch_size": 8, "learning_rate": 4e-3}
+def train_two_blocks(recipe, **settings):
+    settings |= {"shape.layers": 2, "batch_size": 8, "damaged_views": 1, "validation_faces": 2}
     config = load_config(GPTFaceConfig, ROOT / "configs" / recipe, [f"{k}={v}" for k, v in settings.items()])
     early, late = train(GPTFaceTask, config)
-    assert late["loss/next_token"] < early["loss/next_token"]
+    assert late["loss/next_token"] < 0.9 * early["loss/next_token"]
+    return load_file(config.run / "best.safetensors")
+
+
+def test_gptface_learns_around_a_frozen_gpt2_and_its_weights_caption(small, tmp_path, collins):
+    weights = train_two_blocks("gptface.yaml", **small, steps=40, validate_every=20, projection_steps=2)
+    assert not any(name.startswith("gpt2.") for name in weights)
     (tmp_path / "run/best.safetensors").rename(tmp_path / "gptface.safetensors")
-    assert any(name.startswith("gpt2.") for name in load_file(tmp_path / "gptface.safetensors")) == ("paper" in recipe)
-    assert GPTFace("torch-cpu", weights=tmp_path).caption(collins)[0].caption
+    assert " has " in GPTFace("torch-cpu", weights=tmp_path).caption(collins)[0].caption
+
+
+def test_the_papers_recipe_tunes_gpt2(small):
+    weights = train_two_blocks("gptface-paper.yaml", **small, steps=8, validate_every=4)
+    pretrained = PretrainedGPT2([0], layers=1).state_dict()["h.0.mlp.c_fc.weight"]
+    assert not torch.equal(weights["gpt2.h.0.mlp.c_fc.weight"], pretrained.half())
+    assert len(weights["gpt2.wte.weight"]) == 50257
 
 
 def test_the_branch_trains_only_its_own_layers(small, tmp_path):
