@@ -39,7 +39,7 @@ def _from_hub(weights: Weights, name: str, folder: str | None) -> Path:
             hf_hub_download(weights.repo, name, revision=weights.revision, force_download=isinstance(cached, str))
         )
     except Exception as error:  # the hub's client passes on whatever its HTTP library raises
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+        cause = getattr(error, "strerror", None) or "the hub cannot be reached, or refused"
         raise WeightsError(f"{name}: could not be downloaded ({cause}); {advice}") from error
     if sha256(path) != weights.files[name]:
         raise WeightsError(f"{name}: the download does not have the pinned SHA-256; {advice}")

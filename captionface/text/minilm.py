@@ -16,9 +16,10 @@ class MiniLM(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.bert = BertModel(BertConfig.from_json_file(locate(MINILM, "config.json")), add_pooling_layer=False)
+        bert = BertModel(BertConfig.from_json_file(locate(MINILM, "config.json")), add_pooling_layer=False)
+        self.embeddings, self.encoder = bert.embeddings, bert.encoder
         stored = load_file(locate(MINILM))
-        self.bert.load_state_dict({name: stored[name] for name in self.bert.state_dict()})
+        self.load_state_dict({name: stored[name] for name in self.state_dict()})
         self.requires_grad_(False)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
@@ -27,4 +28,4 @@ class MiniLM(nn.Module):
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor]:
         # A ready additive mask, since transformers decides from a plain one's values, which tracing would freeze.
         padding = (mask[:, None, None] - 1) * 1e4
-        return (self.bert.encoder(self.bert.embeddings(ids), attention_mask=padding)[0],)
+        return (self.encoder(self.embeddings(ids), attention_mask=padding)[0],)
