@@ -42,10 +42,10 @@ def evaluate_captioned(
     sources: dict[str, CaptionSource] = {"none": None, "given": split.captions, "wrong": split.wrong_captions()}
     if describe:
         sources["generated"] = describe
-    clean = embed_crops(encoder, fuser, split.crops, split.found, degrade.named("clean"), {"none": None}).vectors
+    clean = embed_crops(encoder, fuser, split.crops, split.found, degrade.named("clean"), {"none": None})
     for damage, harm in harms.items():
         embedded = embed_crops(encoder, fuser, split.crops, split.found, harm, sources)
-        for system, probes in embedded.vectors.items():
+        for system, probes in embedded.items():
             references = clean.get(system, clean["none"])
             yield {
                 "benchmark": "celeba",

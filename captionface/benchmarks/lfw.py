@@ -25,11 +25,11 @@ def evaluate_lfw(
     harm = degrade.named(damage)
     pairs = read_lfw(root)
     crops, found = aligned_crops(pairs.paths)
-    references = embed_crops(encoder, fuser, crops, found, degrade.named("clean"), captions).vectors
+    references = embed_crops(encoder, fuser, crops, found, degrade.named("clean"), captions)
     probes, second = references, pairs.second
     if damage != "clean":
         rows, second = np.unique(pairs.second, return_inverse=True)
-        probes = embed_crops(encoder, fuser, crops[rows], found[rows], harm, captions).vectors
+        probes = embed_crops(encoder, fuser, crops[rows], found[rows], harm, captions)
     records = []
     for system in references:
         scores = (references[system][pairs.first] * probes[system][second]).sum(axis=1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,17 +16,10 @@ Describe = Callable[[Features], Sequence[str]]
 CaptionSource = Sequence[str | None] | Describe | None  # one for each face, a captioner, or none
 
 
-@dataclass(frozen=True)
-class Embedded:
-    vectors: dict[str, np.ndarray]  # by system; NaN for a photo without a face
-    damage: np.ndarray
-
-
 def damaged_batches(crops: np.ndarray, damage: degrade.Damage, seed: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
-    """A face's damage depends on the seed and its row alone."""
     for first in progress(range(0, len(crops), BATCH), "Encoding"):
-        rows = range(first, min(first + BATCH, len(crops)))
-        yield slice(rows.start, rows.stop), np.stack([damage(crops[r], np.random.default_rng([seed, r])) for r in rows])
+        rows = slice(first, first + BATCH)
+        yield rows, degrade.damage_rows(crops[rows], range(len(crops))[rows], damage, seed)
 
 
 def embed_crops(
@@ -37,22 +29,19 @@ def embed_crops(
     found: np.ndarray,
     damage: degrade.Damage,
     captions: Mapping[str, CaptionSource],
-    *,
-    baseline: bool = True,
-) -> Embedded:
-    """The vectors of "encoder" (frozen), "branch" (routed, no fusion), and CaptionFace with each source of captions."""
+) -> dict[str, np.ndarray]:
+    """The vectors of "encoder" (frozen), "branch" (routed, no fusion), and CaptionFace with each source of captions.
+
+    A photo without a face gets NaN.
+    """
     parts: dict[str, list[np.ndarray]] = {}
-    estimates = []
     for rows, batch in damaged_batches(crops, damage):
         features = encoder.encode(batch)
-        vectors = {}
-        if baseline:
-            vectors = {"encoder": features.vectors.copy(), "branch": features.vectors}
-            if features.poor.any():
-                vectors["encoder"][features.poor] = encoder.frozen(batch[features.poor])[0]
+        vectors = {"encoder": features.vectors.copy(), "branch": features.vectors}
+        if features.poor.any():
+            vectors["encoder"][features.poor] = encoder.frozen(batch[features.poor])[0]
         for name, source in captions.items():
             vectors[name] = fuser.fuse(features, source(features) if callable(source) else source and source[rows])
         for name, values in vectors.items():
             parts.setdefault(name, []).append(np.where(found[rows, None], values, np.nan))
-        estimates.append(features.damage)
-    return Embedded({name: np.concatenate(values) for name, values in parts.items()}, np.concatenate(estimates))
+    return {name: np.concatenate(values) for name, values in parts.items()}

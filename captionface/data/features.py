@@ -14,7 +14,7 @@ from captionface.data.celeba import Photo
 from captionface.encoders.base import Encoder
 from captionface.encoders.sface import SFace
 from captionface.errors import DataError
-from captionface.faces.degrade import Damage
+from captionface.faces.degrade import Damage, damage_rows
 from captionface.runtime.files import digest
 from captionface.runtime.weights import SFACE
 
@@ -40,9 +40,7 @@ class FaceSet:
         return np.asarray(self._crops[self._rows[rows]])
 
     def damaged(self, rows: range | np.ndarray, damage: Damage, seed: int = 0) -> np.ndarray:
-        """Crops with damage that depends on the seed and the row alone."""
-        pairs = zip(self.crops(rows), rows, strict=True)
-        return np.stack([damage(crop, np.random.default_rng([seed, row])) for crop, row in pairs])
+        return damage_rows(self.crops(rows), rows, damage, seed)
 
     @cached_property
     def clean(self) -> list[np.ndarray]:

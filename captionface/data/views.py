@@ -17,7 +17,7 @@ from captionface.runtime.files import digest
 from captionface.runtime.weights import MINILM
 from captionface.text.encoder import TextEncoder
 
-TRAINING_TOKENS = 48  # longer captions are cut; the grammar's never are
+TRAINING_TOKENS = 48  # longer captions are cut
 
 
 def damaged_features(faces: FaceSet, branch: Path, damage: str, seed: int = 0) -> list[np.ndarray]:

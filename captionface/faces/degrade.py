@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import cv2
@@ -133,6 +133,11 @@ def named(name: str) -> Damage:
     if level := re.fullmatch(r"turbulence([123])", name):
         return lambda image, rng: turbulence(image, TURBULENCE_LEVELS[int(level[1])], rng)
     raise UsageError(f"unknown damage {name!r}: use clean, a size such as 16px, or turbulence1 to turbulence3")
+
+
+def damage_rows(crops: np.ndarray, rows: Iterable[int], damage: Damage, seed: int) -> np.ndarray:
+    """Damage crops that are these rows of a set. A face's damage depends on the seed and its row alone."""
+    return np.stack([damage(crop, np.random.default_rng([seed, row])) for crop, row in zip(crops, rows, strict=True)])
 
 
 def _grid(reach: float) -> np.ndarray:
