@@ -3,19 +3,34 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from captionface.errors import CaptionFaceError, DataError, ImageError, NoFaceError, UsageError, WeightsError
+from captionface.errors import (
+    CaptionFaceError,
+    DataError,
+    DescriptionError,
+    GalleryError,
+    ImageError,
+    NoFaceError,
+    UsageError,
+    WeightsError,
+)
 
 if TYPE_CHECKING:
-    from captionface.pipeline import CaptionFace, Embeddings, Verdict
+    from captionface.embeddings import Embeddings
+    from captionface.gallery import Gallery, Query
+    from captionface.pipeline import CaptionFace, Verdict
 
 __version__ = "0.1.0"
 __all__ = [
     "CaptionFace",
     "CaptionFaceError",
     "DataError",
+    "DescriptionError",
     "Embeddings",
+    "Gallery",
+    "GalleryError",
     "ImageError",
     "NoFaceError",
+    "Query",
     "UsageError",
     "Verdict",
     "WeightsError",
@@ -25,5 +40,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` does not wait for the image libraries.
     if name in __all__:
-        return getattr(import_module("captionface.pipeline"), name)
+        return getattr(
+            import_module("captionface.gallery" if name in ("Gallery", "Query") else "captionface.pipeline"), name
+        )
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

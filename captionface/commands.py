@@ -1,5 +1,6 @@
 """What the `captionface` and `gptface` commands share: options, output and exit statuses."""
 
+import io
 import json
 import os
 import sys
@@ -66,6 +67,8 @@ class Outcome:
 def reporting() -> Iterator[Outcome]:
     """Turn expected errors into one line each, and into the exit status: 1 if an input failed, 2 for wrong use."""
     outcome = Outcome()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     try:
         yield outcome
     except UsageError as error:

@@ -1,5 +1,7 @@
 """Expected errors. Each message is one line that names the input and the cause."""
 
+from collections.abc import Callable
+
 
 class CaptionFaceError(Exception):
     """Base of every error that is the input's or the setup's fault and not a bug."""
@@ -18,8 +20,24 @@ class NoFaceError(ImageError):
 
 
 class DataError(CaptionFaceError):
-    """A data set, pair list or captions file is missing or malformed."""
+    """A data set, pair list, labels file or .npz is missing or malformed."""
 
 
 class WeightsError(CaptionFaceError):
     """A model file is missing, damaged or made for something else."""
+
+
+class GalleryError(CaptionFaceError):
+    """A gallery is missing, damaged, made with other weights, or cannot be written."""
+
+
+class DescriptionError(CaptionFaceError):
+    """A text to search for states none of the attributes that the model knows."""
+
+
+OnAnyError = Callable[[CaptionFaceError], object]
+
+
+def raise_it(error: CaptionFaceError) -> None:
+    """The `on_error` that stops at the first bad input."""
+    raise error

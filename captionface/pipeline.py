@@ -11,15 +11,20 @@ from typing import Literal
 
 import numpy as np
 
-from captionface.data.captions import GivenCaptions
+from captionface.auxiliary.attributes import AttributeEstimator
+from captionface.data.labels import read_labels
+from captionface.embeddings import Embeddings
 from captionface.errors import DataError, UsageError, WeightsError
-from captionface.faces.finder import Choice, OnError, crops_of
+from captionface.faces.finder import BATCH, Choice, Face, OnError, crops_of
 from captionface.faces.load import ImageInput, Images
 from captionface.model.fuser import Fuser, has_text
 from captionface.model.thresholds import Thresholds, check_far, kind_of_pair, quality_of
-from captionface.runtime.files import sha256, staged
+from captionface.runtime.files import digest, place_of, sha256
 from captionface.runtime.trained import Folder, trained_file
+from captionface.runtime.weights import MINILM, SFACE, YUNET
 from gptface.captioner import GPTFace
+
+PREPROCESSING = 1  # a change to loading, alignment or routing that moves the vectors must raise this
 
 Captions = Literal["none", "generated"] | str | os.PathLike[str] | Mapping[str, str]
 
@@ -33,20 +38,6 @@ class Verdict:
     faces_in_images: tuple[int, int]  # the main face of each was compared
 
 
-@dataclass(frozen=True)
-class Embeddings:
-    paths: list[str]
-    boxes: np.ndarray  # float32 [faces, 4]
-    embeddings: np.ndarray  # float32 [faces, width], of unit length
-    captions: list[str | None]
-    faces_in_image: list[int]
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write `paths`, `boxes` and `embeddings` as an .npz file that loads without pickle."""
-        with staged(Path(path)) as stage, stage.open("wb") as file:
-            np.savez(file, paths=np.array(self.paths, str), boxes=self.boxes, embeddings=self.embeddings)
-
-
 class CaptionFace:
     """Embeds and compares faces. Models are loaded when they are first needed. Use one object for each thread."""
 
@@ -54,11 +45,22 @@ class CaptionFace:
         self.captioner = GPTFace(device, weights)
         self.finder, self.encoder = self.captioner.finder, self.captioner.encoder
         self.weights_file = trained_file("captionface.safetensors", weights)
+        self._attributes_file = trained_file("attributes.safetensors", weights)
         self._thresholds_file, self._device = trained_file("thresholds.json", weights), device
 
     @cached_property
     def fuser(self) -> Fuser:
         return Fuser(self.weights_file, self.encoder.branch_file, self._device)
+
+    @cached_property
+    def attributes(self) -> AttributeEstimator:
+        return AttributeEstimator(self._attributes_file, self._device)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for two models only if their vectors and estimates may be mixed."""
+        base = (record.files[record.main_file] for record in (YUNET, SFACE, MINILM))
+        return digest(PREPROCESSING, *base, self.encoder.branch_file, self.weights_file, self._attributes_file)
 
     @cached_property
     def thresholds(self) -> Thresholds:
@@ -107,25 +109,35 @@ class CaptionFace:
         """
         if encoder_only and captions != "none":
             raise UsageError("the encoder alone takes no captions")
-        given = None
-        if captions not in ("none", "generated"):
-            given = GivenCaptions(captions) if isinstance(captions, Mapping) else GivenCaptions.read(Path(captions))
-        paths, boxes, counts, vectors = [], [], [], []
-        said: list[str | None] = []
+        given: dict[str, str | None] = {}
+        if isinstance(captions, Mapping):
+            given = {place_of(path): text for path, text in captions.items()}
+        elif captions not in ("none", "generated"):
+            labels = read_labels(Path(captions), columns=("image", "caption"))
+            given = {place: label.caption for place, label in labels.items()}
+        parts = []
         for faces in self.finder.batches(images, face, aligned, on_error):
-            texts: Sequence[str | None] = [given.get(f.image) if given and f.is_main else None for f in faces]
+            texts = [given.get(place_of(f.image)) if given and f.is_main else None for f in faces]
             if encoder_only:
-                vectors.append(self.encoder.frozen(crops_of(faces))[0])
+                parts.append(Embeddings.of(faces, self.encoder.frozen(crops_of(faces))[0], texts, ""))
             else:
-                features = self.encoder.encode(crops_of(faces))
-                if captions == "generated":
-                    texts = self.captioner.describe(features)
-                vectors.append(self.fuser.fuse(features, texts))
-            paths += [f.image for f in faces]
-            boxes += [f.box for f in faces]
-            counts += [f.faces_in_image for f in faces]
-            said += texts
-        if given and paths and all(text is None for text in said):
+                parts.append(self.embed_faces(faces, None if captions == "generated" else texts))
+        result = Embeddings.joined(parts)
+        if given and result.paths and all(text is None for text in result.captions):
             raise DataError(f"{'captions' if isinstance(captions, Mapping) else captions}: names none of the photos")
-        embeddings = np.concatenate(vectors) if vectors else np.zeros((0, 0), np.float32)
-        return Embeddings(paths, np.array(boxes, np.float32).reshape(-1, 4), embeddings, said, counts)
+        return result
+
+    def embed_faces(
+        self, faces: Sequence[Face], captions: Sequence[str | None] | None, attributes: bool = True
+    ) -> Embeddings:
+        """As `embed`, for faces that are already found. If `captions` is None, GPTFace writes them."""
+        parts = []
+        for first in range(0, len(faces), BATCH):
+            batch = faces[first : first + BATCH]
+            features = self.encoder.encode(crops := crops_of(batch))
+            texts = self.captioner.describe(features) if captions is None else captions[first : first + BATCH]
+            parts.append(part := Embeddings.of(batch, self.fuser.fuse(features, texts), texts, self.fingerprint))
+            part.details["damage"] = features.damage
+            if attributes:
+                part.details["attributes"] = self.attributes.estimate(crops, features)
+        return Embeddings.joined(parts)

@@ -1,6 +1,7 @@
-# The recipe of the shipped weights, which is also the default.
+# The first stage of the shipped weights, which is also the default.
 data: data/celeba
 run: runs/branch
+start_from: null
 seed: 0
 steps: 4400
 batch_size: 64

@@ -1,6 +1,7 @@
-# The recipe of the shipped weights, which is also the default.
+# The first stage of the shipped weights, which is also the default.
 data: data/celeba
 run: runs/gptface
+start_from: null
 seed: 0
 steps: 3300
 batch_size: 32
@@ -37,3 +38,4 @@ losses:
   next_token: 1.0
   attributes: 0.2
   labels: 3.0
+consensus: null

@@ -11,7 +11,9 @@ from captionface.runtime.files import sha256
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "evaluation" / "results"
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "docs" / "search-results.md")
+
+NAMES = SYSTEMS | {"linear": "Linear fusion, given caption", "control": "No-text control"}
 
 Record = dict[str, Any]
 Rows = list[list[str]]
@@ -19,7 +21,7 @@ Rows = list[list[str]]
 
 def shipped_weights() -> dict[str, str]:
     files = sorted(ROOT.glob("*face/weights/*"))
-    return {file.name: sha256(file)[:16] for file in files if file.suffix in (".safetensors", ".json")}
+    return {file.stem: sha256(file)[:16] for file in files if file.suffix in (".safetensors", ".json")}
 
 
 def read(*names: str) -> list[Record]:
@@ -31,16 +33,28 @@ def percent(value: float, digits: int = 1) -> str:
     return f"{100 * value:.{digits}f}"
 
 
+def span(figure: float, low: float, high: float, digits: int = 1) -> str:
+    return f"{percent(figure, digits)} ({percent(low, digits)}–{percent(high, digits)})"
+
+
 def tar(record: Record, far: float, digits: int = 1) -> str:
     (point,) = (point for point in record["tar_at_far"] if point["far"] == far)
     return percent(point["tar"], digits) + ("" if point["supported"] else " †")
+
+
+def tar_with_interval(record: Record) -> str:
+    return f"{tar(record, 1e-4)} ({'–'.join(map(percent, record['interval_at_1e-4']))})"
+
+
+def gain(record: Record) -> str:
+    return " to ".join(f"{100 * end:+.1f}" for end in record["gain"]).replace("-", "−") if any(record["gain"]) else "–"
 
 
 def by_damage(records: list[Record], cell: Callable[[Record], str]) -> Rows:
     """A row for each system and a column for each damage."""
     cells = {(record["system"], record["damage"]): cell(record) for record in records}
     systems, damages = (dict.fromkeys(names) for names in zip(*cells, strict=True))
-    return [["", *damages], *([SYSTEMS[s], *(cells.get((s, d), "–") for d in damages)] for s in systems)]
+    return [["", *damages], *([NAMES[s], *(cells.get((s, d), "–") for d in damages)] for s in systems)]
 
 
 def headline() -> Rows:
@@ -65,14 +79,111 @@ def lfw() -> Rows:
 
 
 def celeba() -> Rows:
-    def cell(record: Record) -> str:
-        return f"{tar(record, 1e-4)} ({'–'.join(map(percent, record['interval_at_1e-4']))})"
+    rows = {(r["system"], r["damage"]): r for r in read("celeba")}
+    controls = {(r["system"], r["damage"]): r for r in read("controls")}
+    table = [["", "Clean", "16 px", "16 px, FAR 1e-3", "16 px, FAR 1e-5", "16 px, gain over the control"]]
+    for system in ("encoder", "branch", "linear", "control", "none", "given", "generated", "wrong"):
+        clean, poor = ((controls | rows)[system, damage] for damage in ("clean", "16px"))
+        paired = gain(controls[system, "16px"]) if (system, "16px") in controls else "–"
+        table.append(
+            [NAMES[system], tar_with_interval(clean), tar_with_interval(poor), tar(poor, 1e-3), tar(poor, 1e-5), paired]
+        )
+    return table
 
-    return by_damage(read("celeba", "celeba-harder"), cell)
+
+def harder() -> Rows:
+    return by_damage(read("celeba-harder"), tar_with_interval)
 
 
 def celeba_eer() -> Rows:
-    return by_damage(read("celeba", "celeba-harder"), lambda record: percent(record["eer"], 2))
+    records = [r for r in read("celeba", "celeba-harder") if r["system"] in ("encoder", "branch", "none", "given")]
+    return by_damage(records, lambda record: percent(record["eer"], 2))
+
+
+def unseen() -> Rows:
+    return by_damage([r for r in read("celeba-unseen") if r["system"] not in ("given", "wrong")], tar_with_interval)
+
+
+def whole_photos() -> Rows:
+    records = read("whole-photos")
+    missed = {record["damage"]: str(record["undetected"]) for record in records}
+    return [*by_damage(records, tar_with_interval), ["Photos without a detected face", *missed.values()]]
+
+
+def ablations() -> Rows:
+    cells: dict[str, list[str]] = {}
+    for r in read("ablations"):
+        name = "All losses" if r["system"] == "all" else f"Without `{r['system']}`"
+        cells.setdefault(name, []).extend([tar(r, 1e-4), gain(r)])
+    return [["", "Clean", "Change", "16 px", "Change"], *([name, *row] for name, row in cells.items())]
+
+
+def groups() -> Rows:
+    cells: dict[tuple[str, str], list[str]] = {}
+    for r in read("groups"):
+        accepts = span(*(100 * rate for rate in r["false_accepts"]))
+        key = NAMES[r["system"]], f"{r['group']} ({r['people']} people)"
+        cells.setdefault(key, []).extend([span(*r["false_rejects"]), accepts])
+    header = [f"{damage}: {rate}" for damage in ("Clean", "16 px") for rate in ("rejects, %", "accepts in 10,000")]
+    return [["", "Label", *header], *([*key, *row] for key, row in cells.items())]
+
+
+def attributes() -> Rows:
+    rows = [["", "Accuracy", "Recall at 1", "at 5", "at 10", "Face2Text, at 10"]]
+    for r in read("attributes"):
+        at_10 = [span(r[texts]["recall_at_10"], *r[texts]["interval_at_10"]) for texts in ("captions", "descriptions")]
+        early = [percent(r["captions"][f"recall_at_{rank}"]) for rank in (1, 5)]
+        rows.append(
+            [f"{NAMES[r['system']]}, {r['damage']}", span(r["accuracy"], *r["accuracy_interval"], 2), *early, *at_10]
+        )
+    return rows
+
+
+def identification() -> Rows:
+    rows = [["", "Probe", "Rank 1", "Rank 5", "TPIR at FPIR 1%", "At `search`'s thresholds: TPIR", "FPIR"]]
+    for r in read("identification"):
+        figures = [span(r[name], *r["intervals"][name]) for name in ("rank_1", "rank_5", "tpir")]
+        shipped = [percent(r["at_threshold"][name]) if "at_threshold" in r else "–" for name in ("tpir", "fpir")]
+        rows.append([NAMES[r["system"]], r["damage"], *figures, *shipped])
+    return rows
+
+
+def strangers() -> Rows:
+    shares = {r["damage"]: r["fpir_by_size"] for r in read("identification") if "fpir_by_size" in r}
+    header = ["Probe", *(f"{int(size):,} faces" for size in shares["clean"])]
+    return [header, *([damage, *(percent(share, 2) for share in row.values())] for damage, row in shares.items())]
+
+
+def crowd() -> Rows:
+    (r,) = read("crowd")
+    row = [
+        str(r["grids"]),
+        span(r["accuracy"], *r["interval"]),
+        f"{r['faces_found']:.1f}",
+        f"{r['median_seconds']:.2f}",
+    ]
+    return [["Grids", "Person found", "Faces detected in a grid", "Seconds a grid"], row]
+
+
+def search_speed() -> Rows:
+    records = read("search-speed")
+    lines = {
+        "Search": "{search}",
+        "One face, ms": "{query_ms:.2f}",
+        "The same, FAISS flat": "{flat_query_ms:.2f}",
+        "200 faces at once, ms each": "{batch_ms:.2f}",
+        "The same, FAISS flat ": "{flat_batch_ms:.2f}",
+        "Recall at 10: people in the gallery / strangers": "{recall_enrolled:.3f} / {recall_strangers:.3f}",
+        "One description / with a face, ms": "{text_ms:.0f} / {both_ms:.0f}",
+        "Whole `search --image` process, ms": "{search_process_ms:.0f}",
+        "Its peak memory, MB": "{search_process_megabytes:.0f}",
+        "Whole `index add` process for one photo, ms": "{add_process_ms:.0f}",
+        "Removing three photos, ms": "{remove_ms:,.0f}",
+        "Embedded faces added a second": "{faces_added_a_second:,.0f}",
+        "On disk, MB": "{megabytes_on_disk:.0f}",
+    }
+    rows = [[name.strip(), *(cell.format(**r) for r in records)] for name, cell in lines.items()]
+    return [["Faces", *(f"{r['faces']:,}" for r in records)], *rows]
 
 
 def false_accepts() -> Rows:
@@ -110,9 +221,9 @@ def extraction() -> Rows:
     ]
 
 
-TABLES = {
-    f.__name__: f for f in (headline, lfw, celeba, celeba_eer, false_accepts, captions, caption_headline, extraction)
-}
+VERIFICATION = (headline, lfw, celeba, harder, celeba_eer, unseen, whole_photos, ablations, groups, false_accepts)
+TEXT = (captions, caption_headline, attributes, extraction)
+TABLES = {f.__name__: f for f in (*VERIFICATION, *TEXT, identification, strangers, crowd, search_speed)}
 
 
 def filled(page: str) -> str:

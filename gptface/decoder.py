@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from captionface.runtime import checkpoint, graphs
 from captionface.runtime.store import locate
 from captionface.runtime.weights import GPT2
 from gptface.decoding import END, Decoding, generate
+from gptface.exclusions import ConsistentCursor, Exclusion
 
 if TYPE_CHECKING:
     from torch import nn
@@ -44,13 +45,15 @@ class CachedCursor:
 
 
 class Decoder:
-    def __init__(self, start: graphs.Graph, step: graphs.Graph, vocabulary: list[int]) -> None:
-        self.start, self.step, self.vocabulary = start, step, vocabulary
+    def __init__(
+        self, start: graphs.Graph, step: graphs.Graph, vocabulary: list[int], exclusions: Sequence[Exclusion]
+    ) -> None:
+        self.start, self.step, self.vocabulary, self._exclusions = start, step, vocabulary, exclusions
         self._tokenizer = load_tokenizer()
 
     @classmethod
     def from_file(cls, path: Path, device: str = "cpu") -> Decoder:
-        vocabulary = checkpoint.read_settings(path, "gptface")["vocabulary"]
+        settings = checkpoint.read_settings(path, "gptface")
         depends_on = (GPT2, path, *graphs.sources(__file__), *graphs.sources(shared_layers))
 
         @cache
@@ -67,7 +70,7 @@ class Decoder:
 
             return graphs.load(graphs.Network(f"gptface-{name.lower()}", build, depends_on), device)
 
-        return cls(part("Start"), part("Step"), vocabulary)
+        return cls(part("Start"), part("Step"), settings["vocabulary"], settings["exclusions"])
 
     def describe(
         self, vectors: np.ndarray, local: np.ndarray, decoding: Decoding, rng: np.random.Generator | None = None
@@ -79,12 +82,9 @@ class Decoder:
         size = ROWS // decoding.beams
         for first in range(0, len(vectors), size):
             image = self.start(vectors[first : first + size], local[first : first + size])
-            captions += map(
-                self.text, generate(CachedCursor(self.step, image, penalties), len(image[0]), decoding, rng)
-            )
+            cursor = ConsistentCursor(CachedCursor(self.step, image, penalties), self._exclusions)
+            captions += map(self.text, generate(cursor, len(image[0]), decoding, rng))
         return captions
 
     def text(self, tokens: list[int]) -> str:
-        """The tokens in words. A sentence that the decoder wrote twice is kept once."""
-        text = self._tokenizer.decode([self.vocabulary[token] for token in tokens])
-        return " ".join(dict.fromkeys(re.split(r"(?<=\.) ", text.strip())))
+        return self._tokenizer.decode([self.vocabulary[token] for token in tokens]).strip()

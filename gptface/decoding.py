@@ -22,9 +22,9 @@ class Decoding:
     top_p: float = 1.0
     seed: int | None = None
     max_tokens: int = 64
-    # The likeliest caption says very little, so these are taken off the log-probabilities of a full stop and of END.
-    stop_penalty: float = 0.5
-    end_penalty: float = 1.2
+    # Taken off the log-probabilities of a full stop and of END, for longer sentences and longer captions.
+    stop_penalty: float = 0.0
+    end_penalty: float = 0.0
 
     def __post_init__(self) -> None:
         rules = {

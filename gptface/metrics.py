@@ -12,7 +12,7 @@ from nltk.translate.bleu_score import corpus_bleu
 from nltk.translate.meteor_score import meteor_score
 
 from captionface.text.attributes import ABSENT, NAMES, PRESENT
-from captionface.text.extraction import extract, mentions
+from captionface.text.extraction import extract, statements
 
 ROUGE_BETA = 1.2  # as in the COCO caption benchmark
 # Sets of which at most one can be true of a face.
@@ -60,7 +60,7 @@ def _common_length(first: list[str], second: list[str]) -> int:
 
 def is_faulty(caption: str) -> bool:
     """Whether the caption contradicts itself, or states anything but the gender twice."""
-    counts = Counter(mentions(caption))
+    counts = Counter(statement[:2] for statement in statements(caption))
     present = {name for name, state in counts if state == PRESENT}
     return (
         any(count > 1 for (name, _), count in counts.items() if name != "Male")

@@ -15,14 +15,18 @@ from captionface.data.caption_pool import CaptionPool
 from captionface.data.celeba import captioned, read_celeba
 from captionface.data.features import FaceSet
 from captionface.data.views import Views
+from captionface.errors import DataError
 from captionface.model.attribute_loss import attribute_loss
+from captionface.runtime import checkpoint
 from captionface.runtime.graphs import on_arrays
 from captionface.runtime.settings import Settings, Share
 from captionface.training.config import FeatureConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
 from gptface import metrics
+from gptface.consensus import Consensus, ConsensusOptions
 from gptface.decoder import Decoder, load_tokenizer
 from gptface.decoding import END, Decoding
+from gptface.exclusions import exclusions
 from gptface.model import GPTFaceNetwork, GPTFaceShape
 from gptface.steps import Start, Step
 
@@ -54,6 +58,12 @@ class GPTFaceConfig(FeatureConfig):
     validation_faces: PositiveInt = 320
     shape: GPTFaceShape = GPTFaceShape()
     losses: GPTFaceLosses = GPTFaceLosses()
+    consensus: ConsensusOptions | None = None  # train on the captions that it chooses, and not on the photos' own
+
+    def model_post_init(self, context: object) -> None:
+        super().model_post_init(context)
+        if self.consensus and not self.start_from:
+            raise ValueError("consensus needs start_from, whose estimates of the attributes it chooses by")
 
 
 class GPTFaceTask(Task):
@@ -64,7 +74,7 @@ class GPTFaceTask(Task):
         super().__init__()
         self.config = config
         splits = read_celeba(config.data)
-        captioned(splits["train"], config.data)
+        with_references = captioned(splits["train"], config.data)
         self.held_out = FaceSet(captioned(splits["validation"], config.data)[: config.validation_faces])
         self.faces = FaceSet(splits["train"])
         self.views = Views(self.faces, config.branch_file, config.damaged_views)
@@ -81,8 +91,23 @@ class GPTFaceTask(Task):
         self.mean_length = float(np.mean([len(caption) for caption in self.captions]))
         self.model = GPTFaceNetwork(config.shape, self.vocabulary)
 
+        self.faultless = np.flatnonzero([not metrics.is_faulty(text) for text in self.pool.texts])
+        self.exclusions = exclusions([self.captions[i][:-1].tolist() for i in self.faultless])
+        self.consensus = None
+        if (
+            config.start_from
+            and checkpoint.read_settings(config.start_from, self.kind)["vocabulary"] != self.vocabulary
+        ):
+            raise DataError(f"{config.start_from}: was trained on captions with other words than {config.data} has")
+        if config.consensus and config.start_from:
+            texts, stated = [self.pool.texts[i] for i in self.faultless], self.pool.attributes[self.faultless]
+            self.consensus = Consensus(with_references, texts, stated, config.consensus)
+            # A copy that stays as it is, so that a batch depends on its step alone.
+            self._estimate = on_arrays(GPTFaceNetwork.from_file(config.start_from).projection)
+        self._group: tuple[int, dict[str, np.ndarray]] = (-1, {})
+
     def settings(self) -> dict[str, Any]:
-        return {"shape": self.config.shape.model_dump(), "vocabulary": self.vocabulary}
+        return {"shape": self.config.shape.model_dump(), "vocabulary": self.vocabulary, "exclusions": self.exclusions}
 
     def groups(self) -> list[Group]:
         model, config = self.model, self.config
@@ -95,21 +120,34 @@ class GPTFaceTask(Task):
         ]
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
-        config, text = self.config, {}
+        config = self.config
         if step < config.projection_steps:
             rows = epoch_rows(len(self.faces), config.projection_batch_size, step, config.seed)
+            return {name: torch.from_numpy(array) for name, array in self._samples(rows, rng).items()}
+        group, place = divmod(step, SORTED_TOGETHER)
+        if self._group[0] != group:
+            self._group = group, self._sorted_samples(group)
+        batch = {name: torch.from_numpy(np.split(a, SORTED_TOGETHER)[place]) for name, a in self._group[1].items()}
+        captions = [self.captions[pick] for pick in batch.pop("picks")]
+        return batch | {"targets": torch.nn.utils.rnn.pad_sequence(captions, True, PADDING)}
+
+    def _samples(self, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        return {**self.views.sample(rows, self.config.clean_share, rng), "labels": self.faces.attributes[rows]}
+
+    def _sorted_samples(self, group: int) -> dict[str, np.ndarray]:
+        """The samples of SORTED_TOGETHER batches, in each of which the captions are alike in length."""
+        config, rng = self.config, np.random.default_rng([self.config.seed, group, SORTED_TOGETHER])
+        rows = self.rows[epoch_rows(len(self.rows), SORTED_TOGETHER * config.batch_size, group, config.seed)]
+        samples = self._samples(rows, rng)
+        if self.consensus:
+            logits = self._estimate(samples["vector"], samples["local"])[1]
+            picks = self.faultless[self.consensus.choose(1 / (1 + np.exp(-logits)), rng)]
         else:
-            group, place = divmod(step, SORTED_TOGETHER)
-            shared = np.random.default_rng([config.seed, group, SORTED_TOGETHER])
-            rows = self.rows[epoch_rows(len(self.rows), SORTED_TOGETHER * config.batch_size, group, config.seed)]
-            picks = self.pool.pick(rows, shared)
-            by_length = np.argsort([len(self.captions[pick]) for pick in picks], kind="stable")
-            own = by_length.reshape(SORTED_TOGETHER, -1)[shared.permutation(SORTED_TOGETHER)[place]]
-            rows, picks = rows[own], picks[own]
-            text["targets"] = torch.nn.utils.rnn.pad_sequence([self.captions[pick] for pick in picks], True, PADDING)
-            text["stated"] = torch.from_numpy(self.pool.attributes[picks])
-        arrays = {**self.views.sample(rows, config.clean_share, rng), "labels": self.faces.attributes[rows]}
-        return {name: torch.from_numpy(array) for name, array in arrays.items()} | text
+            picks = self.pool.pick(rows, rng)
+        by_length = np.argsort([len(self.captions[pick]) for pick in picks], kind="stable")
+        order = rng.permutation(by_length.reshape(SORTED_TOGETHER, -1)).ravel()
+        samples |= {"picks": picks, "stated": self.pool.attributes[picks]}
+        return {name: array[order] for name, array in samples.items()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         image_tokens, label_logits = self.model.projection(batch["vector"], batch["local"])
@@ -124,13 +162,14 @@ class GPTFaceTask(Task):
         return {name: getattr(self.config.losses, name) * loss for name, loss in losses.items()}
 
     def validate(self) -> dict[str, float]:
-        decoder = Decoder(on_arrays(Start(self.model)), on_arrays(Step(self.model)), self.vocabulary)
+        decoder = Decoder(on_arrays(Start(self.model)), on_arrays(Step(self.model)), self.vocabulary, self.exclusions)
         vectors, local = self.held_out.clean
-        captions = decoder.describe(vectors, local.astype(np.float32), Decoding(stop_penalty=0, end_penalty=0))
+        captions = decoder.describe(vectors, local.astype(np.float32), Decoding())
         bleu4 = metrics.bleu4(captions, [photo.captions for photo in self.held_out.photos])
         figures = metrics.attribute_figures(captions, self.held_out.attributes)
         return {
             "bleu4": bleu4,
             **figures,
+            "distinct": len(set(captions)) / len(captions),
             "score": bleu4 + figures["attribute_precision"] + figures["attribute_recall"],
         }

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from captionface import DataError
 from captionface.data.cache import cached_rows
 from captionface.data.caption_pool import RACE, CaptionPool
-from captionface.data.captions import GivenCaptions
 from captionface.data.celeba import Photo, read_celeba
 from captionface.data.lfw import read_lfw
 from captionface.text.extraction import extract
@@ -61,46 +60,12 @@ def test_a_faulty_pair_list_is_refused(text, cause, lfw):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 60), st.integers(0, 6), st.binary(max_size=6) | st.text(max_size=4).map(str.encode))
-def test_edited_files_are_read_or_refused_with_their_name(lfw, at, cut, patch):
-    line = json.dumps({"image": "lfw/Bo/Bo_0001.jpg", "caption": "He is bald."})
-    for text, read in ((PAIRS, lambda: read_lfw(lfw)), (line, lambda: GivenCaptions.read(lfw / "pairs.txt"))):
-        (lfw / "pairs.txt").write_bytes(text.encode()[:at] + patch + text.encode()[at + cut :])
-        try:
-            read()
-        except DataError as error:
-            assert "pairs.txt" in str(error)
-
-
-def test_captions_are_found_however_the_path_is_spelt(lfw, monkeypatch):
-    monkeypatch.chdir(lfw)
-    rows = [
-        {"image": "Ada/Ada_0001.jpg", "caption": "from the file's folder"},
-        {"Image": "./lfw/Ada/Ada_0002.jpg", "Caption": "from the current folder", "box": []},
-        {"image": "Bo\\Bo_0001.jpg", "caption": "from Windows"},
-    ]
-    (lfw / "lfw/c.jsonl").write_text("\ufeff" + "\r\n\r\n".join(map(json.dumps, rows)), encoding="utf-8")
-    given = GivenCaptions.read(lfw / "lfw/c.jsonl")
-    assert given.get(str(lfw / "lfw/Ada/Ada_0001.jpg")) == "from the file's folder"
-    assert given.get("lfw/Bo/../Ada/Ada_0002.jpg") == "from the current folder"
-    assert given.get("lfw/Bo/Bo_0001.jpg") == "from Windows"
-    assert given.get("lfw/Bo/Bo_0012.jpg") is None
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("image,caption", "line 1: not JSON"),
-        ('{"image": "a.jpg"}', 'line 1: needs "caption"'),
-        ('{"image": "gone.jpg", "caption": "x"}', "line 1: gone.jpg"),
-        ('{"image": "a.jpg", "caption": "x"}\n{"image": "./a.jpg", "caption": "y"}', "line 2: a second"),
-        ("\n", "no captions"),
-    ],
-)
-def test_a_faulty_captions_file_is_refused(text, cause, tmp_path):
-    (tmp_path / "a.jpg").touch()
-    (tmp_path / "c.jsonl").write_text(text)
-    with pytest.raises(DataError, match=cause):
-        GivenCaptions.read(tmp_path / "c.jsonl")
+def test_an_edited_pair_list_is_read_or_refused_with_its_name(lfw, at, cut, patch):
+    (lfw / "pairs.txt").write_bytes(PAIRS.encode()[:at] + patch + PAIRS.encode()[at + cut :])
+    try:
+        read_lfw(lfw)
+    except DataError as error:
+        assert "pairs.txt" in str(error)
 
 
 def test_celebas_splits_share_no_identity(celeba):

@@ -6,7 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from captionface import UsageError
+from captionface.data.celeba import Photo
+from captionface.text.extraction import extract
+from gptface.consensus import Consensus, ConsensusOptions
 from gptface.decoding import END, Decoding, generate
+from gptface.exclusions import ConsistentCursor, exclusions
 
 
 class Toy:
@@ -77,3 +81,29 @@ def test_sampling_draws_with_the_right_chances(options, shares):
 def test_senseless_options_are_refused(options):
     with pytest.raises(UsageError):
         Decoding(**options)
+
+
+def test_exclusions_are_the_pairs_that_the_captions_never_show():
+    he, she, bald, young = 1, 2, 3, 4
+    captions = [[he, bald], [he, young, he], [she, young, she], [he, young, bald]] * 50 + [[5, she]]
+    never = {(he, she), (she, he), (she, bald), (bald, he), (bald, she), (bald, young), (bald, bald), (young, young)}
+    assert set(exclusions(captions)) == {((a,), (b,)) for a, b in never}
+    big, pointy, nose, lips = 1, 2, 3, 4
+    rules = exclusions([[big, nose, pointy, nose], [big, lips, big, nose]] * 50)
+    assert [rule for rule in rules if len(rule[0]) == 2] == [((big, nose), (big, nose))]
+
+
+@given(faces, st.sampled_from([{}, {"beams": 3}, {"temperature": 1}]))
+def test_a_token_that_is_ruled_out_is_never_written(faces, options):
+    cursor = ConsistentCursor(Toy(faces, [0.02, 0.49, 0.49]), [([1], [1]), ([2], [1]), ([2, 2], [2, 2])])
+    for caption in generate(cursor, len(faces), Decoding(max_tokens=5, **options), np.random.default_rng(0)):
+        assert 1 not in caption[1:] and caption.count(2) <= 2
+
+
+def test_the_consensus_caption_states_what_the_face_likely_has():
+    texts = ["She is young and has wavy hair.", "She is young and has black hair.", "He is bald and has big nose."]
+    stated = np.stack([extract(text) for text in texts])
+    photos = [Photo(None, 0, np.where(row > 0, 1, -1), (text,), ()) for text, row in zip(texts, stated, strict=True)]
+    photos += [Photo(None, 0, -np.ones(40), ("She is here.",), ())]
+    consensus = Consensus(photos * 5, texts, stated, ConsensusOptions(temperature=0))
+    assert consensus.choose(np.where(stated > 0, 0.9, 0.1)[::-1], np.random.default_rng(0)).tolist() == [2, 1, 0]

@@ -61,3 +61,18 @@ def test_random_damage_depends_on_the_seed_alone(crop):
 def test_an_unknown_damage_is_refused(name):
     with pytest.raises(UsageError):
         degrade.named(name)
+
+
+@pytest.mark.parametrize("name", degrade.UNSEEN)
+def test_unseen_damage_does_harm_and_training_never_uses_it(name, crop, monkeypatch):
+    harmed = degrade.named(name)(crop, np.random.default_rng(0))
+    assert harmed.shape == crop.shape and harmed.dtype == np.uint8 and error(harmed, crop) > 3
+    monkeypatch.delattr(degrade, name)
+    for seed in range(100):
+        degrade.random_damage(crop, np.random.default_rng(seed))
+
+
+def test_occlusion_covers_the_mouth_and_leaves_the_eyes():
+    for seed in range(20):
+        covered = (degrade.occlusion(np.zeros((112, 112, 3), np.uint8), np.random.default_rng(seed)) > 0).any(axis=2)
+        assert covered[80:100, 38:74].all() and not covered[:54].any()

@@ -6,7 +6,8 @@ import torch
 from captionface.model.adaptation import adaptation_loss
 from captionface.model.alignment import contrastive_loss, global_scores, local_scores
 from captionface.model.attribute_loss import attribute_loss
-from captionface.model.fusion import focal_loss, partner_logits
+from captionface.model.crowding import Crowd, Crowding
+from captionface.model.fusion import focal_loss, partner_logits, tail_loss
 from captionface.model.network import CaptionFaceNetwork, CaptionFaceShape
 from captionface.model.objective import LossOptions, LossWeights, Objective
 
@@ -62,6 +63,14 @@ def test_partner_logits_by_hand():
     assert logits[1].tolist() == pytest.approx([5, -torch.inf, 8, 8, -torch.inf, -torch.inf])
 
 
+def test_tail_loss_by_hand_counts_partners_under_the_best_strangers():
+    vectors = T([[1.0, 0], [0.6, 0.8], [0, 1], [0, 1]])
+    # The partners score 0.6 and 1, and the better half of the strangers 0.8.
+    expected = (1 / (1 + exp(-2)) + 1 / (1 + exp(2))) / 2
+    assert tail_loss(vectors, T([1, 1, 2, 2]), share=0.5, softness=0.1).item() == pytest.approx(expected)
+    assert tail_loss(vectors, T([1, 1, 1, 1]), share=0.5, softness=0.1).item() == 0
+
+
 @pytest.fixture
 def batch():
     torch.manual_seed(0)
@@ -110,6 +119,8 @@ def reached(network, batch, name):
         ("adaptation", {"text"}),
         ("attributes", {"image", "text", "attributes"}),
         ("fusion", {"image", "text", "fusion"}),
+        ("tail", {"image", "text", "fusion"}),
+        ("crowding", {"crowding"}),
         ("anchor", {"image", "text", "fusion"}),
     ],
 )
@@ -121,9 +132,26 @@ def test_a_dropped_caption_does_not_reach_the_fused_vector(network, batch):
     assert reached(network, batch | {"dropped": T([True] * 6)}, "fusion") == {"image", "fusion"}
 
 
-def test_an_untrained_network_returns_the_encoders_vector(batch):
-    (fused,) = CaptionFaceNetwork(SHAPE)(batch["vector"], batch["local"], batch["tokens"], batch["mask"])
-    assert torch.allclose(fused, torch.nn.functional.pad(batch["vector"], (0, 32)), atol=1e-6)
+@pytest.mark.parametrize("fusion", ["attention", "linear"])
+def test_an_untrained_network_scores_as_the_encoder_does(fusion, batch):
+    (fused,) = CaptionFaceNetwork(SHAPE.model_copy(update={"fusion": fusion}))(
+        batch["vector"], batch["local"], batch["tokens"], batch["mask"]
+    )
+    assert torch.allclose(fused @ fused.T, 0.35**2 + (1 - 0.35**2) * batch["vector"] @ batch["vector"].T, atol=1e-6)
+
+
+def test_a_face_among_many_alike_is_learnt_to_be_crowded_and_scores_lower():
+    torch.manual_seed(0)
+    head, crowd, common = Crowding(32), Crowd(32), torch.arange(128) % 2 == 0
+    optimizer = torch.optim.Adam(head.parameters(), 0.01)
+    for step in range(40):
+        vectors = torch.nn.functional.normalize(torch.randn(128, 32) + 6 * common[:, None] * torch.eye(32)[0])
+        optimizer.zero_grad()
+        crowd.loss(head(vectors), vectors, torch.arange(128) + 128 * step).backward()
+        optimizer.step()
+    final = head.allow_for(vectors)
+    assert final[common, -1].mean() < 0.3 < 0.4 < final[~common, -1].mean()
+    assert torch.allclose(final.norm(dim=1), torch.ones(128))
 
 
 def test_padding_and_other_rows_do_not_change_a_vector(network, batch):

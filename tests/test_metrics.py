@@ -6,6 +6,8 @@ from sklearn.metrics import accuracy_score, roc_auc_score, roc_curve
 
 from captionface import UsageError
 from captionface.metrics import verification as v
+from captionface.metrics.identification import identification_figures
+from captionface.metrics.resampling import interval, mean_interval
 from captionface.text.attributes import NAMES
 from gptface import metrics
 
@@ -81,7 +83,7 @@ def test_the_interval_matches_a_plain_bootstrap_of_identities():
         copy, drawn = np.arange(120) // 3, table[np.ix_(rows, rows)]
         genuine = drawn[(copy[:, None] == copy) & ~np.eye(120, dtype=bool)]
         tars.append(v.tar_at_far(genuine, drawn[people[rows, None] != people[rows]], 0.02).tar)
-    assert v.tar_interval(references, probes, people, 0.02) == pytest.approx(
+    assert interval(v.resampled_tars(references, probes, people, 0.02)) == pytest.approx(
         np.quantile(tars, [0.025, 0.975]), abs=0.03
     )
 
@@ -115,3 +117,22 @@ def test_attribute_figures_count_statements_and_facts():
 )
 def test_repeats_and_contradictions_are_noticed(caption, faulty):
     assert metrics.is_faulty(caption) == faulty
+
+
+def test_the_interval_of_a_mean_counts_people_and_not_photos():
+    values = np.random.default_rng(0).normal(size=400)
+    low, high = mean_interval(np.repeat(values, 5), np.repeat(np.arange(400), 5))
+    assert (low, high) == pytest.approx(values.mean() + np.array([-1.96, 1.96]) * values.std() / 20, abs=0.02)
+
+
+@given(st.integers(0, 999))
+def test_identification_matches_a_plain_loop(seed):
+    rng = np.random.default_rng(seed)
+    scores, mates = rng.integers(0, 30, (20, 8)).astype(float), rng.integers(0, 8, 20)
+    scores[np.arange(20), mates] += rng.integers(0, 20, 20)
+    rivals = [np.delete(row, mate) for row, mate in zip(scores, mates, strict=True)]
+    own, threshold = scores[np.arange(20), mates], sorted(map(max, rivals))[-3]  # two of twenty may pass
+    ranks = np.array([1 + sum(others >= score) for others, score in zip(rivals, own, strict=True)])
+    figures = identification_figures(scores, scores, mates, fpir=0.1)
+    expected = [np.mean(ranks == 1), np.mean(ranks <= 5), np.mean((ranks == 1) & (own > threshold))]
+    assert [figures[name] for name in ("rank_1", "rank_5", "tpir")] == expected

@@ -56,7 +56,7 @@ def test_the_wheel_holds_the_weights_with_their_cards_within_the_size_limits(sit
         "gptface",
     }
     files = list(site.rglob("*.safetensors"))
-    assert {file.stem for file in files} == {"branch", "captionface", "gptface"}
+    assert {file.stem for file in files} == {"attributes", "branch", "captionface", "gptface"}
     assert all(file.with_suffix(".md").exists() and file.stat().st_size <= 15e6 for file in files)
     assert sum(file.stat().st_size for file in files) <= 60e6
 
@@ -79,7 +79,7 @@ def test_help_loads_no_heavy_library(program, site):
     assert "Usage" in output and not loaded & {"numpy", "cv2", "torch", "openvino"}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/gallery.md"])
 def test_the_python_examples_in_the_docs_run(page, site, model, tmp_path):
     program = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
     program = program.replace('"samples', f'"{ROOT.as_posix()}/samples').replace(

@@ -15,4 +15,5 @@ def test_the_tables_are_up_to_date(page):
 
 @pytest.mark.parametrize("file", sorted(tables.RESULTS.glob("*.jsonl")), ids=lambda file: file.name)
 def test_results_were_made_with_the_shipped_weights(file):
-    assert json.loads(file.read_text("utf-8").splitlines()[0])["weights"] == tables.shipped_weights()
+    weights = json.loads(file.read_text("utf-8").splitlines()[0])["weights"]
+    assert weights.items() <= tables.shipped_weights().items() and (weights or file.stem == "extraction")

@@ -10,6 +10,7 @@ import yaml
 from safetensors.torch import load_file
 
 from captionface import CaptionFace, UsageError, WeightsError
+from captionface.training.attribute_task import AttributeConfig, AttributeTask
 from captionface.training.branch_task import BranchConfig, BranchTask
 from captionface.training.config import TrainConfig, load_config
 from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
@@ -71,6 +72,16 @@ def test_a_run_folder_holds_the_config_the_history_and_the_best_weights(tmp_path
     assert train(Regression, toy(tmp_path / "other", seed=1))[0]["bias"] != history[0]["bias"]
 
 
+def test_a_run_starts_from_the_given_weights(tmp_path):
+    first = train(Regression, toy(tmp_path / "first"))
+    again = train(
+        Regression, toy(tmp_path / "again", start_from=tmp_path / "first/best.safetensors", learning_rate=1e-9)
+    )
+    assert again[0]["bias"] == first[1]["bias"]
+    with pytest.raises(WeightsError, match="holds branch weights"):
+        train(Regression, toy(tmp_path / "other", start_from=ROOT / "captionface/weights/branch.safetensors"))
+
+
 def test_another_runs_folder_is_not_overwritten(tmp_path):
     train(Regression, toy(tmp_path / "run"))
     with pytest.raises(UsageError, match="seed=0"):
@@ -126,7 +137,12 @@ def test_a_wrong_setting_is_named(override, cause):
 
 @pytest.mark.parametrize("file", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda file: file.name)
 def test_every_recipe_loads_and_a_shipped_one_is_the_default(file):
-    kinds = {"branch": BranchConfig, "captionface": CaptionFaceConfig, "gptface": GPTFaceConfig}
+    kinds = {
+        "attributes": AttributeConfig,
+        "branch": BranchConfig,
+        "captionface": CaptionFaceConfig,
+        "gptface": GPTFaceConfig,
+    }
     config = load_config(kinds[file.stem.split("-")[0]], file)
     assert yaml.safe_load(file.read_text())
     assert (config == type(config)()) == (file.stem in kinds)
@@ -175,6 +191,8 @@ def test_gptface_learns_around_a_frozen_gpt2_and_its_weights_caption(small, tmp_
     assert not any(name.startswith("gpt2.") for name in weights)
     (tmp_path / "run/best.safetensors").rename(tmp_path / "gptface.safetensors")
     assert " has " in GPTFace("torch-cpu", weights=tmp_path).caption(collins)[0].caption
+    further = small | {"run": tmp_path / "further", "start_from": tmp_path / "gptface.safetensors"}
+    train_two_blocks("gptface-consensus.yaml", **further, steps=16, validate_every=8)
 
 
 def test_the_papers_recipe_tunes_gpt2(small):
@@ -189,6 +207,15 @@ def test_the_branch_trains_only_its_own_layers(small, tmp_path):
     weights = load_file(tmp_path / "run/best.safetensors")
     assert {name.split(".")[2] for name in weights if name.startswith("encoder.")} == {"23", "24", "25", "26"}
     assert all(value.any() for value in weights.values()) and 0 < row["loss/cosine"] < 1
+
+
+def test_the_attribute_estimator_learns_from_features_and_thumbnails_of_the_same_faces(small, model):
+    config = AttributeConfig(**small, steps=30, validate_every=15, batch_size=32, damaged_views=1, shape={"members": 2})
+    early, late = train(AttributeTask, config)
+    assert late["loss/attributes"] < early["loss/attributes"] and late["score"] > 0.75
+    views, rows, which = AttributeTask(config).views, np.array([5, 2, 7]), np.array([1, 1, 1])
+    expected = model.encoder.encode(views.crops(rows, which)).vectors
+    assert (views.features(rows, which)["vector"] * expected).sum(axis=1).min() > 0.995
 
 
 def test_captionface_resumes_bit_for_bit(small, tmp_path):

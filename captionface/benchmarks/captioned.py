@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from captionface.benchmarks.figures import verification_figures
+from captionface.benchmarks.figures import all_pairs_figures
 from captionface.benchmarks.systems import CaptionSource, Describe, embed_crops
 from captionface.data.cache import aligned_crops
 from captionface.data.celeba import Split, captioned, read_celeba
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
-from captionface.metrics.verification import all_pairs, tar_interval
 from captionface.model.fuser import Fuser
 
 
@@ -52,6 +51,5 @@ def evaluate_captioned(
                 "damage": damage,
                 "system": system,
                 "undetected": int((~split.found).sum()),
-                **verification_figures(*all_pairs(references, probes, split.identities), fars=(1e-3, 1e-4, 1e-5)),
-                "interval_at_1e-4": tar_interval(references, probes, split.identities, 1e-4),
+                **all_pairs_figures(references, probes, split.identities),
             }

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from captionface.metrics.verification import auc, eer, tar_at_far
+from captionface.metrics.resampling import interval
+from captionface.metrics.verification import all_pairs, auc, eer, resampled_tars, tar_at_far
 
 
 def verification_figures(genuine: np.ndarray, impostor: np.ndarray, fars: Sequence[float]) -> dict[str, Any]:
@@ -19,6 +20,13 @@ def verification_figures(genuine: np.ndarray, impostor: np.ndarray, fars: Sequen
         "tar_at_far": [point | {"threshold": _finite(point["threshold"])} for point in points],
         "eer": eer(genuine, impostor),
         "auc": auc(genuine, impostor),
+    }
+
+
+def all_pairs_figures(references: np.ndarray, probes: np.ndarray, identities: np.ndarray) -> dict[str, Any]:
+    return {
+        **verification_figures(*all_pairs(references, probes, identities), fars=(1e-3, 1e-4, 1e-5)),
+        "interval_at_1e-4": interval(resampled_tars(references, probes, identities, 1e-4)),
     }
 
 

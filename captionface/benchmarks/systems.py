@@ -37,9 +37,7 @@ def embed_crops(
     parts: dict[str, list[np.ndarray]] = {}
     for rows, batch in damaged_batches(crops, damage):
         features = encoder.encode(batch)
-        vectors = {"encoder": features.vectors.copy(), "branch": features.vectors}
-        if features.poor.any():
-            vectors["encoder"][features.poor] = encoder.frozen(batch[features.poor])[0]
+        vectors = {"encoder": encoder.frozen_vectors(batch, features), "branch": features.vectors}
         for name, source in captions.items():
             vectors[name] = fuser.fuse(features, source(features) if callable(source) else source and source[rows])
         for name, values in vectors.items():

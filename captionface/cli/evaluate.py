@@ -23,6 +23,9 @@ SYSTEMS = {
     "generated": "CaptionFace, generated caption",
     "constant": "Constant caption",
     "gptface": "GPTFace",
+    "majority": "The commoner value",
+    "labels": "The true labels",
+    "estimator": "Attribute estimator",
 }
 
 
@@ -31,7 +34,7 @@ class Captions(StrEnum):
     none = "none"
 
 
-DAMAGE_HELP = "Done to the probe: clean, a size such as 16px, or turbulence1 to turbulence3."
+DAMAGE_HELP = "Done to the probe: clean, a size such as 16px, turbulence1 to 3, occlusion, night, webp, ghost or smear."
 Root = Annotated[Path, typer.Argument(metavar="PATH", help="The data set's folder.")]
 Damages = Annotated[list[str] | None, typer.Option(help=f"{DAMAGE_HELP} Repeatable; by default clean and 16px.")]
 CaptionsOption = Annotated[Captions, typer.Option(help="none leaves out the row with GPTFace's captions, the slowest.")]
@@ -94,6 +97,67 @@ def captions(
         _show(evaluate_captions(GPTFace(device, weights), root, damage or ["clean", "16px"]), _caption_cells, as_json)
 
 
+@app.command()
+def attributes(
+    root: Root,
+    damage: Damages = None,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """The 40 attributes of CelebA's captioned test photos, and finding each photo by its caption."""
+    from captionface import CaptionFace
+    from captionface.benchmarks.attributes import evaluate_attributes
+    from captionface.benchmarks.captioned import CaptionedSplit
+
+    with shared.reporting():
+        model = CaptionFace(device, weights)
+        records = evaluate_attributes(
+            model.encoder, model.attributes, CaptionedSplit(root), damage or ["clean", "16px"]
+        )
+        _show(records, _attribute_cells, as_json)
+
+
+@app.command()
+def identification(
+    root: Root,
+    damage: Damages = None,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """Search for CelebA's test photos among one photo of each person, with and without a description."""
+    from captionface import CaptionFace
+    from captionface.benchmarks.identification import Identification
+
+    with shared.reporting():
+        model = CaptionFace(device, weights)
+        benchmark = Identification(model.encoder, model.fuser, model.attributes, model.thresholds, root)
+        _show(benchmark.records(damage or ["clean", "16px"]), _identification_cells, as_json)
+
+
+@app.command()
+def crowd(
+    root: Root,
+    grids: Annotated[int, typer.Option(min=1, help="How many pictures to search.")] = 200,
+    side: Annotated[int, typer.Option(min=2, max=30, help="Faces along each side of a picture.")] = 10,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """Find one person in a picture of 100 of CelebA's test faces, given another photo of them."""
+    from captionface import CaptionFace
+    from captionface.benchmarks.crowd import evaluate_crowd
+
+    with shared.reporting():
+        record = evaluate_crowd(CaptionFace(device, weights).embed, root, grids, side)
+        if as_json:
+            shared.print_json(record)
+        else:
+            row = (grids, f"{100 * record['accuracy']:.1f}", f"{record['median_seconds']:.2f}")
+            shared.print_table(("Grids", "Found", "Seconds a grid"), [row])
+
+
 def _show(records: Iterable[Record], cells: Callable[[Record], dict[str, str]], as_json: bool) -> None:
     rows, undetected = [], 0
     for record in records:
@@ -116,6 +180,16 @@ def _verification_cells(record: Record) -> dict[str, str]:
             f"{100 * point['tar']:.2f}{'' if point['supported'] else '*'}"
         )
     return cells | {"EER": f"{100 * record['eer']:.2f}", "AUC": f"{100 * record['auc']:.2f}"}
+
+
+def _attribute_cells(record: Record) -> dict[str, str]:
+    recalls = {f"Recall@{rank}": f"{100 * record['captions'][f'recall_at_{rank}']:.1f}" for rank in (1, 5, 10)}
+    return {"Accuracy": f"{100 * record['accuracy']:.2f}", **recalls}
+
+
+def _identification_cells(record: Record) -> dict[str, str]:
+    columns = {"Rank-1": "rank_1", "Rank-5": "rank_5", "TPIR@1%": "tpir"}
+    return {column: f"{100 * record[key]:.1f}" for column, key in columns.items()}
 
 
 def _caption_cells(record: Record) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """The `captionface` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 from captionface import commands as shared
-from captionface.cli import evaluate, recognise, train
+from captionface.cli import evaluate, gallery, recognise, train
 
 app = shared.new_app("Recognise faces with the help of text.")
 app.command()(recognise.verify)
 app.command()(recognise.embed)
+app.add_typer(gallery.app, name="index")
+app.command()(gallery.search)
 app.add_typer(evaluate.app, name="evaluate")
 app.command()(train.train)
 app.command()(train.calibrate)

@@ -38,7 +38,7 @@ def verify(
 def embed(
     inputs: shared.Inputs,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="F.npz", help="Gets paths, boxes, embeddings.")],
-    captions: Annotated[str, typer.Option(metavar="F.jsonl|generated|none", help="Captions to fuse in.")] = "none",
+    captions: Annotated[str, typer.Option(metavar="FILE|generated|none", help="Captions to fuse in.")] = "none",
     encoder_only: Annotated[bool, typer.Option("--encoder-only", help="The frozen encoder's own vectors.")] = False,
     face: shared.FaceOption = shared.FaceChoice.main,
     aligned: shared.Aligned = False,

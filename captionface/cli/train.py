@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from captionface.console import messages
 
 
 class Model(StrEnum):
+    attributes = "attributes"
     branch = "branch"
     captionface = "captionface"
     gptface = "gptface"
@@ -22,19 +23,19 @@ def train(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML recipe.")] = None,
 ) -> None:
     """Train a model, or resume its run. Without a config, the recipe is the shipped weights'."""
-    from captionface.training import branch_task, fusion_task, loop
+    from captionface.training import attribute_task, branch_task, fusion_task, loop
     from captionface.training.config import load_config
     from gptface import task as gptface_task
 
+    kinds: dict[Model, tuple[Any, Any]] = {
+        Model.attributes: (attribute_task.AttributeTask, attribute_task.AttributeConfig),
+        Model.branch: (branch_task.BranchTask, branch_task.BranchConfig),
+        Model.captionface: (fusion_task.CaptionFaceTask, fusion_task.CaptionFaceConfig),
+        Model.gptface: (gptface_task.GPTFaceTask, gptface_task.GPTFaceConfig),
+    }
+    task, settings = kinds[model]
     with shared.reporting():
-        match model:
-            case Model.branch:
-                loop.train(branch_task.BranchTask, load_config(branch_task.BranchConfig, config, overrides or ()))
-            case Model.captionface:
-                settings = load_config(fusion_task.CaptionFaceConfig, config, overrides or ())
-                loop.train(fusion_task.CaptionFaceTask, settings)
-            case Model.gptface:
-                loop.train(gptface_task.GPTFaceTask, load_config(gptface_task.GPTFaceConfig, config, overrides or ()))
+        loop.train(task, load_config(settings, config, overrides or ()))
 
 
 def calibrate(

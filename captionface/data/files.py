@@ -4,35 +4,46 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from captionface.errors import DataError
 
 MAX_BYTES = 500_000_000
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines of a UTF-8 file that are not blank, stripped, with their numbers."""
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DataError(f"{path}: larger than {MAX_BYTES // 10**6} MB")
         with path.open(encoding="utf-8-sig") as file:
-            yield from ((number, line.strip()) for number, line in enumerate(file, 1) if not line.isspace())
+            yield file
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise DataError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
 
-def read_records(path: Path, fields: dict[str, type]) -> Iterator[tuple[int, list[Any]]]:
-    """The named fields of each object in a JSON Lines file. Keys may be in any letter case."""
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines of a UTF-8 file that are not blank, stripped, with their numbers."""
+    with open_text(path) as file:
+        yield from ((number, line.strip()) for number, line in enumerate(file, 1) if not line.isspace())
+
+
+def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The objects of a JSON Lines file, with their keys in lower case."""
     for number, line in read_lines(path):
         try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{path}, line {number}: not JSON; expected one object a line") from error
-        record = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
+            yield number, {key.strip().lower(): value for key, value in json.loads(line).items()}
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise DataError(f"{path}, line {number}: not JSON Lines; expected one object a line") from error
+
+
+def read_records(path: Path, fields: dict[str, type]) -> Iterator[tuple[int, list[Any]]]:
+    """The named fields of each object in a JSON Lines file."""
+    for number, record in read_objects(path):
         for name, kind in fields.items():
             if not isinstance(record.get(name), kind):
                 raise DataError(f'{path}, line {number}: needs "{name}" as {"text" if kind is str else "a list"}')

@@ -77,6 +77,18 @@ class DamageEstimator(nn.Module):
         return (self.head(torch.cat(energies, dim=1) / 2 + 1)[:, 0].float().sub(1).sigmoid(),)
 
 
+class BothWays(Encoder):
+    """Averages an encoder's vectors for a face and its mirror image, whose errors differ. The map is the face's own."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
+        vectors, local = self.encoder(faces)
+        return F.normalize(vectors + self.encoder(faces.flip(2))[0], dim=-1), local
+
+
 class DegradedFaceBranch(nn.Module):
     def __init__(self, frozen_layers: int) -> None:
         super().__init__()

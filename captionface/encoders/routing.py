@@ -66,11 +66,19 @@ class RoutedEncoder:
         vectors, local = (np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True))
         return Features(vectors, local, damage)
 
+    def frozen_vectors(self, crops: np.ndarray, features: Features) -> np.ndarray:
+        """The frozen encoder's vectors, for a baseline. Only the faces that took the branch are encoded again."""
+        vectors = features.vectors.copy()
+        if features.poor.any():
+            vectors[features.poor] = self.frozen(crops[features.poor])[0]
+        return vectors
+
     def _part_of_branch(self, part: str) -> graphs.Graph:
         def build() -> nn.Module:
-            from captionface.encoders.branch import DegradedFaceBranch
+            from captionface.encoders.branch import BothWays, DegradedFaceBranch
 
-            return DegradedFaceBranch.from_file(self.branch_file).get_submodule(part)
+            branch = DegradedFaceBranch.from_file(self.branch_file)
+            return BothWays(branch.encoder) if part == "encoder" else branch.damage
 
         return graphs.load(
             graphs.Network(f"branch-{part}", build, (*FROZEN.depends_on, self.branch_file)), self._device

@@ -17,6 +17,7 @@ Damage = Callable[[np.ndarray, Generator], np.ndarray]
 TURBULENCE_LEVELS = {1: 2.0, 2: 3.5, 3: 5.0}  # aperture over the Fried parameter, D/r0
 DIFFRACTION_PIXELS = 2  # wavelength over aperture: the crop samples the optics at the Nyquist rate
 TILT_CELL_PIXELS = 32  # tilts this far apart are independent
+MIXTURE = {"small": 0.49, "turbulence": 0.33, "defocus": 0.04, "motion": 0.05, "noise": 0.04, "occlusion": 0.05}
 
 
 def low_resolution(
@@ -76,6 +77,20 @@ def _pupil_modes(samples: int = 17) -> tuple[np.ndarray, np.ndarray]:
     return pupil, (vectors * np.sqrt(values.clip(0))) @ vectors.T
 
 
+def occlusion(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Cover an aligned face from the nose down with a shaded cloth of a random colour."""
+    height, width = image.shape[:2]
+    bridge, cheeks = rng.uniform(0.52, 0.62), rng.uniform(0.58, 0.68)
+    outline = np.array(
+        [(0.5, bridge), (0.88, cheeks), (0.84, 0.9), (0.66, 1.1), (0.34, 1.1), (0.16, 0.9), (0.12, cheeks)]
+    )
+    corners = ((outline + rng.normal(0, 0.015, outline.shape)) * (width, height)).round().astype(np.int32)
+    cover = cv2.fillPoly(np.zeros((height, width), np.uint8), [corners], 255, cv2.LINE_AA)[..., None] / 255
+    colour = rng.uniform(10, 245) + rng.normal(0, 30, 3)
+    folds = cv2.resize(rng.normal(1, 0.08, (12, 3)), (width, height), interpolation=cv2.INTER_CUBIC)[..., None]
+    return (image * (1 - cover) + (colour * folds).clip(0, 255) * cover).round().astype(np.uint8)
+
+
 def jitter(image: np.ndarray, rng: Generator, amount: float = 1.0) -> np.ndarray:
     """The small misalignment that a detector makes on a poor face."""
     height, width = image.shape[:2]
@@ -93,9 +108,11 @@ def random_damage(image: np.ndarray, rng: Generator) -> np.ndarray:
     size = image.shape[1::-1]
     if rng.random() < 0.5:
         image = jitter(image, rng, rng.random())
-    kind = rng.choice(["small", "turbulence", "defocus", "motion", "noise"], p=[0.6, 0.2, 0.07, 0.07, 0.06])
+    kind = rng.choice(list(MIXTURE), p=list(MIXTURE.values()))
     if kind == "turbulence":
-        image = turbulence(image, rng.uniform(1.0, 5.5), rng)
+        image = turbulence(image, rng.triangular(1.0, 5.0, 6.0), rng)
+    elif kind == "occlusion":
+        image = occlusion(image, rng)
     elif kind == "defocus":
         image = defocus(image, rng.uniform(2, 9))
     elif kind == "motion":
@@ -124,15 +141,46 @@ def mirror_and_damage(image: np.ndarray, rng: Generator) -> np.ndarray:
     return random_damage(image[:, ::-1].copy() if rng.random() < 0.5 else image, rng)
 
 
+def night(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """A small, dim, grey picture, as an infrared camera takes it."""
+    grey = cv2.cvtColor(low_resolution(image, 20), cv2.COLOR_RGB2GRAY)
+    return cv2.cvtColor(sensor_noise(grey // 3, 2, rng), cv2.COLOR_GRAY2RGB)
+
+
+def webp(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """A small picture after heavy compression by a video codec."""
+    small = cv2.resize(image[..., ::-1], (32, 32), interpolation=cv2.INTER_AREA)
+    encoded = cv2.imencode(".webp", small, [cv2.IMWRITE_WEBP_QUALITY, 20])[1]
+    decoded = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
+    return cv2.resize(decoded, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def ghost(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Two exposures, between which the camera jumped by ten pixels."""
+    angle, kernel = rng.uniform(0, np.pi), np.zeros((11, 11))
+    y, x = round(5 * np.sin(angle)), round(5 * np.cos(angle))
+    kernel[5 + y, 5 + x] = kernel[5 - y, 5 - x] = 1
+    return _convolve(image, kernel)
+
+
+def smear(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """What a heavy-handed denoiser leaves."""
+    return cv2.medianBlur(image, 11)
+
+
+UNSEEN = {damage.__name__: damage for damage in (night, webp, ghost, smear)}  # kinds that training must never use
+
+
 def named(name: str) -> Damage:
-    """A benchmark condition: `clean`, `16px` (any size) or `turbulence1` to `turbulence3`."""
-    if name == "clean":
-        return lambda image, rng: image
+    """A benchmark condition: `clean`, `16px` (any size), `turbulence1` to `turbulence3`, `occlusion` or an UNSEEN."""
+    plain: dict[str, Damage] = {"clean": lambda image, rng: image, "occlusion": occlusion, **UNSEEN}
+    if name in plain:
+        return plain[name]
     if size := re.fullmatch(r"([1-9]\d{0,2})px", name):
         return lambda image, rng: low_resolution(image, int(size[1]))
     if level := re.fullmatch(r"turbulence([123])", name):
         return lambda image, rng: turbulence(image, TURBULENCE_LEVELS[int(level[1])], rng)
-    raise UsageError(f"unknown damage {name!r}: use clean, a size such as 16px, or turbulence1 to turbulence3")
+    raise UsageError(f"unknown damage {name!r}: use a size such as 16px, turbulence1 to 3, {', '.join(plain)}")
 
 
 def damage_rows(crops: np.ndarray, rows: Iterable[int], damage: Damage, seed: int) -> np.ndarray:

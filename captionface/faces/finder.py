@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -11,9 +12,9 @@ from typing import Literal
 import numpy as np
 
 from captionface.errors import ImageError, NoFaceError, UsageError
-from captionface.faces.align import SIZE, align
+from captionface.faces.align import SIZE, TEMPLATE, align
 from captionface.faces.detect import Detector
-from captionface.faces.load import ImageInput, Images, expand, load_image, name_of
+from captionface.faces.load import ImageInput, Images, expand, file_digest, load_image, name_of
 
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in the upright photo
 Choice = Literal["main", "all"]
@@ -25,7 +26,10 @@ BATCH = 32
 @dataclass(frozen=True)
 class Face:
     image: str
+    digest: bytes  # the SHA-256 of its file, or of its pixels if it has none
+    aligned: bool  # whether it was taken as an aligned crop
     box: Box
+    landmarks: np.ndarray  # [5, 2]
     crop: np.ndarray  # aligned, uint8 RGB [112, 112, 3]
     is_main: bool
     faces_in_image: int
@@ -41,21 +45,22 @@ class FaceFinder:
 
     def find(self, image: ImageInput, face: Choice = "main", aligned: bool = False) -> list[Face]:
         """The main face, or all faces with the main one first. Raises ImageError if there is none."""
-        if face not in ("main", "all"):
-            raise UsageError(f"face must be 'main' or 'all', not {face!r}")
-        name, pixels = name_of(image), load_image(image)
+        check_choice(face)
+        name, digest, pixels = name_of(image), file_digest(image), load_image(image)
+        digest = digest or hashlib.sha256(pixels.tobytes()).digest()
         if aligned:
             if pixels.shape[:2] != (SIZE, SIZE):
                 raise ImageError(f"{name}: an aligned crop is {SIZE}×{SIZE}, not {pixels.shape[1]}×{pixels.shape[0]}")
             if not np.ptp(pixels, axis=(0, 1)).any():
                 raise NoFaceError(f"{name}: blank, so it shows no face")
-            return [Face(name, (0.0, 0.0, float(SIZE), float(SIZE)), pixels, True, 1)]
+            return [Face(name, digest, True, (0.0, 0.0, float(SIZE), float(SIZE)), TEMPLATE, pixels, True, 1)]
         if not (found := self._detector.detect(pixels)):
             raise NoFaceError(f"{name}: no face found")
-        return [
-            Face(name, tuple(one.box.round(1).tolist()), align(pixels, one.landmarks), one is found[0], len(found))
-            for one in (found if face == "all" else found[:1])
-        ]
+        faces = []
+        for one in found if face == "all" else found[:1]:
+            box, crop = tuple(one.box.round(1).tolist()), align(pixels, one.landmarks)
+            faces.append(Face(name, digest, False, box, one.landmarks, crop, one is found[0], len(found)))
+        return faces
 
     def batches(self, images: Images, face: Choice, aligned: bool, on_error: OnError | None) -> Iterator[list[Face]]:
         """The faces of images and folders. A bad input is raised or, with `on_error`, passed to it and skipped."""
@@ -74,5 +79,10 @@ class FaceFinder:
             yield batch
 
 
-def crops_of(faces: list[Face]) -> np.ndarray:
+def check_choice(face: str) -> None:
+    if face not in ("main", "all"):
+        raise UsageError(f"face must be 'main' or 'all', not {face!r}")
+
+
+def crops_of(faces: Sequence[Face]) -> np.ndarray:
     return np.stack([face.crop for face in faces])

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from captionface.errors import ImageError
+from captionface.runtime.files import sha256
 
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
 Images = ImageInput | Iterable[ImageInput]
@@ -32,6 +35,18 @@ def name_of(image: ImageInput) -> str:
     if isinstance(image, Image.Image):
         return os.fsdecode(getattr(image, "filename", "")) or "<image>"
     return os.fspath(image)
+
+
+def file_digest(image: ImageInput) -> bytes | None:
+    """The SHA-256 of a photo's file. None if it is not a plain file, or cannot be read."""
+    with suppress(OSError, ValueError):
+        if isinstance(image, str | os.PathLike) and Path(image).is_file():
+            return bytes.fromhex(sha256(Path(image)))
+    return None
+
+
+def is_one_image(images: object) -> bool:
+    return isinstance(images, str | os.PathLike | Image.Image | np.ndarray)
 
 
 def load_image(image: ImageInput) -> np.ndarray:
@@ -88,7 +103,8 @@ def expand(images: Images) -> Iterator[ImageInput]:
 
     A folder without photos stays, so that it is reported like any other input that cannot be read.
     """
-    for item in [images] if isinstance(images, str | os.PathLike | Image.Image | np.ndarray) else images:
+    items: Iterable[Any] = [images] if is_one_image(images) else images  # type: ignore[assignment]
+    for item in items:
         if isinstance(item, str | os.PathLike) and os.path.isdir(item):  # noqa: PTH112 (Path("") is a folder)
             yield from _photos_under(Path(item)) or [item]
         else:

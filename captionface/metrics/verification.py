@@ -12,6 +12,7 @@ from fractions import Fraction
 import numpy as np
 
 from captionface.errors import UsageError
+from captionface.metrics.resampling import draws
 
 MIN_FALSE_ACCEPTS = 10
 
@@ -93,10 +94,8 @@ def all_pairs(references: np.ndarray, probes: np.ndarray, identities: np.ndarray
     return scores[same & ~np.eye(len(same), dtype=bool)], scores[~same]
 
 
-def tar_interval(
-    references: np.ndarray, probes: np.ndarray, identities: np.ndarray, far: float, rounds: int = 500
-) -> tuple[float, float]:
-    """A 95% interval for the TAR over `all_pairs`, from resampling identities. Each round sets its own threshold."""
+def resampled_tars(references: np.ndarray, probes: np.ndarray, identities: np.ndarray, far: float) -> np.ndarray:
+    """The TAR over `all_pairs` in each round of resampling identities. Each round sets its own threshold."""
     people, sizes = np.unique(identities, return_inverse=True)[1], np.unique(identities, return_counts=True)[1]
     genuine, impostor = _checked(*all_pairs(references, probes, people))
     same = people[:, None] == people
@@ -107,10 +106,9 @@ def tar_interval(
     top = top[np.argsort(-impostor[top])]
     first, second = (people[rows] for rows in np.divmod(np.flatnonzero(~same)[top], len(people)))
     tars = []
-    for drawn in np.random.default_rng(0).multinomial(len(sizes), np.full(len(sizes), 1 / len(sizes)), rounds):
+    for drawn in draws(len(sizes)):
         pairs = (drawn @ sizes) ** 2 - ((drawn * sizes) ** 2).sum()
         rank = np.cumsum(drawn[first] * drawn[second]).searchsorted(far * pairs, "right")
         if pairs and drawn[owners].any():
             tars.append(np.average(genuine > impostor[top[min(rank, depth - 1)]], weights=drawn[owners]))
-    low, high = np.quantile(tars, [0.025, 0.975])
-    return float(low), float(high)
+    return np.array(tars)

@@ -13,7 +13,7 @@ from captionface.encoders.routing import Features
 from captionface.errors import WeightsError
 from captionface.runtime import checkpoint, graphs
 from captionface.runtime.files import sha256
-from captionface.text import encoder as text
+from captionface.text.encoder import WIDTH, TextEncoder
 
 if TYPE_CHECKING:
     from torch import nn
@@ -36,17 +36,17 @@ class Fuser:
         return graphs.load(graphs.Network("captionface", build, (self.path, *graphs.sources(__file__))), self._device)
 
     @cached_property
-    def _text(self) -> text.TextEncoder:
-        return text.TextEncoder(self._device)
+    def text(self) -> TextEncoder:
+        return TextEncoder(self._device)
 
     def fuse(self, features: Features, captions: Sequence[str | None] | None = None) -> np.ndarray:
         """Unit vectors [faces, width]. A caption that is None or blank is no caption."""
         count = len(features.vectors)
         if captions is not None and (given := np.array([has_text(caption) for caption in captions])).any():
-            tokens, mask = self._text.encode([caption or "" for caption in captions])
+            tokens, mask = self.text.encode([caption or "" for caption in captions])
             mask &= given[:, None]
         else:
-            tokens, mask = np.zeros((count, 1, text.WIDTH), np.float32), np.zeros((count, 1), bool)
+            tokens, mask = np.zeros((count, 1, WIDTH), np.float32), np.zeros((count, 1), bool)
         return self._graph(features.vectors, features.local, tokens, mask)[0]
 
 

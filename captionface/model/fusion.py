@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -31,6 +33,18 @@ class Fusion(nn.Module):
         return self.output(fused[:, 0]) / self.silence.shape[-1] ** 0.5
 
 
+class LinearFusion(nn.Module):
+    """The baseline: one linear layer on the encoder's vector and the caption's global feature, side by side."""
+
+    def __init__(self, dim: int, width: int) -> None:
+        super().__init__()
+        self.output = zeroed(nn.Linear(dim + width, width))
+
+    def forward(self, vector: Tensor, caption: Tensor, heard: Tensor) -> Tensor:
+        both = [vector * vector.shape[1] ** 0.5, F.layer_norm(caption, caption.shape[1:]) * heard]
+        return self.output(torch.cat(both, dim=1)) / self.output.out_features**0.5
+
+
 def focal_loss(logits: Tensor, labels: Tensor, gamma: float) -> Tensor:
     """Cross-entropy, with each sample's scaled by (1 - its own probability of being right) ** gamma."""
     loss = F.cross_entropy(logits.float(), labels, reduction="none")
@@ -43,3 +57,14 @@ def partner_logits(vectors: Tensor, identities: Tensor, scale: float, margin: fl
     is_partner = rows == (rows ^ 1)[:, None]
     cosines = (vectors @ vectors.T).float() - margin * is_partner
     return (scale * cosines).masked_fill((identities[:, None] == identities) & ~is_partner, -torch.inf), rows ^ 1
+
+
+def tail_loss(vectors: Tensor, identities: Tensor, share: float, softness: float) -> Tensor:
+    """How often, smoothly counted, partners score below the highest `share` of all the batch's strangers.
+
+    That is one minus the TAR at a low FAR. Unlike a softmax over each row, it holds every face to one threshold.
+    """
+    cosines = (vectors @ vectors.T).float()
+    strangers = cosines[(identities[:, None] != identities).triu()]
+    highest = strangers.topk(math.ceil(share * len(strangers))).values
+    return ((highest[:, None] - cosines.diagonal(1)[::2]) / softness).sigmoid().sum(0).mean() / max(1, len(highest))

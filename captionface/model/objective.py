@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from captionface.model.adaptation import IdentityClassifier, adaptation_loss
 from captionface.model.alignment import contrastive_loss, global_scores, local_scores
 from captionface.model.attribute_loss import attribute_loss
-from captionface.model.fusion import focal_loss, partner_logits
+from captionface.model.crowding import Crowd
+from captionface.model.fusion import focal_loss, partner_logits, tail_loss
 from captionface.model.network import CaptionFaceNetwork
-from captionface.runtime.settings import Settings
+from captionface.runtime.settings import Settings, Share
 
 
 class LossWeights(Settings):
@@ -23,7 +24,9 @@ class LossWeights(Settings):
     adaptation: NonNegativeFloat = 1
     attributes: NonNegativeFloat = 12
     fusion: NonNegativeFloat = 3
+    tail: NonNegativeFloat = 30
     anchor: NonNegativeFloat = 40  # holds the fused vector near the frozen encoder's for the clean face
+    crowding: NonNegativeFloat = 1
 
 
 class LossOptions(Settings):
@@ -36,6 +39,8 @@ class LossOptions(Settings):
     fusion_scale: PositiveFloat = 32
     fusion_margin: NonNegativeFloat = 0.25
     focal_gamma: NonNegativeFloat = 2
+    tail_share: Share = 0.003
+    tail_softness: PositiveFloat = 0.05
 
 
 class Objective(nn.Module):
@@ -43,6 +48,7 @@ class Objective(nn.Module):
         super().__init__()
         self.weights, self.options = weights, options
         self.classifier = IdentityClassifier(identities, width, options.identity_scale)
+        self.crowd = Crowd(width)
 
     def forward(self, model: CaptionFaceNetwork, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Rows 2k and 2k + 1 of the batch show one person. The batch holds:
@@ -88,6 +94,8 @@ class Objective(nn.Module):
             "fusion": lambda: focal_loss(
                 *partner_logits(fused, identity, options.fusion_scale, options.fusion_margin), options.focal_gamma
             ),
+            "tail": lambda: tail_loss(fused, identity, options.tail_share, options.tail_softness),
             "anchor": lambda: 1 - (fused[:, : batch["clean_vector"].shape[1]] * batch["clean_vector"]).sum(1).mean(),
+            "crowding": lambda: self.crowd.loss(model.crowding(fused.detach()), fused.detach(), identity),
         }
         return {name: weight * losses[name]() for name, weight in self.weights if weight}

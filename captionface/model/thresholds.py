@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from captionface.runtime.files import staged
 
 FORMAT = 1
 FARS = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
+LOOSEST_IN_GALLERY = 1e-4  # so that a small gallery matches no pair that `verify` would not
 QUALITIES = ("good", "fair", "poor", "bad")
 QUALITY_LIMITS = (POOR, 0.45, 0.62)  # of the estimated damage
 
@@ -36,6 +38,11 @@ def check_far(far: float) -> None:
         raise UsageError(f"far must be between {FARS[0]:g} and {FARS[-1]:g}, where it is calibrated, not {far:g}")
 
 
+def check_fpir(fpir: float) -> None:
+    if not 1e-4 <= fpir <= 0.1:
+        raise UsageError(f"fpir must be between 0.0001 and 0.1, not {fpir:g}")
+
+
 @dataclass(frozen=True)
 class Thresholds:
     weights: str  # the SHA-256 of the CaptionFace weights that these hold for
@@ -44,6 +51,22 @@ class Thresholds:
     def at(self, far: float, kind: str) -> float:
         check_far(far)
         return float(np.interp(np.log(far), np.log(FARS), self.table[kind]))
+
+    def in_gallery(self, fpir: float, size: int, quality: int, captioned: bool) -> np.ndarray:
+        """A query face's thresholds [quality, has a caption] against each kind of face in a gallery of `size`.
+
+        A stranger then matches any of them in at most the share `fpir` of searches.
+        """
+        check_fpir(fpir)
+        far = min(LOOSEST_IN_GALLERY, fpir / max(1, size))
+        kinds = [[kind_of_pair(quality, other, captioned + has) for has in (0, 1)] for other in range(len(QUALITIES))]
+        return np.array([[self.at(far, k) if far >= FARS[0] else self._beyond(far, k) for k in row] for row in kinds])
+
+    def _beyond(self, far: float, kind: str) -> float:
+        """Too few held-out pairs are left to count here. Fisher's z of a cosine has a normal tail, which goes on."""
+        near, last, wanted = (-NormalDist().inv_cdf(rate) for rate in (1e-3, FARS[0], far))
+        low, high = np.arctanh([self.at(1e-3, kind), self.at(FARS[0], kind)])
+        return float(np.tanh(high + (high - low) * (wanted - last) / (last - near)))
 
     def save(self, path: Path) -> None:
         content = {"format": FORMAT, "weights": self.weights, "fars": FARS, "thresholds": self.table}

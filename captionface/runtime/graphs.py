@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 Graph = Callable[..., tuple[np.ndarray, ...]]
 
+EXPORTED = {"cpu": "f32", "cpu-bf16": "bf16"}  # the second is for training's features, on processors that have it
+
 
 @dataclass(frozen=True)
 class Network:
@@ -42,8 +44,10 @@ def sources(file: str) -> tuple[Path, ...]:
 
 
 def load(network: Network, device: str = "cpu") -> Graph:
-    """`device` is "cpu" for the exported graph, "torch-cpu" for PyTorch on the CPU, or a device such as "cuda:0"."""
-    return _exported(network) if device == "cpu" else _eager(network, device.removeprefix("torch-"))
+    """`device` is one of EXPORTED, "torch-cpu" for PyTorch on the CPU, or a device such as "cuda:0"."""
+    return (
+        _exported(network, EXPORTED[device]) if device in EXPORTED else _eager(network, device.removeprefix("torch-"))
+    )
 
 
 def _eager(network: Network, device: str) -> Graph:
@@ -70,7 +74,7 @@ def on_arrays(module: nn.Module) -> Graph:
     return run
 
 
-def _exported(network: Network) -> Graph:
+def _exported(network: Network, precision: str) -> Graph:
     openvino = _openvino()
     folder = (
         cache_folder() / "graphs" / f"{network.name}-{digest(__version__, openvino.__version__, *network.depends_on)}"
@@ -78,7 +82,7 @@ def _exported(network: Network) -> Graph:
     if not folder.exists():
         _export(network, folder)
     # Left alone, OpenVINO picks a lower precision on some processors, and scores would depend on the machine.
-    options = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
+    options = {"INFERENCE_PRECISION_HINT": precision, "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
     request = _core().compile_model(folder / "graph.xml", "CPU", options).create_infer_request()
     return lambda *arrays: request.infer([np.ascontiguousarray(a) for a in arrays], share_inputs=True).to_tuple()
 

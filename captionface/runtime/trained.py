@@ -8,7 +8,7 @@ from pathlib import Path
 from captionface.errors import WeightsError
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-NAMES = ("branch.safetensors", "captionface.safetensors", "gptface.safetensors", "thresholds.json")
+NAMES = (*(f"{kind}.safetensors" for kind in ("attributes", "branch", "captionface", "gptface")), "thresholds.json")
 
 Folder = str | os.PathLike[str] | None
 

@@ -39,10 +39,13 @@ class TextEncoder:
 
     def encode(self, captions: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Token features [captions, tokens, 384], and which of the tokens are real [captions, tokens]."""
+        ids, mask = self.tokenise(captions)
+        return self._graph(ids, mask)[0], mask.astype(bool)
+
+    def tokenise(self, captions: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Token ids and their mask. Raises UsageError for a caption that is too long."""
         encodings = self._tokenizer.encode_batch([text.encode(errors="replace").decode() for text in captions])
         for caption, encoding in zip(captions, encodings, strict=True):
             if encoding.overflowing:
                 raise UsageError(f"caption {caption[:40]!r}...: longer than {MAX_TOKENS} tokens (about 200 words)")
-        mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
-        (features,) = self._graph(np.array([encoding.ids for encoding in encodings], np.int64), mask)
-        return features, mask.astype(bool)
+        return np.array([e.ids for e in encodings], np.int64), np.array([e.attention_mask for e in encodings], np.int64)

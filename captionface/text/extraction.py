@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from textblob.en import lexicon as dictionary
@@ -14,31 +15,35 @@ from textblob.en.taggers import PatternTagger
 from captionface.text.attributes import ABSENT, NAMES, NOT_MENTIONED, PRESENT
 from captionface.text.lexicon import LINKING_VERBS, MODIFIERS, NEGATIONS, PARTS, PHRASES, TERMS, WITHOUT
 
-Mention = tuple[str, int]  # an attribute's name, and PRESENT or ABSENT
-
 ADJECTIVES = {word for words in MODIFIERS.values() for word in words}
 KNOWN = sorted({*TERMS, *PARTS, *ADJECTIVES})
 TERM_ADJECTIVES = {"bald", "balding", "smiling", "grinning", "laughing", "bearded", "cleanshaven", "serious"}
 TAGGER = PatternTagger()
 
 
+class Statement(NamedTuple):
+    name: str
+    state: int  # PRESENT or ABSENT
+    denied: bool  # whether it was said by a negation
+
+
 def extract(caption: str) -> np.ndarray:
     """int8 [40]: PRESENT, ABSENT or NOT_MENTIONED. An attribute that is stated both ways counts as not mentioned."""
     states = np.full(len(NAMES), NOT_MENTIONED, np.int8)
-    for name, state in set(mentions(caption)):
+    for name, state in {statement[:2] for statement in statements(caption)}:
         states[NAMES.index(name)] += state
     return states
 
 
-def mentions(caption: str) -> list[Mention]:
+def statements(caption: str) -> list[Statement]:
     """Every statement about an attribute, repeats and contradictions included."""
-    return [mention for clause in re.split(r"[.;!?\n]", caption.lower()) for mention in _clause(clause.strip())]
+    return [found for clause in re.split(r"[.;!?\n]", caption.lower()) for found in _clause(clause.strip())]
 
 
 @lru_cache(maxsize=1 << 16)
-def _clause(text: str) -> tuple[Mention, ...]:
+def _clause(text: str) -> tuple[Statement, ...]:
     words = _tagged(text)
-    found: list[Mention] = []
+    found: list[Statement] = []
     waiting: list[tuple[str, bool]] = []  # modifiers, each with its negation, that have not met their noun
     subject = "person"  # what a modifier describes if no noun follows it
     last_noun, negated = None, False
@@ -58,7 +63,7 @@ def _clause(text: str) -> tuple[Mention, ...]:
         elif kind == "noun":
             last_noun = PARTS.get(word, "other")
             if negated and not waiting:
-                found.extend(_cues(WITHOUT.get(last_noun, ""), denied=False))
+                found.extend(_cues(WITHOUT.get(last_noun, ""), denied=True))
             attach(last_noun)
             subject = "person"
         elif kind == "joint":
@@ -121,10 +126,10 @@ def _list_ends_in_or(words: list[tuple[str, str]], start: int) -> bool:
     return next(ends, "") in ("or", "nor")
 
 
-def _cues(cues: str, denied: bool) -> Iterator[Mention]:
+def _cues(cues: str, denied: bool) -> Iterator[Statement]:
     for place, cue in enumerate(cues.split()):
         state = PRESENT if cue[0] == "+" else ABSENT
         if not denied:
-            yield cue[1:], state
+            yield Statement(cue[1:], state, False)
         elif cue[0] != "~" and place == 0:  # "not a girl" is not thereby old
-            yield cue[1:], -state
+            yield Statement(cue[1:], -state, True)

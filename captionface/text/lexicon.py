@@ -133,5 +133,5 @@ MODIFIERS = {
     "skin": _words({"pale porcelain": "+Pale_Skin", "dark tanned olive": "~Pale_Skin"}),
     "makeup": _words({"heavy thick bold": "+Heavy_Makeup"}),
 }
-# What the absence of a whole part states.
-WITHOUT = {"hair": "+Bald", "makeup": "-Heavy_Makeup"}
+# What is denied when a whole part is: "no hair", "without makeup".
+WITHOUT = {"hair": "-Bald", "makeup": "+Heavy_Makeup"}

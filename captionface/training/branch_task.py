@@ -90,7 +90,8 @@ class BranchTask(Task):
         rows = np.argsort(faces.identities, kind="stable")[: self.config.validation_faces]
         parts = np.array_split(rows, max(1, len(rows) // 32))
         figures = {}
-        for name, damage in (("16px", degrade.named("16px")), ("mixed", degrade.random_damage)):
+        damages = {name: degrade.named(name) for name in ("16px", "turbulence3")} | {"mixed": degrade.random_damage}
+        for name, damage in damages.items():
             probes = np.concatenate([encode(self.model.encoder, faces.damaged(part, damage))[0] for part in parts])
             pairs = all_pairs(faces.clean[0][rows], probes, faces.identities[rows])
             figures[f"tar/{name}"] = tar_at_far(*pairs, 1e-4).tar

@@ -26,6 +26,7 @@ class TrainConfig(Settings):
 
     data: Path = Path("data/celeba")
     run: Path = Path("runs/run")  # a folder that holds an unfinished run is resumed
+    start_from: Path | None = None  # weights of the same kind and shape, to train further
     seed: NonNegativeInt = 0
     steps: PositiveInt = 1000
     batch_size: PositiveInt = 64  # over all processes

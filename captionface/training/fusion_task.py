@@ -15,7 +15,6 @@ from captionface.data.celeba import captioned, read_celeba
 from captionface.data.features import FaceSet
 from captionface.data.views import TextFeatures, Views, damaged_features
 from captionface.metrics.verification import all_pairs, tar_at_far
-from captionface.model.alignment import global_scores
 from captionface.model.network import CaptionFaceNetwork, CaptionFaceShape
 from captionface.model.objective import LossOptions, LossWeights, Objective
 from captionface.runtime.files import sha256
@@ -31,7 +30,7 @@ class CaptionFaceConfig(FeatureConfig):
     learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.1
     warmup_steps: NonNegativeInt = 30
-    validate_every: PositiveInt = 150
+    validate_every: PositiveInt = 225
     clean_share: Share = 0.5
     drop_captions: Share = 0.4  # 1 trains the no-text control's fusion
     swap_captions: Share = 0.1
@@ -109,18 +108,10 @@ class CaptionFaceTask(Task):
             clean_image, poor_image = model.image(clean, clean_map), model.image(poor, poor_map)
             fused = [model.fuse(clean, clean_image, *silence), model.fuse(clean, clean_image, text, mask)]
             fused += [model.fuse(poor, poor_image, *silence), model.fuse(poor, poor_image, text, mask)]
-            outputs.append([*fused, clean_image[0], text[0], model.attributes(clean_image[0])])
-        *vectors, faces, captions, logits = (torch.cat(parts).float().cpu() for parts in zip(*outputs, strict=True))
+            outputs.append(list(map(model.crowding.allow_for, fused)))
+        vectors = [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
         figures = {
-            f"tar/{name}": tar_at_far(
-                *all_pairs(vectors[0].numpy(), v.numpy(), self.held_out.identities[rows]), 1e-4
-            ).tar
+            f"tar/{name}": tar_at_far(*all_pairs(vectors[0], v, self.held_out.identities[rows]), 1e-4).tar
             for name, v in zip(("clean", "clean+text", "16px", "16px+text"), vectors, strict=True)
         }
-        scores = global_scores(faces, captions).float()
-        return {
-            **figures,
-            "text_to_face@10": float(((scores > scores.diag()).sum(0) < 10).float().mean()),
-            "attributes": float(np.mean((logits.numpy() > 0) == (self.held_out.attributes[rows] > 0))),
-            "score": float(np.mean(list(figures.values()))),
-        }
+        return {**figures, "score": float(np.mean(list(figures.values())))}

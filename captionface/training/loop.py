@@ -39,6 +39,9 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
     torch.manual_seed(config.seed)
     with accelerator.main_process_first():
         task = make_task(config)
+    if config.start_from and not saved:
+        checkpoint.read_settings(config.start_from, task.kind)
+        checkpoint.load_into(task.model, config.start_from)
     wrapped, *optimizers = accelerator.prepare(task, *_optimizers(task, config))
     stateful = [*optimizers, *([accelerator.scaler] if accelerator.scaler else [])]
     first, history = 0, []

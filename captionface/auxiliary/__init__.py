@@ -1,0 +1,1 @@
+"""Models that stand beside CaptionFace and read the same faces."""

@@ -1,0 +1,72 @@
+"""A committee of small heads that read the 40 attributes from an encoder's features and a thumbnail of the face."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from captionface.auxiliary.attributes import THUMBNAIL
+from captionface.encoders.sface import SFace
+from captionface.model.layers import FeedForward
+from captionface.model.projection import ImageProjection
+from captionface.runtime import checkpoint
+from captionface.runtime.pixels import prepare
+from captionface.runtime.settings import Settings, Share
+from captionface.runtime.weights import Pixels
+from captionface.text.attributes import NAMES
+
+
+class AttributeShape(Settings):
+    members: PositiveInt = 5
+    width: PositiveInt = 96
+    dropout: Share = 0.25
+
+
+class Member(nn.Module):
+    def __init__(self, shape: AttributeShape) -> None:
+        super().__init__()
+        self.features = ImageProjection(SFace.dim, SFace.regions, SFace.channels, shape.width, shape.dropout)
+        # An encoder of identity learns to overlook colour, which hair and makeup are told by.
+        self.colours = nn.Sequential(
+            *(
+                nn.Conv2d(3, 32, 4, stride=2, padding=1),
+                nn.GELU(),
+                nn.Conv2d(32, 32, 4, stride=2, padding=1),
+                nn.GELU(),
+            ),
+            *(nn.Flatten(), nn.Dropout(shape.dropout), nn.Linear(32 * (THUMBNAIL // 4) ** 2, shape.width)),
+        )
+        both = 2 * shape.width
+        self.output = nn.Sequential(FeedForward(both, both), nn.LayerNorm(both), nn.Linear(both, len(NAMES)))
+
+    def forward(self, vector: Tensor, local: Tensor, pixels: Tensor) -> Tensor:
+        return self.output(torch.cat([self.features(vector, local)[0], self.colours(pixels)], dim=1))
+
+
+class AttributeNetwork(nn.Module):
+    """A vector, a local map and a uint8 RGB thumbnail [batch, 28, 28, 3] -> chances [batch, 40]."""
+
+    def __init__(self, shape: AttributeShape) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(Member(shape) for _ in range(shape.members))
+
+    @classmethod
+    def from_file(cls, path: Path) -> AttributeNetwork:
+        model = cls(AttributeShape(**checkpoint.read_settings(path, "attributes")["shape"]))
+        checkpoint.load_into(model, path)
+        return model.eval()
+
+    def signature(self) -> list[tuple[Tensor, set[int]]]:
+        thumbnail = torch.zeros(2, THUMBNAIL, THUMBNAIL, 3, dtype=torch.uint8)
+        return [(torch.ones(2, SFace.dim), {0}), (torch.ones(2, SFace.regions, SFace.channels), {0}), (thumbnail, {0})]
+
+    def votes(self, vector: Tensor, local: Tensor, thumbnail: Tensor) -> Tensor:
+        """Each member's logits [members, batch, 40]."""
+        pixels = prepare(thumbnail, Pixels("RGB", mean=128.0, std=64.0))
+        return torch.stack([member(vector, local, pixels) for member in self.members])
+
+    def forward(self, vector: Tensor, local: Tensor, thumbnail: Tensor) -> tuple[Tensor]:
+        return (self.votes(vector, local, thumbnail).float().mean(0).sigmoid(),)

@@ -1,0 +1,37 @@
+"""Estimate CelebA's 40 attributes of faces that are already encoded."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from captionface.encoders.routing import Features
+from captionface.model import __file__ as shared_layers
+from captionface.runtime import graphs
+
+if TYPE_CHECKING:
+    from torch import nn
+
+THUMBNAIL = 28
+
+
+def thumbnails(crops: np.ndarray) -> np.ndarray:
+    return np.stack([cv2.resize(crop, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA) for crop in crops])
+
+
+class AttributeEstimator:
+    def __init__(self, path: Path, device: str = "cpu") -> None:
+        def build() -> nn.Module:
+            from captionface.auxiliary.attribute_network import AttributeNetwork
+
+            return AttributeNetwork.from_file(path)
+
+        depends_on = (path, *graphs.sources(__file__), *graphs.sources(shared_layers))
+        self._graph = graphs.load(graphs.Network("attributes", build, depends_on), device)
+
+    def estimate(self, crops: np.ndarray, features: Features) -> np.ndarray:
+        """The chance [faces, 40] that each face has each attribute."""
+        return self._graph(features.vectors, features.local, thumbnails(crops))[0]

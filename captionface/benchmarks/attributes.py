@@ -1,0 +1,68 @@
+"""The 40 attributes, and finding a face by its description, on the captioned test split."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from captionface.auxiliary.attributes import AttributeEstimator
+from captionface.benchmarks.captioned import CaptionedSplit
+from captionface.benchmarks.systems import damaged_batches
+from captionface.encoders.routing import RoutedEncoder
+from captionface.faces import degrade
+from captionface.metrics.resampling import mean_interval
+from captionface.text.attributes import NAMES, PRESENT
+from captionface.text.description import Description
+
+RANKS = (1, 5, 10)
+
+
+def evaluate_attributes(
+    encoder: RoutedEncoder, estimator: AttributeEstimator, split: CaptionedSplit, damages: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    """One record for each damage, after two for scale: the commoner value for every face, and the true labels."""
+    harms = {name: degrade.named(name) for name in damages}
+    labels = np.stack([photo.attributes for photo in split.photos]) == PRESENT
+    queries = {
+        "captions": [(row, Description.read(text)) for row, text in enumerate(split.captions)],
+        "descriptions": [
+            (row, Description.read(text)) for row, photo in enumerate(split.photos) for text in photo.descriptions
+        ],
+    }
+
+    def record(system: str, damage: str, chances: np.ndarray) -> dict[str, Any]:
+        right = ((chances > 0.5) == labels) & split.found[:, None]
+        figures = {
+            "accuracy": float(right.mean()),
+            "accuracy_interval": mean_interval(right.mean(axis=1), split.identities),
+            "by_attribute": dict(zip(NAMES, right.mean(axis=0).round(4).tolist(), strict=True)),
+        }
+        for source, pairs in queries.items():
+            if pairs:
+                rows = np.array([row for row, _ in pairs])
+                found = np.array([_recalled(query, chances, row) for row, query in pairs]) * split.found[rows, None]
+                figures[source] = {
+                    "queries": len(pairs),
+                    **{f"recall_at_{rank}": float(share) for rank, share in zip(RANKS, found.mean(0), strict=True)},
+                    "interval_at_10": mean_interval(found[:, -1], split.identities[rows]),
+                }
+        return {"benchmark": "attributes", "damage": damage, "system": system, "photos": len(labels), **figures}
+
+    yield record("majority", "clean", np.tile(labels.mean(axis=0), (len(labels), 1)))
+    yield record("labels", "clean", labels.astype(np.float32))
+    for damage, harm in harms.items():
+        batches = damaged_batches(split.crops, harm)
+        yield record(
+            "estimator", damage, np.concatenate([estimator.estimate(b, encoder.encode(b)) for _, b in batches])
+        )
+
+
+def _recalled(query: Description | None, chances: np.ndarray, row: int) -> np.ndarray:
+    """For each of RANKS, the chance that a search lists this face so early, if equal scores come in a random order."""
+    if query is not None:
+        rows, scores = query.best(chances, len(chances))
+        if len(own := scores[rows == row]):
+            return ((np.array(RANKS) - np.count_nonzero(scores > own)) / np.count_nonzero(scores == own)).clip(0, 1)
+    return np.zeros(len(RANKS))

@@ -1,0 +1,120 @@
+"""Embedded faces, and their .npz file."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from captionface.errors import DataError
+from captionface.faces.finder import Face
+from captionface.runtime.files import staged
+from captionface.text.attributes import NAMES
+
+FORMAT = 1
+MAX_BYTES = 8_000_000_000  # of a file's arrays, unpacked
+
+# What is known of a face besides its vector, which is enough to search for it and to embed it again.
+DETAILS = np.dtype(
+    [
+        ("digest", "u1", 32),  # the SHA-256 of its photo
+        ("aligned", "?"),  # whether the photo was taken as an aligned crop
+        ("landmarks", "<f4", (5, 2)),
+        ("damage", "<f4"),
+        ("attributes", "<f2", len(NAMES)),  # chances
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """One entry for each face. A photo's faces stand together, the main one first."""
+
+    paths: list[str]
+    boxes: np.ndarray  # float32 [faces, 4]
+    embeddings: np.ndarray  # float32 [faces, width], of unit length
+    captions: list[str | None]
+    faces_in_image: list[int]
+    details: np.ndarray  # DETAILS [faces]
+    fingerprint: str  # of the weights and the preprocessing; empty for the encoder alone
+
+    @classmethod
+    def of(
+        cls, faces: Sequence[Face], vectors: np.ndarray, captions: Sequence[str | None], fingerprint: str
+    ) -> Embeddings:
+        """With the damage and the attributes left at zero."""
+        details = np.zeros(len(faces), DETAILS)
+        details["digest"] = [np.frombuffer(face.digest, np.uint8) for face in faces]
+        details["aligned"], details["landmarks"] = [f.aligned for f in faces], [f.landmarks for f in faces]
+        boxes, counts = np.array([face.box for face in faces], np.float32), [face.faces_in_image for face in faces]
+        return cls([face.image for face in faces], boxes, vectors, list(captions), counts, details, fingerprint)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Embeddings]) -> Embeddings:
+        if not parts:
+            return cls([], np.zeros((0, 4), np.float32), np.zeros((0, 0), np.float32), [], [], np.zeros(0, DETAILS), "")
+        columns = zip(*(part._columns() for part in parts), strict=True)
+        joined: list[Any] = [list(chain(*c)) if isinstance(c[0], list) else np.concatenate(c) for c in columns]
+        return cls(*joined, parts[0].fingerprint)  # type: ignore[call-arg]
+
+    def take(self, rows: slice) -> Embeddings:
+        return Embeddings(*(column[rows] for column in self._columns()), self.fingerprint)  # type: ignore[call-arg]
+
+    def _columns(self) -> tuple[Any, ...]:
+        return self.paths, self.boxes, self.embeddings, self.captions, self.faces_in_image, self.details
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an .npz file that loads without pickle."""
+        # End to end, because an array of strings would pad each to the longest.
+        said = "\0".join((caption or "").replace("\0", " ") for caption in self.captions).encode(errors="replace")
+        with staged(Path(path)) as stage, stage.open("wb") as file:
+            np.savez(
+                file,
+                paths=np.array(self.paths, str),
+                boxes=self.boxes,
+                embeddings=self.embeddings,
+                format=FORMAT,
+                fingerprint=self.fingerprint,
+                captions=np.frombuffer(said, np.uint8),
+                faces_in_image=np.array(self.faces_in_image, int),
+                details=self.details,
+            )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Embeddings:
+        """Read what `save` wrote."""
+        try:
+            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+                if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
+                    raise DataError(f"{path}: holds more than {MAX_BYTES // 10**9} GB")
+                if arrays["format"] > FORMAT:
+                    raise DataError(f"{path}: has format {arrays['format']}; upgrade captionface to open it")
+                paths, boxes, vectors, details = (arrays[name] for name in ("paths", "boxes", "embeddings", "details"))
+                captions = [text or None for text in arrays["captions"].tobytes().decode().split("\0")][: len(paths)]
+                counts, fingerprint = arrays["faces_in_image"], str(arrays["fingerprint"])
+            shapes = (paths.shape, boxes.shape, vectors.shape[:-1], counts.shape, details.shape)
+            rows = (len(captions),)
+            if shapes != (rows, (*rows, 4), rows, rows, rows) or details.dtype != DETAILS or paths.dtype.kind != "U":
+                raise DataError(f"{path}: its arrays do not fit together; was it edited after captionface embed?")
+            if not np.allclose(np.einsum("ij,ij->i", vectors, vectors), 1, atol=1e-2):
+                raise DataError(f"{path}: its vectors are not of unit length; was it edited after captionface embed?")
+        except OSError as error:
+            raise DataError(f"{path}: {error.strerror or error}") from error
+        except (KeyError, ValueError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+            raise DataError(f"{path}: damaged, or not written by captionface embed") from error
+        return cls(
+            paths.tolist(),
+            boxes,
+            vectors.astype(np.float32, copy=False),
+            captions,
+            counts.tolist(),
+            details,
+            fingerprint,
+        )

@@ -1,0 +1,66 @@
+"""From embedded faces to a gallery's rows, and from a photo's old rows to its new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from captionface.embeddings import Embeddings
+from captionface.gallery.record import HALF, SINGLE, StoredFace, stacked
+from captionface.text.description import Description
+
+SAME_PERSON = 0.7  # an edit leaves a face far above this, and a name must never pass to a stranger
+SAME_PLACE = 2.0  # pixels
+
+
+def stored_faces(embedded: Embeddings, rows: range) -> list[StoredFace]:
+    """The faces of one photo. The first is taken for the main one."""
+    part = slice(rows.start, rows.stop)
+    details, vectors = embedded.details[part], embedded.embeddings[part].astype(HALF)
+    points = np.hstack([embedded.boxes[part], details["landmarks"].reshape(-1, 10)]).astype(SINGLE)
+    columns = zip(points, details["damage"].tolist(), details["attributes"], vectors, strict=True)
+    faces = [
+        StoredFace(None, i == 0, None, None, where.tobytes(), damage, attributes.tobytes(), vector.tobytes())
+        for i, (where, damage, attributes, vector) in enumerate(columns)
+    ]
+    return list(map(captioned, faces, embedded.captions[part]))
+
+
+def captioned(face: StoredFace, caption: str | None) -> StoredFace:
+    """The face with this caption, whose statements replace the estimates of the same attributes."""
+    if not caption:
+        return face
+    chances = np.frombuffer(face.attributes, HALF).copy()
+    if description := Description.read(caption):
+        chances[description.attributes] = description.present
+    return face._replace(caption=caption, attributes=chances.tobytes())
+
+
+def inherit(new: Sequence[StoredFace], old: Sequence[StoredFace], same_pixels: bool) -> list[StoredFace]:
+    """The new faces, each with the name and caption of the old one that it is, where it has none of its own.
+
+    In a photo that has not changed, an old face that was not taken again stays as well.
+    """
+    faces, left = list(new), dict(enumerate(old))
+    for i, j in counterparts(new, old, same_pixels):
+        faces[i] = captioned(new[i], new[i].caption or old[j].caption)._replace(person=new[i].person or old[j].person)
+        del left[j]
+    return faces + [face._replace(main=False) for face in left.values() if same_pixels]
+
+
+def counterparts(new: Sequence[StoredFace], old: Sequence[StoredFace], same_pixels: bool) -> list[tuple[int, int]]:
+    """One to one: by their places in an unchanged photo, and by their vectors in an edited one."""
+    if not new or not old:
+        return []
+    if same_pixels:
+        a, b = (np.stack([face.box for face in faces]) for faces in (new, old))
+        likeness = SAME_PLACE - abs(a[:, None] - b).max(axis=2)
+    else:
+        a, b = (stacked([face.vector for face in faces]).astype(np.float32) for faces in (new, old))
+        likeness = a @ b.T - SAME_PERSON
+    pairs: dict[int, int] = {}
+    for i, j in sorted(np.argwhere(likeness > 0).tolist(), key=lambda pair: -likeness[pair[0], pair[1]]):
+        if i not in pairs and j not in pairs.values():
+            pairs[i] = j
+    return list(pairs.items())

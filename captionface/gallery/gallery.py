@@ -1,0 +1,166 @@
+"""The Python API of a gallery."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from captionface.data.labels import tidy
+from captionface.errors import OnAnyError, UsageError, raise_it
+from captionface.faces.finder import Choice, check_choice
+from captionface.gallery import rebuilding, removing
+from captionface.gallery.adding import Adder, Change
+from captionface.gallery.database import FORMAT
+from captionface.gallery.index import Index
+from captionface.gallery.inputs import Inputs, Source, Sources
+from captionface.gallery.record import Record
+from captionface.gallery.searching import Query, Result, Searcher
+from captionface.pipeline import CaptionFace
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Info:
+    photos: int
+    faces: int
+    people: dict[str, int]  # faces by name
+    search: str  # "exact" or "approximate"
+    format: int
+    fingerprint: str | None
+    needs_rebuild: bool  # whether it was made with other weights than this model's
+    bytes: int
+
+
+class Gallery:
+    """The faces of a collection of photos, kept in a folder that the first `add` makes.
+
+    Any number of processes may read and write a gallery at once. Use one object for each thread.
+    """
+
+    def __init__(self, folder: PathLike, model: CaptionFace | None = None) -> None:
+        self.folder, self.model = Path(folder).absolute(), model or CaptionFace()
+        self._opened: tuple[Record, Index] | None = None
+
+    def add(
+        self,
+        images: Sources,
+        *,
+        labels: PathLike | None = None,
+        person: str | None = None,
+        folder_names: bool = False,
+        face: Choice = "all",
+        aligned: bool = False,
+        on_error: OnAnyError | None = None,
+        on_change: Callable[[Change], object] | None = None,
+    ) -> Counter[str]:
+        """Add photos, folders, .npz files or `Embeddings`. Returns how many photos had each status.
+
+        A photo's main face gets its name from the `labels` file, or else from `person` or from its folder's name.
+        """
+        check_choice(face)
+        if person is not None and (folder_names or not tidy(person)):
+            raise UsageError(
+                "give a person's name or take the folders' names, not both" if folder_names else "the name is blank"
+            )
+        on_error = on_error or raise_it
+        inputs = Inputs.gather(images, self.model, face, aligned, on_error)
+        found = inputs.labels(None if labels is None else Path(labels), person, folder_names, on_error)
+        with self._changing(create=True) as record:
+            return Adder(record, self.model, inputs, found, face, aligned, on_error, on_change or id).run()
+
+    def remove(
+        self,
+        images: PathLike | Iterable[PathLike] = (),
+        *,
+        people: str | Iterable[str] = (),
+        on_error: OnAnyError | None = None,
+    ) -> removing.Removed:
+        """Remove photos, folders of them, and the faces of named people. The photos' own files are not touched."""
+        images = [images] if isinstance(images, str | os.PathLike) else images
+        with self._changing() as record:
+            return removing.remove(
+                record, images, [people] if isinstance(people, str) else people, on_error or raise_it
+            )
+
+    def rebuild(self, *, drop_missing: bool = False) -> rebuilding.Rebuilt:
+        """Embed every face again with this model, from its photo. Names and captions stay."""
+        with self._changing() as record:
+            return rebuilding.rebuild(record, self.model, drop_missing)
+
+    def search(
+        self,
+        image: Source | None = None,
+        text: str | None = None,
+        *,
+        k: int = 10,
+        fpir: float = 0.01,
+        aligned: bool = False,
+    ) -> Result:
+        """The `k` best faces for a photo's main face, a description, or both.
+
+        A stranger has a hit marked as a match in about the share `fpir` of searches, or fewer.
+        """
+        results = self.search_many([Query(image, text)], k=k, fpir=fpir, aligned=aligned)
+        if (first := next(results, None)) is None or next(results, None):
+            raise UsageError("search takes one photo or one embedded face; for several, use search_many")
+        return first
+
+    def search_many(
+        self,
+        queries: Iterable[Query],
+        *,
+        k: int = 10,
+        fpir: float = 0.01,
+        face: Choice = "main",
+        aligned: bool = False,
+        on_error: OnAnyError | None = None,
+    ) -> Iterator[Result]:
+        """As `search`, with a result for each chosen face of each query, in their order."""
+        return Searcher(*self._open(), self.model, k, fpir).run(queries, face, aligned, on_error or raise_it)
+
+    def info(self) -> Info:
+        record = self._open()[0]
+        with record.reading():
+            people = record.execute("SELECT person, count(*) FROM faces WHERE person NOTNULL GROUP BY person")
+            (index_file,) = record.execute("SELECT index_file FROM state").fetchone()
+            return Info(
+                photos=record.execute("SELECT count(*) FROM photos").fetchone()[0],
+                faces=record.count(),
+                people=dict(people),
+                search="approximate" if index_file else "exact",
+                format=FORMAT,
+                fingerprint=record.fingerprint,
+                needs_rebuild=record.fingerprint not in (None, self.model.fingerprint),
+                bytes=record.bytes_on_disk(),
+            )
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened[0].close()
+            self._opened = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _open(self, create: bool = False) -> tuple[Record, Index]:
+        if not self._opened:
+            record = Record(self.folder, create)
+            self._opened = record, Index(record)
+        return self._opened
+
+    @contextlib.contextmanager
+    def _changing(self, create: bool = False) -> Iterator[Record]:
+        record, index = self._open(create)
+        record.scrub()  # after a removal that was cut short
+        yield record
+        record.scrub()
+        index.maintain()

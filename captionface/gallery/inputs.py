@@ -1,0 +1,101 @@
+"""Sort what is to be added into photo files and faces that are already embedded, and find their labels."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+from captionface.data.labels import Label, read_labels, tidy
+from captionface.embeddings import Embeddings
+from captionface.errors import DataError, ImageError, OnAnyError
+from captionface.faces.finder import Choice
+from captionface.faces.load import ImageInput, expand, is_one_image
+from captionface.pipeline import CaptionFace
+from captionface.runtime.files import place_of
+
+Source = ImageInput | Embeddings
+Sources = Source | Iterable[Source]
+
+
+def each(sources: Sources) -> Iterable[Source]:
+    return [sources] if isinstance(sources, Embeddings) or is_one_image(sources) else sources  # type: ignore[list-item, return-value]
+
+
+def is_saved(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".npz"
+
+
+def checked(embedded: Embeddings, name: object, model: CaptionFace) -> Embeddings:
+    if embedded.paths and embedded.fingerprint != model.fingerprint:
+        maker = "other weights or preprocessing" if embedded.fingerprint else "the encoder alone"
+        raise DataError(f"{name}: was made with {maker}, so its vectors cannot be compared; embed the photos again")
+    return embedded
+
+
+def photos_in(embedded: Embeddings) -> Iterator[range]:
+    """The rows of each photo. Of one that was embedded twice in a row, the first."""
+    for _, run in groupby(range(len(embedded.paths)), embedded.paths.__getitem__):
+        first, *others = run
+        again = (row for row in others if embedded.boxes[row].tobytes() == embedded.boxes[first].tobytes())
+        yield range(first, next(again, first + 1 + len(others)))
+
+
+@dataclass
+class Inputs:
+    files: dict[str, str] = field(default_factory=dict)  # each photo's path as it was given, by its place
+    named: set[str] = field(default_factory=set)  # the places that were asked for themselves, and not by their folder
+    folders: list[Path] = field(default_factory=list)
+    embedded: list[Embeddings] = field(default_factory=list)  # whose paths are places
+
+    @classmethod
+    def gather(cls, sources: Sources, model: CaptionFace, face: Choice, aligned: bool, on_error: OnAnyError) -> Inputs:
+        inputs, resolve = cls(), cache(os.path.realpath)
+
+        def placed(embedded: Embeddings, start: Path) -> Embeddings:
+            # A picture from memory has no path, so its content names it.
+            places = [
+                f"<image {digest.tobytes()[:6].hex()}>"
+                if path in ("<array>", "<image>")
+                else place_of(start / path, resolve)
+                for path, digest in zip(embedded.paths, embedded.details["digest"], strict=True)
+            ]
+            return replace(embedded, paths=places)
+
+        for source in each(sources):
+            try:
+                if isinstance(source, Embeddings):
+                    inputs.embedded.append(placed(checked(source, "embeddings", model), Path()))
+                elif not isinstance(source, str | os.PathLike):
+                    inputs.embedded.append(placed(model.embed(source, face=face, aligned=aligned), Path()))
+                elif is_saved(source):
+                    saved = checked(Embeddings.load(source), source, model)
+                    starts = (Path(), Path(source).parent)
+                    start = max(starts, key=lambda start: sum(os.path.exists(start / p) for p in saved.paths[:50]))  # noqa: PTH110
+                    inputs.embedded.append(placed(saved, start))
+                else:
+                    paths = [os.fspath(path) for path in expand(source)]  # type: ignore[arg-type]
+                    inputs.files |= {place_of(path, resolve): path for path in paths}
+                    if paths == [os.fspath(source)]:
+                        inputs.named.add(place_of(source, resolve))
+                    else:
+                        inputs.folders.append(Path(source))
+            except (DataError, ImageError) as error:
+                on_error(error)
+        return inputs
+
+    def labels(
+        self, table: Path | None, person: str | None, folder_names: bool, on_error: OnAnyError
+    ) -> dict[str, Label]:
+        """By place. A name in the table goes before the one for all, or the folder's."""
+        places = {*self.files, *(place for embedded in self.embedded for place in embedded.paths)}
+        labels = read_labels(table, places, self.folders, on_error) if table else {}
+        if table and places and places.isdisjoint(labels):
+            raise DataError(f"{table}: names none of the photos")
+        for place in places if person or folder_names else ():
+            label = labels.get(place, Label())
+            labels[place] = label._replace(person=label.person or tidy(person or Path(place).parent.name))
+        return labels

@@ -1,0 +1,23 @@
+"""95% intervals from resampling identities, since one person's photos are not independent."""
+
+from __future__ import annotations
+
+import numpy as np
+
+ROUNDS = 500
+
+
+def draws(people: int) -> np.ndarray:
+    """[rounds, people]: how often each person is drawn. Always the same, so that two systems can be paired."""
+    return np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), ROUNDS)
+
+
+def interval(figures: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(figures, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def mean_interval(values: np.ndarray, identities: np.ndarray) -> tuple[float, float]:
+    _, people, sizes = np.unique(identities, return_inverse=True, return_counts=True)
+    drawn = draws(len(sizes))
+    return interval(drawn @ np.bincount(people, values) / (drawn @ sizes))

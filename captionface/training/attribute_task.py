@@ -1,0 +1,69 @@
+"""Train the 40-attribute estimator on cached features."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from captionface.auxiliary.attribute_network import AttributeNetwork, AttributeShape
+from captionface.auxiliary.attributes import thumbnails
+from captionface.data.celeba import read_celeba
+from captionface.data.features import FaceSet
+from captionface.data.views import Views
+from captionface.model.attribute_loss import attribute_loss
+from captionface.runtime.graphs import on_arrays
+from captionface.runtime.settings import Share
+from captionface.text.attributes import PRESENT
+from captionface.training.config import FeatureConfig
+from captionface.training.task import Batch, Task, epoch_rows
+
+
+class AttributeConfig(FeatureConfig):
+    run: Path = Path("runs/attributes")
+    steps: PositiveInt = 1000
+    batch_size: PositiveInt = 192
+    learning_rate: PositiveFloat = 3e-3
+    weight_decay: NonNegativeFloat = 0.2
+    clean_share: Share = 0.8
+    shape: AttributeShape = AttributeShape()
+
+
+class AttributeTask(Task):
+    kind = "attributes"
+    model: AttributeNetwork
+
+    def __init__(self, config: AttributeConfig) -> None:
+        super().__init__()
+        self.config = config
+        splits = read_celeba(config.data)
+        self.faces, self.held_out = FaceSet(splits["train"]), FaceSet(splits["validation"])
+        self.views = Views(self.faces, config.branch_file, config.damaged_views)
+        self.model = AttributeNetwork(config.shape)
+
+    def settings(self) -> dict[str, Any]:
+        return {"shape": self.config.shape.model_dump()}
+
+    def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        rows = epoch_rows(len(self.faces), self.config.batch_size, step, self.config.seed)
+        views = self.views.draw(len(rows), self.config.clean_share, rng)
+        arrays = self.views.features(rows, views)
+        arrays |= {"thumbnail": thumbnails(self.views.crops(rows, views)), "labels": self.faces.attributes[rows]}
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        # Each member answers for itself. Trained on their mean, they would lean on each other and err together.
+        votes = self.model.votes(batch["vector"], batch["local"].float(), batch["thumbnail"])
+        return {"attributes": attribute_loss(votes, batch["labels"].expand_as(votes))}
+
+    def validate(self) -> dict[str, float]:
+        faces, estimate = self.held_out, on_arrays(self.model)
+        parts = np.array_split(np.arange(len(faces)), max(1, len(faces) // 128))
+        chances = [
+            estimate(*(array[rows] for array in faces.clean), thumbnails(faces.crops(rows)))[0] for rows in parts
+        ]
+        return {"score": float(np.mean((np.concatenate(chances) > 0.5) == (faces.attributes == PRESENT)))}
