@@ -26,8 +26,7 @@ COMMANDS: dict[str, tuple[str, tuple[str, ...]]] = {
         FACES,
     ),
     "celeba-unseen": (
-        "captionface evaluate celeba CELEBA --captions none --json "
-        + damages("night", "webp", "ghost", "smear", "occlusion"),
+        "captionface evaluate celeba CELEBA --captions none --json " + damages("night", "webp", "ghost", "smear"),
         FACES,
     ),
     "whole-photos": ("python evaluation/whole_photos.py CELEBA", FACES),

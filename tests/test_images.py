@@ -202,3 +202,16 @@ def test_folders_give_their_photos_in_order_without_hidden_files(tmp_path):
         (tmp_path / name).touch()
     assert list(expand(tmp_path)) == [tmp_path / "a/z.heic", tmp_path / "b.JPG"]
     assert list(expand([tmp_path / "empty", ""])) == [tmp_path / "empty", ""]
+
+
+def test_a_small_face_is_aligned_nearly_as_a_large_one(finder, celeba):
+    errors = []
+    for photo in celeba["test"][:24]:
+        image = load_image(photo.path)
+        (large,) = finder.find(image)
+        scale = 24 / (large.box[3] - large.box[1])
+        (small,) = finder.find(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+        truth, matrix = (large.landmarks + 0.5) * scale - 0.5, similarity(small.landmarks, TEMPLATE)
+        moved = np.column_stack([truth, np.ones(5)]) @ (matrix - similarity(truth, TEMPLATE)).T
+        errors.append(np.linalg.norm(moved, axis=1).mean())
+    assert np.mean(errors) < 3.5  # pixels of the aligned crop; without the second look, about twice that

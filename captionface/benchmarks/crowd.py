@@ -33,7 +33,7 @@ def evaluate_crowd(embed: Callable[..., Embeddings], root: Path, grids: int, sid
     right, sought, seconds, faces = [], [], [], []
     for _ in progress(range(grids), "Searching"):
         people, target = rng.choice(len(albums), side**2, replace=False), rng.integers(side**2)
-        shown, others = zip(*((albums[p][i] for i in rng.permutation(len(albums[p]))[:2]) for p in people), strict=True)
+        shown, others = zip(*([albums[p][i] for i in rng.permutation(len(albums[p]))[:2]] for p in people), strict=True)
         tiles = np.stack([np.asarray(ImageOps.fit(Image.fromarray(load_image(path)), (TILE, TILE))) for path in shown])
         grid = tiles.reshape(side, side, TILE, TILE, 3).swapaxes(1, 2).reshape(side * TILE, side * TILE, 3)
         began, place = time.perf_counter(), -1
