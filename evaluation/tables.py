@@ -33,7 +33,7 @@ def percent(value: float, digits: int = 1) -> str:
     return f"{100 * value:.{digits}f}"
 
 
-def span(figure: float, low: float, high: float, digits: int = 1) -> str:
+def span(figure: float, low: float, high: float, *, digits: int = 1) -> str:
     return f"{percent(figure, digits)} ({percent(low, digits)}–{percent(high, digits)})"
 
 
@@ -134,7 +134,7 @@ def attributes() -> Rows:
         at_10 = [span(r[texts]["recall_at_10"], *r[texts]["interval_at_10"]) for texts in ("captions", "descriptions")]
         early = [percent(r["captions"][f"recall_at_{rank}"]) for rank in (1, 5)]
         rows.append(
-            [f"{NAMES[r['system']]}, {r['damage']}", span(r["accuracy"], *r["accuracy_interval"], 2), *early, *at_10]
+            [f"{NAMES[r['system']]}, {r['damage']}", span(r["accuracy"], *r["accuracy_interval"], digits=2), *early, *at_10]
         )
     return rows
 

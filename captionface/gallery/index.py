@@ -24,9 +24,9 @@ from captionface.runtime.files import staged
 from captionface.text.attributes import NAMES
 
 EXACT = 20_000  # at most this many faces are searched exactly
-DIRECTIONS = 144
+DIRECTIONS = 160  # two to a code
 TRAINING_FACES = 5000
-PROPOSED = 5, 50  # the codes propose this many faces for each that is wanted, and this many more
+PROPOSED = 20, 150  # the codes propose this many faces for each that is wanted, and this many more
 
 Filter = Callable[[np.ndarray], np.ndarray]  # attributes [faces, 40] -> which faces may be found
 
@@ -164,13 +164,13 @@ def _empty_codes(sample: np.ndarray) -> faiss.Index:
 
     They code its DIRECTIONS of most energy, turned at random so that each code carries an equal share of it.
     """
-    size = min(DIRECTIONS, sample.shape[1])
+    size = min(DIRECTIONS, sample.shape[1] // 2 * 2)
     axes = np.linalg.eigh(sample.T @ sample)[1][:, -size:]
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
     projection = faiss.LinearTransform(sample.shape[1], size, False)
     faiss.copy_array_to_vector((axes @ turn).T.astype(np.float32).ravel(), projection.A)
     projection.is_trained = True
-    codes = faiss.IndexPQFastScan(size, size, 4, faiss.METRIC_INNER_PRODUCT)
+    codes = faiss.IndexPQFastScan(size, size // 2, 4, faiss.METRIC_INNER_PRODUCT)
     codes.pq.cp.min_points_per_centroid = 1  # or FAISS warns of a small sample
     index = faiss.IndexPreTransform(projection, codes)
     index.train(sample)

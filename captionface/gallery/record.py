@@ -95,6 +95,14 @@ class Record(Database):
         rows = self.execute(f"SELECT {FACE} FROM faces WHERE id IN {AMONG} ORDER BY id", [json.dumps(ids.tolist())])
         return list(map(StoredFace._make, rows))
 
+    def nearest(self, ids: np.ndarray, vector: np.ndarray, count: int) -> np.ndarray:
+        """The `count` of these faces that score highest against a vector."""
+        if len(ids) <= count:
+            return ids
+        ids = np.sort(ids)
+        rows = self.execute(f"SELECT vector FROM faces WHERE id IN {AMONG} ORDER BY id", [json.dumps(ids.tolist())])
+        return ids[np.argsort(-(stacked([blob for (blob,) in rows]).astype(np.float32) @ vector))[:count]]
+
     def places_of_face(self, face: int | None) -> list[str]:
         return self.places(self.execute("SELECT photo FROM faces WHERE id = ?", [face]).fetchone()[0])
 

@@ -136,7 +136,7 @@ class Searcher:
             description = probes[rows[0]].description
             for part, keep in product(parts, (description.allows, description.fits) if description else (None,)):
                 for row, ids in zip(rows, part.nearest(vectors[rows], self._k, keep), strict=True):
-                    proposed[row].append(ids)
+                    proposed[row].append(self._record.nearest(ids, vectors[row], self._k))
         return list(map(np.concatenate, proposed))
 
     def _ranked(
