@@ -134,7 +134,12 @@ def attributes() -> Rows:
         at_10 = [span(r[texts]["recall_at_10"], *r[texts]["interval_at_10"]) for texts in ("captions", "descriptions")]
         early = [percent(r["captions"][f"recall_at_{rank}"]) for rank in (1, 5)]
         rows.append(
-            [f"{NAMES[r['system']]}, {r['damage']}", span(r["accuracy"], *r["accuracy_interval"], digits=2), *early, *at_10]
+            [
+                f"{NAMES[r['system']]}, {r['damage']}",
+                span(r["accuracy"], *r["accuracy_interval"], digits=2),
+                *early,
+                *at_10,
+            ]
         )
     return rows
 
