@@ -35,7 +35,7 @@ class DescriptionError(CaptionFaceError):
     """A text to search for states none of the attributes that the model knows."""
 
 
-OnAnyError = Callable[[CaptionFaceError], object]
+OnError = Callable[[CaptionFaceError], object]
 
 
 def raise_it(error: CaptionFaceError) -> None:

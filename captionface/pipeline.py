@@ -14,8 +14,8 @@ import numpy as np
 from captionface.auxiliary.attributes import AttributeEstimator
 from captionface.data.labels import read_labels
 from captionface.embeddings import Embeddings
-from captionface.errors import DataError, UsageError, WeightsError
-from captionface.faces.finder import BATCH, Choice, Face, OnError, crops_of
+from captionface.errors import DataError, OnError, UsageError, WeightsError
+from captionface.faces.finder import BATCH, Choice, Face, crops_of
 from captionface.faces.load import ImageInput, Images
 from captionface.model.fuser import Fuser, has_text
 from captionface.model.thresholds import Thresholds, check_far, kind_of_pair, quality_of

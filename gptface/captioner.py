@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from captionface.encoders.routing import Features, RoutedEncoder
-from captionface.faces.finder import Box, Choice, FaceFinder, OnError, crops_of
+from captionface.errors import OnError
+from captionface.faces.finder import Box, Choice, FaceFinder, crops_of
 from captionface.faces.load import Images
 from captionface.runtime.trained import Folder, trained_file
 from gptface.decoder import SHIPPED, Decoder

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from captionface.data.tables import read_table
-from captionface.errors import DataError, OnAnyError, raise_it
+from captionface.errors import DataError, OnError, raise_it
 from captionface.runtime.files import place_of
 
 COLUMNS = {
@@ -36,7 +36,7 @@ def read_labels(
     file: Path,
     places: Collection[str] = (),
     folders: Iterable[Path] = (),
-    on_error: OnAnyError = raise_it,
+    on_error: OnError = raise_it,
     columns: Iterable[str] = tuple(COLUMNS),
 ) -> dict[str, Label]:
     """Labels by `place_of` their photo. A row whose photo is nowhere goes to `on_error`; any other fault is raised.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -11,14 +11,13 @@ from typing import Literal
 
 import numpy as np
 
-from captionface.errors import ImageError, NoFaceError, UsageError
+from captionface.errors import ImageError, NoFaceError, OnError, UsageError, raise_it
 from captionface.faces.align import SIZE, TEMPLATE, align
 from captionface.faces.detect import Detector
 from captionface.faces.load import ImageInput, Images, expand, file_digest, load_image, name_of
 
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in the upright photo
 Choice = Literal["main", "all"]
-OnError = Callable[[ImageError], object]
 
 BATCH = 32
 
@@ -70,9 +69,7 @@ class FaceFinder:
                 try:
                     yield from self.find(image, face, aligned)
                 except ImageError as error:
-                    if on_error is None:
-                        raise
-                    on_error(error)
+                    (on_error or raise_it)(error)
 
         stream = faces()
         while batch := list(islice(stream, BATCH)):

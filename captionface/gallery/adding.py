@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from captionface.console import progress
 from captionface.data.labels import Label, tidy
 from captionface.embeddings import Embeddings
-from captionface.errors import DataError, ImageError, NoFaceError, OnAnyError, UsageError
+from captionface.errors import DataError, ImageError, NoFaceError, OnError, UsageError
 from captionface.faces.finder import BATCH, Choice, Face
 from captionface.faces.load import file_digest
 from captionface.gallery.entries import captioned, counterparts, inherit, stored_faces
@@ -51,7 +51,7 @@ class Adder:
         labels: Mapping[str, Label],
         face: Choice,
         aligned: bool,
-        on_error: OnAnyError,
+        on_error: OnError,
         on_change: Callable[[Change], object],
     ) -> None:
         self._record, self._model, self._inputs, self._labels = record, model, inputs, labels

@@ -106,9 +106,12 @@ class Database:
         """Differs after any change, by this process or another."""
         return self.execute("PRAGMA data_version").fetchone()[0], self._connection.total_changes
 
+    @property
+    def index_file(self) -> str | None:
+        return self.execute("SELECT index_file FROM state").fetchone()[0]
+
     def bytes_on_disk(self) -> int:
-        (name,) = self.execute("SELECT index_file FROM state").fetchone()
-        files = (self.folder / file for file in (FILE, name) if file)
+        files = (self.folder / file for file in (FILE, self.index_file) if file)
         return sum(file.stat().st_size for file in files if file.exists())
 
     def scrub(self) -> None:

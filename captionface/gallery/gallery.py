@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from captionface.data.labels import tidy
-from captionface.errors import OnAnyError, UsageError, raise_it
+from captionface.errors import OnError, UsageError, raise_it
 from captionface.faces.finder import Choice, check_choice
 from captionface.gallery import rebuilding, removing
 from captionface.gallery.adding import Adder, Change
@@ -56,7 +56,7 @@ class Gallery:
         folder_names: bool = False,
         face: Choice = "all",
         aligned: bool = False,
-        on_error: OnAnyError | None = None,
+        on_error: OnError | None = None,
         on_change: Callable[[Change], object] | None = None,
     ) -> Counter[str]:
         """Add photos, folders, .npz files or `Embeddings`. Returns how many photos had each status.
@@ -79,7 +79,7 @@ class Gallery:
         images: PathLike | Iterable[PathLike] = (),
         *,
         people: str | Iterable[str] = (),
-        on_error: OnAnyError | None = None,
+        on_error: OnError | None = None,
     ) -> removing.Removed:
         """Remove photos, folders of them, and the faces of named people. The photos' own files are not touched."""
         images = [images] if isinstance(images, str | os.PathLike) else images
@@ -119,7 +119,7 @@ class Gallery:
         fpir: float = 0.01,
         face: Choice = "main",
         aligned: bool = False,
-        on_error: OnAnyError | None = None,
+        on_error: OnError | None = None,
     ) -> Iterator[Result]:
         """As `search`, with a result for each chosen face of each query, in their order."""
         return Searcher(*self._open(), self.model, k, fpir).run(queries, face, aligned, on_error or raise_it)
@@ -128,12 +128,11 @@ class Gallery:
         record = self._open()[0]
         with record.reading():
             people = record.execute("SELECT person, count(*) FROM faces WHERE person NOTNULL GROUP BY person")
-            (index_file,) = record.execute("SELECT index_file FROM state").fetchone()
             return Info(
-                photos=record.execute("SELECT count(*) FROM photos").fetchone()[0],
+                photos=record.count_photos(),
                 faces=record.count(),
                 people=dict(people),
-                search="approximate" if index_file else "exact",
+                search="approximate" if record.index_file else "exact",
                 format=FORMAT,
                 fingerprint=record.fingerprint,
                 needs_rebuild=record.fingerprint not in (None, self.model.fingerprint),

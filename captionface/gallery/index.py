@@ -94,13 +94,10 @@ class Index:
                 record.execute("UPDATE state SET index_file = ?", [name])
                 record.execute("DELETE FROM retired")
         with record.writing(patience):  # after the commit, so that no reader is left without the file it was told of
-            delete_files(record.folder, but=self._name())
-
-    def _name(self) -> str | None:
-        return self._record.execute("SELECT index_file FROM state").fetchone()[0]
+            delete_files(record.folder, but=record.index_file)
 
     def _is_due(self) -> bool:
-        record, name = self._record, self._name()
+        record, name = self._record, self._record.index_file
         if name is None:
             return record.count() > EXACT
         try:
@@ -117,7 +114,7 @@ class Index:
 
     def _refresh(self, patch: bool) -> bool:
         """False if the file is damaged or far behind, unless `patch` allows making do."""
-        record, name, self._version = self._record, self._name(), None
+        record, name, self._version = self._record, self._record.index_file, None
         if not patch and self._is_due():
             return False
         parts = []

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from captionface.data.labels import Label, read_labels, tidy
 from captionface.embeddings import Embeddings
-from captionface.errors import DataError, ImageError, OnAnyError
+from captionface.errors import DataError, ImageError, OnError
 from captionface.faces.finder import Choice
 from captionface.faces.load import ImageInput, expand, is_one_image
 from captionface.pipeline import CaptionFace
@@ -52,7 +52,7 @@ class Inputs:
     embedded: list[Embeddings] = field(default_factory=list)  # whose paths are places
 
     @classmethod
-    def gather(cls, sources: Sources, model: CaptionFace, face: Choice, aligned: bool, on_error: OnAnyError) -> Inputs:
+    def gather(cls, sources: Sources, model: CaptionFace, face: Choice, aligned: bool, on_error: OnError) -> Inputs:
         inputs, resolve = cls(), cache(os.path.realpath)
 
         def placed(embedded: Embeddings, start: Path) -> Embeddings:
@@ -87,9 +87,7 @@ class Inputs:
                 on_error(error)
         return inputs
 
-    def labels(
-        self, table: Path | None, person: str | None, folder_names: bool, on_error: OnAnyError
-    ) -> dict[str, Label]:
+    def labels(self, table: Path | None, person: str | None, folder_names: bool, on_error: OnError) -> dict[str, Label]:
         """By place. A name in the table goes before the one for all, or the folder's."""
         places = {*self.files, *(place for embedded in self.embedded for place in embedded.paths)}
         labels = read_labels(table, places, self.folders, on_error) if table else {}

@@ -106,6 +106,9 @@ class Record(Database):
     def places_of_face(self, face: int | None) -> list[str]:
         return self.places(self.execute("SELECT photo FROM faces WHERE id = ?", [face]).fetchone()[0])
 
+    def count_photos(self) -> int:
+        return int(self.execute("SELECT count(*) FROM photos").fetchone()[0])
+
     def count(self, after: int = 0) -> int:
         """Of the faces whose id is above `after`."""
         query = ("SELECT count(*) FROM faces WHERE id > ?", [after]) if after else ("SELECT count(*) FROM faces", [])

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from captionface.data.labels import tidy
-from captionface.errors import DataError, OnAnyError
+from captionface.errors import DataError, OnError
 from captionface.faces.load import expand, file_digest
 from captionface.gallery.index import delete_files
 from captionface.gallery.record import Record
@@ -27,10 +27,10 @@ class Removed:
 
 
 def remove(
-    record: Record, images: Iterable[str | os.PathLike[str]], people: Iterable[str], on_error: OnAnyError
+    record: Record, images: Iterable[str | os.PathLike[str]], people: Iterable[str], on_error: OnError
 ) -> Removed:
     def counts() -> tuple[int, int]:
-        return record.execute("SELECT count(*) FROM photos").fetchone()[0], record.count()
+        return record.count_photos(), record.count()
 
     with record.writing():
         before, changes = counts(), record.version
@@ -50,7 +50,7 @@ def remove(
     return Removed(before[0] - after[0], before[1] - after[1], copies)
 
 
-def _places(record: Record, image: str, on_error: OnAnyError) -> list[str]:
+def _places(record: Record, image: str, on_error: OnError) -> list[str]:
     """The gallery's paths for a photo or a folder. It need not be on the disk, or be where it was."""
     if record.photo_at(image)[0]:  # as a hit names it, which for a picture from memory is no path
         return [image]
@@ -64,7 +64,7 @@ def _places(record: Record, image: str, on_error: OnAnyError) -> list[str]:
     return places
 
 
-def _faces(record: Record, person: str, on_error: OnAnyError) -> list[tuple[int, int]]:
+def _faces(record: Record, person: str, on_error: OnError) -> list[tuple[int, int]]:
     if not (faces := record.execute("SELECT id, photo FROM faces WHERE person = ?", [tidy(person)]).fetchall()):
         on_error(DataError(f"{person}: nobody in {record.folder} has this name; captionface index info lists them"))
     return faces

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from captionface.embeddings import Embeddings
-from captionface.errors import DataError, DescriptionError, OnAnyError, UsageError
+from captionface.errors import DataError, DescriptionError, OnError, UsageError
 from captionface.faces.finder import BATCH, Box, Choice, Face
 from captionface.gallery.index import Index, Part
 from captionface.gallery.inputs import Source, checked, is_saved
@@ -75,7 +75,7 @@ class Searcher:
             raise UsageError(f"k must be 1 to {MAX_HITS:,}, not {k}")
         self._record, self._index, self._model, self._k, self._fpir = record, index, model, k, fpir
 
-    def run(self, queries: Iterable[Query], face: Choice, aligned: bool, on_error: OnAnyError) -> Iterator[Result]:
+    def run(self, queries: Iterable[Query], face: Choice, aligned: bool, on_error: OnError) -> Iterator[Result]:
         probes = (probe for query in queries for probe in self._probes(query, face, aligned, on_error))
         while batch := list(islice(probes, BATCH)):
             faces = {row: probe for row, probe in enumerate(batch) if probe.face or probe.embedded}
@@ -86,7 +86,7 @@ class Searcher:
                 results = [found.get(row) or self._by_text(parts, probe) for row, probe in enumerate(batch)]
             yield from results
 
-    def _probes(self, query: Query, face: Choice, aligned: bool, on_error: OnAnyError) -> Iterator[Probe]:
+    def _probes(self, query: Query, face: Choice, aligned: bool, on_error: OnError) -> Iterator[Probe]:
         source, text = query.image, query.text if has_text(query.text) else None
         if source is None and text is None:
             raise UsageError("a search needs a photo, a description, or both")

@@ -45,7 +45,7 @@ class Description:
         return (self._truth(chances)[self.denied] > 0.5).all(axis=0)
 
     def fits(self, chances: np.ndarray) -> np.ndarray:
-        """Whether the face is allowed, most statements should hold of it, and none is all but ruled out."""
+        """Whether the face is allowed, most statements should hold of it, and together they are not DOUBTFUL."""
         truth = self._truth(chances)
         plausible = np.log(truth.clip(FLOOR)).mean(axis=0) > np.log(DOUBTFUL)
         return (truth[self.denied] > 0.5).all(axis=0) & (truth.mean(axis=0) > 0.5) & plausible
