@@ -99,3 +99,10 @@ def test_a_path_that_fits_two_starting_folders_is_refused(tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(DataError, match="could be"):
         read_labels(tmp_path / "inner/l.csv")
+
+
+def test_a_path_from_an_added_folder_goes_before_one_that_only_ends_so(tmp_path):
+    places = [str(tmp_path / path) for path in ("photos/1.jpg", "photos/Ada/1.jpg")]
+    (tmp_path / "l.csv").write_text("image,person\n./1.jpg,Bo\nAda\\1.jpg,Ada")
+    labels = read_labels(tmp_path / "l.csv", places, [tmp_path / "photos"])
+    assert [labels[place].person for place in places] == ["Bo", "Ada"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +43,7 @@ def read_labels(
 
     `places` are the photos at hand, which need not be on disk, and `folders` those that they were sought in.
     """
-    finder = PhotoFinder(places, [Path(), file.parent, *folders])
+    finder = PhotoFinder(places, [Path(), file.parent], folders)
     labels: dict[str, Label] = {}
     rows = 0
     for number, cells in read_table(file, {column: COLUMNS[column] for column in columns}):
@@ -69,25 +69,39 @@ def read_labels(
 class PhotoFinder:
     """Finds the photos that a path in a table could mean."""
 
-    def __init__(self, places: Collection[str], starts: Iterable[Path]) -> None:
+    def __init__(self, places: Collection[str], starts: Iterable[Path], folders: Iterable[Path]) -> None:
         self._places, self._starts = set(places), {start.resolve() for start in starts}
+        # There may be a folder for each of thousands of people, so they are looked up and not tried in turn.
+        added = {str(folder.resolve()) for folder in folders}
+        self._below: dict[str, set[str]] = defaultdict(set)
+        for place in self._places if added else ():
+            for folder, rest in _splits(place, os.sep):
+                if folder in added:
+                    self._below[rest].add(place)
 
     def find(self, image: str) -> set[str]:
         """Those that it leads to from a starting folder; or else those at hand whose path ends so, in any case."""
         if "\0" in image:
             return set()
-        spellings = {place_of(start / path) for start in self._starts for path in {image, image.replace("\\", "/")}}
-        if exact := {place for place in spellings if place in self._places or os.path.isfile(place)}:  # noqa: PTH113
-            return exact
-        ending = "/" + _folded(image).removeprefix("./").lstrip("/")
-        return {place for place in self._by_name[ending.rpartition("/")[2]] if _folded(place).endswith(ending)}
+        paths = {image, image.replace("\\", "/")}
+        spellings = {place_of(start / path) for start in self._starts for path in paths}
+        exact = {place for place in spellings if place in self._places or os.path.isfile(place)}  # noqa: PTH113
+        exact.update(*(self._below.get(os.path.normpath(path), ()) for path in paths))
+        return exact or set(self._by_ending.get(_folded(image).removeprefix("./").lstrip("/"), ()))
 
     @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
+    def _by_ending(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for place in self._places:
-            found[_folded(place).rpartition("/")[2]].append(place)
+            for _, ending in _splits(_folded(place), "/"):
+                found[ending].append(place)
         return found
+
+
+def _splits(path: str, separator: str) -> Iterator[tuple[str, str]]:
+    """Each way to cut a path into a folder and the rest."""
+    parts = path.split(separator)
+    return ((separator.join(parts[:cut]), separator.join(parts[cut:])) for cut in range(1, len(parts)))
 
 
 def _folded(path: str) -> str:
