@@ -15,12 +15,14 @@ from captionface.errors import (
 )
 
 if TYPE_CHECKING:
+    from captionface.analysis import Analysis
     from captionface.embeddings import Embeddings
     from captionface.gallery import Gallery, Query
     from captionface.pipeline import CaptionFace, Verdict
 
 __version__ = "0.1.0"
 __all__ = [
+    "Analysis",
     "CaptionFace",
     "CaptionFaceError",
     "DataError",

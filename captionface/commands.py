@@ -16,7 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from captionface import __version__
-from captionface.console import messages
+from captionface.console import messages, printable
 from captionface.errors import CaptionFaceError, UsageError
 
 
@@ -32,6 +32,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothin
 Device = Annotated[str, typer.Option("--device", help="cpu, cuda, cuda:N, mps, or torch-cpu for plain PyTorch.")]
 WeightsOption = Annotated[
     Path | None, typer.Option("--weights", metavar="FOLDER", help="Your own trained files, to replace shipped ones.")
+]
+EncoderOption = Annotated[
+    str,
+    typer.Option("--encoder", help="sface, adaface-ir18[:FILE], arcface-ir50:FILE, magface-ir100:FILE, timm:NAME..."),
 ]
 
 
@@ -86,11 +90,6 @@ def reporting() -> Iterator[Outcome]:
         raise SystemExit(1)
 
 
-def printable(text: str) -> str:
-    """The text with control characters spelt out, so that a file's name cannot steer the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def note_other_faces(image: str, count: int, advice: str = "; --face all takes every one") -> None:
     if count > 1:
         messages.print(f"note: {printable(image)}: used the main face of {count}{advice}")
@@ -103,7 +102,7 @@ def print_json(record: dict[str, Any]) -> None:
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False)
     for column in columns:
-        table.add_column(column, overflow="fold")
+        table.add_column(Text(printable(column)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 100_000).print(table)

@@ -17,3 +17,8 @@ def progress(items: Sequence[T], description: str) -> Iterator[T]:
 
     with Progress(console=messages, transient=True, redirect_stdout=False, disable=not messages.is_terminal) as bar:
         yield from bar.track(items, description=description)
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelt out, so that a file's name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

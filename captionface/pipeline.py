@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from captionface.analysis import Analysis, Analyzer, View, chosen_parts
 from captionface.auxiliary.attributes import AttributeEstimator
 from captionface.data.labels import read_labels
 from captionface.embeddings import Embeddings
+from captionface.encoders.source import DEFAULT
 from captionface.errors import DataError, OnError, UsageError, WeightsError
 from captionface.faces.finder import BATCH, Choice, Face, crops_of
 from captionface.faces.load import ImageInput, Images
-from captionface.model.fuser import Fuser, has_text
+from captionface.fuser import Fuser, has_text
 from captionface.model.thresholds import Thresholds, check_far, kind_of_pair, quality_of
 from captionface.runtime.files import digest, place_of, sha256
-from captionface.runtime.trained import Folder, trained_file
+from captionface.runtime.trained import SHIPPED, Folder, trained_file
 from captionface.runtime.weights import MINILM, SFACE, YUNET
 from gptface.captioner import GPTFace
+
+if TYPE_CHECKING:
+    from torch import nn
 
 PREPROCESSING = 1  # a change to loading, alignment or routing that moves the vectors must raise this
 
@@ -41,33 +46,53 @@ class Verdict:
 class CaptionFace:
     """Embeds and compares faces. Models are loaded when they are first needed. Use one object for each thread."""
 
-    def __init__(self, device: str = "cpu", weights: Folder = None) -> None:
-        self.captioner = GPTFace(device, weights)
+    def __init__(self, device: str = "cpu", weights: Folder = None, encoder: str | nn.Module = DEFAULT) -> None:
+        self.captioner = GPTFace(device, weights, encoder)
         self.finder, self.encoder = self.captioner.finder, self.captioner.encoder
         self.weights_file = trained_file("captionface.safetensors", weights)
         self._attributes_file = trained_file("attributes.safetensors", weights)
-        self._thresholds_file, self._device = trained_file("thresholds.json", weights), device
+        self._thresholds_file, self._device, self._weights = trained_file("thresholds.json", weights), device, weights
+        # The shipped fusion is SFace's. Another encoder stands alone until a fusion is trained on it.
+        self.fuses = self.encoder.routes or self.weights_file.parent != SHIPPED
 
     @cached_property
     def fuser(self) -> Fuser:
-        return Fuser(self.weights_file, self.encoder.branch_file, self._device)
+        if not self.fuses:
+            name = self.encoder.source.name
+            raise UsageError(f"no fusion of faces and captions is trained on {name}; see captionface train captionface")
+        return Fuser(self.weights_file, self.encoder, self._device, self._weights)
 
     @cached_property
     def attributes(self) -> AttributeEstimator:
-        return AttributeEstimator(self._attributes_file, self._device)
+        return AttributeEstimator(self._attributes_file, self.encoder, self._device)
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        return Analyzer(self.finder, self.encoder, lambda: self.attributes, self._weights, self._device)
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for two models only if their vectors and estimates may be mixed."""
-        base = (record.files[record.main_file] for record in (YUNET, SFACE, MINILM))
-        return digest(PREPROCESSING, *base, self.encoder.branch_file, self.weights_file, self._attributes_file)
+        base = [record.files[record.main_file] for record in (YUNET, SFACE, MINILM)]
+        base += [] if self.encoder.routes else [self.encoder.source.identity]
+        fusion = self.weights_file if self.fuses else None
+        return digest(PREPROCESSING, *base, self.encoder.branch_file, fusion, self._attributes_file)
+
+    @cached_property
+    def scores_from(self) -> str:
+        """What thresholds must have been calibrated for."""
+        return sha256(self.fuser.path) if self.fuses else digest(self.encoder.source.identity, self.encoder.branch_file)
 
     @cached_property
     def thresholds(self) -> Thresholds:
         thresholds = Thresholds.load(self._thresholds_file)
-        if thresholds.weights != sha256(self.weights_file):
-            folder = self.weights_file.parent
-            raise WeightsError(f"{folder}: no thresholds for these weights; run captionface calibrate CELEBA {folder}")
+        if thresholds.weights != self.scores_from:
+            folder, name = self._weights or "FOLDER", self.encoder.source.name
+            option = "" if self.encoder.routes else f" --encoder {name}"
+            raise WeightsError(
+                f"{self.weights_file if self.fuses else name}: has no thresholds; run captionface evaluate calibrate "
+                f"DATA {folder}{option}, and pass --weights {folder}"
+            )
         return thresholds
 
     def verify(
@@ -84,11 +109,10 @@ class CaptionFace:
         check_far(far)
         (first,), (second,) = (self.finder.find(image, aligned=aligned) for image in (a, b))
         features = self.encoder.encode(crops_of([first, second]))
-        vectors = self.fuser.fuse(features, [text_a, text_b])
+        captions = has_text(text_a) + has_text(text_b)
+        vectors = self.fuser.fuse(features, [text_a, text_b]) if self.fuses or captions else features.vectors
         qualities = quality_of(features.damage)
-        threshold = self.thresholds.at(
-            far, kind_of_pair(qualities[0], qualities[1], has_text(text_a) + has_text(text_b))
-        )
+        threshold = self.thresholds.at(far, kind_of_pair(qualities[0], qualities[1], captions))
         score = float(np.clip(vectors[0] @ vectors[1], -1, 1))
         return Verdict(score, threshold, far, score > threshold, (first.faces_in_image, second.faces_in_image))
 
@@ -107,8 +131,8 @@ class CaptionFace:
         `captions` is "none", "generated", a captions file, or a mapping from path to caption. A given caption
         describes its photo's main face.
         """
-        if encoder_only and captions != "none":
-            raise UsageError("the encoder alone takes no captions")
+        if (encoder_only or not self.fuses) and captions != "none":
+            raise UsageError(f"the encoder alone takes no captions{'' if encoder_only else '; train a fusion on it'}")
         given: dict[str, str | None] = {}
         if isinstance(captions, Mapping):
             given = {place_of(path): text for path, text in captions.items()}
@@ -127,6 +151,20 @@ class CaptionFace:
             raise DataError(f"{'captions' if isinstance(captions, Mapping) else captions}: names none of the photos")
         return result
 
+    def analyze(
+        self,
+        images: Images,
+        *,
+        only: Collection[str] | None = None,
+        race: bool = False,
+        region: View = "face",
+        face: Choice = "main",
+        aligned: bool = False,
+        on_error: OnError | None = None,
+    ) -> list[Analysis]:
+        """Estimates for each chosen face. Only the models for the parts in `only` are loaded; by default, all."""
+        return list(self.analyzer.stream(images, chosen_parts(only, race, region), region, face, aligned, on_error))
+
     def embed_faces(
         self, faces: Sequence[Face], captions: Sequence[str | None] | None, attributes: bool = True
     ) -> Embeddings:
@@ -134,10 +172,11 @@ class CaptionFace:
         parts = []
         for first in range(0, len(faces), BATCH):
             batch = faces[first : first + BATCH]
-            features = self.encoder.encode(crops := crops_of(batch))
+            features = self.encoder.encode(crops_of(batch))
             texts = self.captioner.describe(features) if captions is None else captions[first : first + BATCH]
-            parts.append(part := Embeddings.of(batch, self.fuser.fuse(features, texts), texts, self.fingerprint))
+            vectors = self.fuser.fuse(features, texts) if self.fuses else features.vectors
+            parts.append(part := Embeddings.of(batch, vectors, texts, self.fingerprint))
             part.details["damage"] = features.damage
             if attributes:
-                part.details["attributes"] = self.attributes.estimate(crops, features)
+                part.details["attributes"] = self.attributes.estimate(features)
         return Embeddings.joined(parts)

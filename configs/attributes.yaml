@@ -5,6 +5,7 @@ start_from: null
 seed: 0
 steps: 1000
 batch_size: 192
+accumulate: 1
 optimizer: muon
 learning_rate: 0.003
 weight_decay: 0.2
@@ -14,8 +15,14 @@ validate_every: 500
 max_minutes: null
 precision: auto
 workers: 0
+trackers: []
+layout: celeba
+texts: mmceleba
+encoder: sface
 branch: null
+cache_features: true
 damaged_views: 2
+further_views: []
 clean_share: 0.8
 shape:
   members: 5

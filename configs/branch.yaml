@@ -5,6 +5,7 @@ start_from: null
 seed: 0
 steps: 4400
 batch_size: 64
+accumulate: 1
 optimizer: muon
 learning_rate: 0.012
 weight_decay: 0.02
@@ -14,6 +15,7 @@ validate_every: 550
 max_minutes: null
 precision: auto
 workers: 0
+trackers: []
 frozen_layers: 7
 person_share: 0.3
 contrast: 0.2

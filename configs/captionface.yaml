@@ -5,6 +5,7 @@ start_from: null
 seed: 0
 steps: 450
 batch_size: 256
+accumulate: 1
 optimizer: muon
 learning_rate: 0.002
 weight_decay: 0.1
@@ -14,11 +15,22 @@ validate_every: 225
 max_minutes: null
 precision: auto
 workers: 0
+trackers: []
+layout: celeba
+texts: mmceleba
+encoder: sface
 branch: null
+cache_features: true
 damaged_views: 2
+further_views: []
 clean_share: 0.5
 drop_captions: 0.4
 swap_captions: 0.1
+text_encoder: minilm
+tune_text_from: null
+text_rate: 0.02
+auxiliary: []
+auxiliary_weights: null
 shape:
   width: 256
   heads: 4

@@ -1,6 +1,8 @@
 # The paper's design: full-width cross-attention, GPT-2's whole vocabulary, and GPT-2 unfrozen after 3 of 8 epochs.
+# GPT-2, the cross-attention and the frozen AdaFace make its 177M parameters; the projection network comes on top.
 # The learning rates are ours. Its weights are too large to ship, and it needs a GPU.
 run: runs/gptface-paper
+encoder: adaface-ir18
 steps: 9500  # 8 epochs of 38,000 photos
 batch_size: 32
 optimizer: adamw

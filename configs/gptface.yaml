@@ -5,6 +5,7 @@ start_from: null
 seed: 0
 steps: 3300
 batch_size: 32
+accumulate: 1
 optimizer: muon
 learning_rate: 0.002
 weight_decay: 0.05
@@ -14,8 +15,14 @@ validate_every: 550
 max_minutes: null
 precision: auto
 workers: 0
+trackers: []
+layout: celeba
+texts: mmceleba
+encoder: sface
 branch: null
+cache_features: true
 damaged_views: 2
+further_views: []
 clean_share: 0.7
 projection_steps: 900
 projection_batch_size: 128

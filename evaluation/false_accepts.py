@@ -9,7 +9,8 @@ import numpy as np
 
 from captionface import CaptionFace
 from captionface.benchmarks.calibration import WAYS, population
-from captionface.data.celeba import captioned, read_celeba
+from captionface.data.celeba import read_celeba
+from captionface.data.photos import captioned
 from captionface.faces import degrade
 from captionface.model.thresholds import QUALITIES, kind_of_pair
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from captionface.cli.evaluate import SYSTEMS
+from captionface.cli.figures import SYSTEMS
 from captionface.runtime.files import sha256
 
 ROOT = Path(__file__).parents[1]

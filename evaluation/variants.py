@@ -16,9 +16,9 @@ from captionface.benchmarks.captioned import CaptionedSplit
 from captionface.benchmarks.figures import all_pairs_figures
 from captionface.benchmarks.systems import damaged_batches
 from captionface.faces import degrade
+from captionface.fuser import Fuser
 from captionface.metrics.resampling import interval
 from captionface.metrics.verification import resampled_tars
-from captionface.model.fuser import Fuser
 from captionface.model.objective import LossWeights
 from captionface.runtime.files import cache_folder, digest
 from captionface.training.config import load_config
@@ -47,7 +47,7 @@ class Bench:
         config = load_config(CaptionFaceConfig, CONFIGS / recipe, [f"data={self.root}", *overrides])
         run = cache_folder() / "runs" / f"{config.run.name}-{digest(config, config.branch_file)}"
         train(CaptionFaceTask, config.model_copy(update={"run": run}))
-        return Fuser(run / "best.safetensors", config.branch_file, "torch-cpu")
+        return Fuser(run / "best.safetensors", self.model.encoder, "torch-cpu")
 
     def sides(self, fuser: Fuser, captions: bool = True) -> Sides:
         def vectors(damage: str, captions: bool) -> np.ndarray:

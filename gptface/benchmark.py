@@ -10,7 +10,8 @@ import numpy as np
 
 from captionface.benchmarks.captioned import CaptionedSplit
 from captionface.benchmarks.systems import damaged_batches
-from captionface.data.celeba import captioned, read_celeba
+from captionface.data.celeba import read_celeba
+from captionface.data.photos import captioned
 from captionface.faces import degrade
 from gptface.captioner import GPTFace
 from gptface.decoding import Decoding

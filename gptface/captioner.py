@@ -5,16 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.encoders.source import DEFAULT, DEFAULT_SOURCE, encoder_source
 from captionface.errors import OnError
 from captionface.faces.finder import Box, Choice, FaceFinder, crops_of
 from captionface.faces.load import Images
+from captionface.runtime import checkpoint
 from captionface.runtime.trained import Folder, trained_file
 from gptface.decoder import SHIPPED, Decoder
 from gptface.decoding import Decoding
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @dataclass(frozen=True)
@@ -28,19 +34,28 @@ class Caption:
 class GPTFace:
     """Describes faces. Models are loaded when they are first needed. Use one object for each thread."""
 
-    def __init__(self, device: str = "cpu", weights: Folder = None) -> None:
+    def __init__(self, device: str = "cpu", weights: Folder = None, encoder: str | nn.Module = DEFAULT) -> None:
         self.finder = FaceFinder(device)
-        self.encoder = RoutedEncoder(trained_file("branch.safetensors", weights), device)
+        self.encoder = RoutedEncoder(trained_file("branch.safetensors", weights), device, encoder_source(encoder))
         self._file, self._device = trained_file("gptface.safetensors", weights, SHIPPED), device
 
     @cached_property
     def decoder(self) -> Decoder:
         return Decoder.from_file(self._file, self._device)
 
+    @cached_property
+    def _reads(self) -> RoutedEncoder:
+        """The encoder that the decoder was trained on: the chosen one, or else the default."""
+        settings = checkpoint.read_settings(self._file, "gptface")
+        encoder = self.encoder.default if DEFAULT_SOURCE.made(settings) else self.encoder
+        encoder.source.check(settings, self._file)
+        return encoder
+
     def describe(
         self, features: Features, decoding: Decoding = Decoding(), rng: np.random.Generator | None = None
     ) -> list[str]:
         """Captions for faces that are already encoded."""
+        features = self._reads.own(features)
         return self.decoder.describe(features.vectors, features.local, decoding, rng)
 
     def caption(
@@ -67,5 +82,5 @@ class GPTFace:
         """As `caption`, but yields the results batch by batch."""
         rng = np.random.default_rng(decoding.seed)
         for faces in self.finder.batches(images, face, aligned, on_error):
-            texts = self.describe(self.encoder.encode(crops_of(faces)), decoding, rng)
+            texts = self.describe(self._reads.encode(crops_of(faces)), decoding, rng)
             yield from (Caption(f.image, f.box, text, f.faces_in_image) for f, text in zip(faces, texts, strict=True))

@@ -22,13 +22,14 @@ def caption(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Caption faces. A caption is an estimate of appearance."""
     from captionface.faces.load import expand
     from gptface import Decoding, GPTFace
 
     with shared.reporting() as outcome:
-        results = GPTFace(device, weights).stream(
+        results = GPTFace(device, weights, encoder).stream(
             progress(list(expand(inputs)), "Captioning"),
             face="all" if face == "all" else "main",
             aligned=aligned,

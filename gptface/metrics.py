@@ -78,7 +78,8 @@ def attribute_figures(captions: Sequence[str], labels: np.ndarray) -> dict[str, 
     male, beardless = NAMES.index("Male"), NAMES.index("No_Beard")
     facts = labels == PRESENT
     facts[:, beardless], facts[:, male] = labels[:, male] == PRESENT, True
-    right, made = stated == labels, stated != 0
+    made = stated != 0
+    right = (stated == labels) & made
     beyond_gender = np.arange(len(NAMES)) != male
     return {
         "attribute_precision": float(right.sum() / max(1, made.sum())),

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.encoders.sface import SFace
+from captionface.model.inputs import Inputs
 from captionface.model.layers import Attention, FeedForward
 from captionface.model.projection import ImageProjection
 from captionface.runtime import checkpoint
@@ -38,9 +38,9 @@ class GPTFaceShape(Settings):
 class ProjectionNetwork(nn.Module):
     """A vector and a local map -> image tokens [batch, 2 + regions, width] and attribute logits [batch, 40]."""
 
-    def __init__(self, shape: GPTFaceShape) -> None:
+    def __init__(self, shape: GPTFaceShape, inputs: Inputs) -> None:
         super().__init__()
-        self.image = ImageProjection(SFace.dim, SFace.regions, SFace.channels, shape.width, shape.dropout)
+        self.image = ImageProjection(inputs.dim, inputs.regions, inputs.channels, shape.width, shape.dropout)
         self.attention = Attention(shape.width, shape.heads)
         self.mix = FeedForward(shape.width, 2 * shape.width)
         self.attributes = nn.Sequential(nn.LayerNorm(shape.width), nn.Linear(shape.width, len(NAMES)))
@@ -59,9 +59,10 @@ class ProjectionNetwork(nn.Module):
 class GPTFaceNetwork(nn.Module):
     """Tokens are indices into `vocabulary`, a list of GPT-2's ids. Index 0 begins and ends a caption."""
 
-    def __init__(self, shape: GPTFaceShape, vocabulary: list[int]) -> None:
+    def __init__(self, shape: GPTFaceShape, vocabulary: list[int], inputs: Inputs = Inputs()) -> None:
         super().__init__()
-        self.projection = ProjectionNetwork(shape)
+        self.inputs = inputs
+        self.projection = ProjectionNetwork(shape, inputs)
         self.gpt2 = gpt2.PretrainedGPT2(vocabulary, shape.layers).requires_grad_(shape.tune_gpt2)
         self.cross = nn.ModuleList(
             Attention(gpt2.WIDTH, shape.cross_heads, shape.width, shape.cross_width) for _ in range(shape.layers)
@@ -73,7 +74,7 @@ class GPTFaceNetwork(nn.Module):
     @classmethod
     def from_file(cls, path: Path) -> GPTFaceNetwork:
         settings = checkpoint.read_settings(path, "gptface")
-        model = cls(GPTFaceShape(**settings["shape"]), settings["vocabulary"])
+        model = cls(GPTFaceShape(**settings["shape"]), settings["vocabulary"], Inputs(**settings.get("inputs", {})))
         checkpoint.load_into(model, path)
         return model.eval()
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from captionface.encoders.sface import SFace
 from gptface import gpt2
 from gptface.model import GPTFaceNetwork
 
@@ -18,7 +17,7 @@ class Start(nn.Module):
         self.model = model
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
-        return [(torch.ones(2, SFace.dim), {0}), (torch.ones(2, SFace.regions, SFace.channels), {0})]
+        return self.model.inputs.image_signature()
 
     def forward(self, vector: Tensor, local: Tensor) -> tuple[Tensor, ...]:
         return tuple(part for pair in self.model.remember(self.model.projection(vector, local)[0]) for part in pair)

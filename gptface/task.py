@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,16 +12,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from captionface.data.caption_pool import CaptionPool
-from captionface.data.celeba import captioned, read_celeba
-from captionface.data.features import FaceSet
-from captionface.data.views import Views
+from captionface.data.photos import captioned
 from captionface.errors import DataError
 from captionface.model.attribute_loss import attribute_loss
 from captionface.runtime import checkpoint
 from captionface.runtime.graphs import on_arrays
+from captionface.runtime.processes import gathered
 from captionface.runtime.settings import Settings, Share
-from captionface.training.config import FeatureConfig
-from captionface.training.task import Batch, Group, Task, epoch_rows
+from captionface.training.feature_task import FeatureConfig, FeatureTask
+from captionface.training.task import Batch, Group, epoch_rows
 from gptface import metrics
 from gptface.consensus import Consensus, ConsensusOptions
 from gptface.decoder import Decoder, load_tokenizer
@@ -58,26 +57,25 @@ class GPTFaceConfig(FeatureConfig):
     validation_faces: PositiveInt = 320
     shape: GPTFaceShape = GPTFaceShape()
     losses: GPTFaceLosses = GPTFaceLosses()
+    layout: Literal["celeba", "table"] = "celeba"
     consensus: ConsensusOptions | None = None  # train on the captions that it chooses, and not on the photos' own
 
     def model_post_init(self, context: object) -> None:
         super().model_post_init(context)
-        if self.consensus and not self.start_from:
-            raise ValueError("consensus needs start_from, whose estimates of the attributes it chooses by")
+        if self.consensus and not (self.start_from and self.cache_features and self.layout == "celeba"):
+            raise ValueError("consensus needs CelebA, cached features, and start_from, whose estimates it chooses by")
 
 
-class GPTFaceTask(Task):
+class GPTFaceTask(FeatureTask):
     kind = "gptface"
     model: GPTFaceNetwork
 
     def __init__(self, config: GPTFaceConfig) -> None:
-        super().__init__()
+        super().__init__(config)
         self.config = config
-        splits = read_celeba(config.data)
-        with_references = captioned(splits["train"], config.data)
-        self.held_out = FaceSet(captioned(splits["validation"], config.data)[: config.validation_faces])
-        self.faces = FaceSet(splits["train"])
-        self.views = Views(self.faces, config.branch_file, config.damaged_views)
+        with_references = captioned(self.splits["train"], config.data)
+        self.held_out = self.face_set(captioned(self.splits["validation"], config.data)[: config.validation_faces])
+        inputs = self.load_training_faces()
         self.pool = CaptionPool(self.faces.photos, descriptions=False, without=config.without_words)
         self.rows = np.flatnonzero(self.pool.has_caption)
 
@@ -89,7 +87,7 @@ class GPTFaceTask(Task):
         index = {token: i for i, token in enumerate(self.vocabulary)}
         self.captions = [torch.tensor([index[token] for token in caption] + [END]) for caption in captions]
         self.mean_length = float(np.mean([len(caption) for caption in self.captions]))
-        self.model = GPTFaceNetwork(config.shape, self.vocabulary)
+        self.model = GPTFaceNetwork(config.shape, self.vocabulary, inputs)
 
         self.faultless = np.flatnonzero([not metrics.is_faulty(text) for text in self.pool.texts])
         self.exclusions = exclusions([self.captions[i][:-1].tolist() for i in self.faultless])
@@ -107,7 +105,13 @@ class GPTFaceTask(Task):
         self._group: tuple[int, dict[str, np.ndarray]] = (-1, {})
 
     def settings(self) -> dict[str, Any]:
-        return {"shape": self.config.shape.model_dump(), "vocabulary": self.vocabulary, "exclusions": self.exclusions}
+        return {
+            "shape": self.config.shape.model_dump(),
+            "inputs": self.model.inputs.model_dump(),
+            "encoder": self.source.record(),
+            "vocabulary": self.vocabulary,
+            "exclusions": self.exclusions,
+        }
 
     def groups(self) -> list[Group]:
         model, config = self.model, self.config
@@ -150,6 +154,7 @@ class GPTFaceTask(Task):
         return {name: array[order] for name, array in samples.items()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        batch = self.with_features(batch)
         image_tokens, label_logits = self.model.projection(batch["vector"], batch["local"])
         losses = {"labels": attribute_loss(label_logits, batch["labels"])}
         if (targets := batch.get("targets")) is not None:
@@ -158,7 +163,7 @@ class GPTFaceTask(Task):
             # A batch's captions are alike in length. Dividing by its own token count would favour the short ones.
             total = F.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING, reduction="sum")
             losses["next_token"] = total / (len(targets) * self.mean_length)
-            losses["attributes"] = attribute_loss(attribute_logits, batch["stated"])
+            losses["attributes"] = attribute_loss(gathered(attribute_logits), gathered(batch["stated"]))
         return {name: getattr(self.config.losses, name) * loss for name, loss in losses.items()}
 
     def validate(self) -> dict[str, float]:

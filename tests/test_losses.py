@@ -101,7 +101,7 @@ def network():
 
 def reached(network, batch, name):
     objective = Objective(
-        3, SHAPE.width, LossWeights(**{n: n == name for n in LossWeights.model_fields}), LossOptions()
+        3, SHAPE.width, network.length, LossWeights(**{n: n == name for n in LossWeights.model_fields}), LossOptions()
     )
     losses = objective(network, batch)
     assert list(losses) == [name]

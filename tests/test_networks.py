@@ -86,13 +86,13 @@ def test_the_exported_detector_matches_pytorch(size, portrait, face_models):
 def test_the_exported_encoders_and_heads_match_pytorch_face_by_face(model, plain, faces):
     features = model.encoder.encode(faces)
     fused = model.fuser.fuse(features, TEXTS)
-    attributes = model.attributes.estimate(faces, features)
+    attributes = model.attributes.estimate(features)
     assert features.poor.tolist() == [True, False, True, False]
     for i, text in enumerate(TEXTS):
         alone = plain.encoder.encode(faces[i : i + 1])
         assert features.vectors[i] == pytest.approx(alone.vectors[0], abs=1e-4)
         assert features.damage[i] == pytest.approx(alone.damage[0], abs=1e-3)
-        assert attributes[i] == pytest.approx(plain.attributes.estimate(faces[i : i + 1], alone)[0], abs=1e-3)
+        assert attributes[i] == pytest.approx(plain.attributes.estimate(alone)[0], abs=1e-3)
         assert fused[i] == pytest.approx(plain.fuser.fuse(alone, [text])[0], abs=1e-4)
 
 

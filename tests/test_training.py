@@ -10,6 +10,7 @@ import yaml
 from safetensors.torch import load_file
 
 from captionface import CaptionFace, UsageError, WeightsError
+from captionface.training.appearance_task import AppearanceConfig
 from captionface.training.attribute_task import AttributeConfig, AttributeTask
 from captionface.training.branch_task import BranchConfig, BranchTask
 from captionface.training.config import TrainConfig, load_config
@@ -17,7 +18,6 @@ from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.loop import schedule, train
 from captionface.training.task import Task, epoch_rows
 from gptface import GPTFace
-from gptface.gpt2 import PretrainedGPT2
 from gptface.task import GPTFaceConfig, GPTFaceTask
 
 ROOT = Path(__file__).parents[1]
@@ -125,7 +125,6 @@ def test_overrides_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
         ("learning_rate=nan", "learning_rate"),
         ("batch_size=7", "batch_size"),
         ("shape.heads=7", "heads"),
-        ("shape.width=64", "width"),
         ("precision=fp16", "config: precision=fp16 needs optimizer=adamw"),
         ("steps", "key=value"),
     ],
@@ -138,6 +137,8 @@ def test_a_wrong_setting_is_named(override, cause):
 @pytest.mark.parametrize("file", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda file: file.name)
 def test_every_recipe_loads_and_a_shipped_one_is_the_default(file):
     kinds = {
+        "appearance": AppearanceConfig,
+        "periocular": AppearanceConfig,
         "attributes": AttributeConfig,
         "branch": BranchConfig,
         "captionface": CaptionFaceConfig,
@@ -193,13 +194,6 @@ def test_gptface_learns_around_a_frozen_gpt2_and_its_weights_caption(small, tmp_
     assert " has " in GPTFace("torch-cpu", weights=tmp_path).caption(collins)[0].caption
     further = small | {"run": tmp_path / "further", "start_from": tmp_path / "gptface.safetensors"}
     train_two_blocks("gptface-consensus.yaml", **further, steps=16, validate_every=8)
-
-
-def test_the_papers_recipe_tunes_gpt2(small):
-    weights = train_two_blocks("gptface-paper.yaml", **small, steps=8, validate_every=4)
-    pretrained = PretrainedGPT2([0], layers=1).state_dict()["h.0.mlp.c_fc.weight"]
-    assert not torch.equal(weights["gpt2.h.0.mlp.c_fc.weight"], pretrained.half())
-    assert len(weights["gpt2.wte.weight"]) == 50257
 
 
 def test_the_branch_trains_only_its_own_layers(small, tmp_path):

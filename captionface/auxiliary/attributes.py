@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from captionface.encoders.routing import Features
+from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.model import __file__ as shared_layers
 from captionface.runtime import graphs
 
@@ -23,15 +23,17 @@ def thumbnails(crops: np.ndarray) -> np.ndarray:
 
 
 class AttributeEstimator:
-    def __init__(self, path: Path, device: str = "cpu") -> None:
+    def __init__(self, path: Path, encoder: RoutedEncoder, device: str = "cpu") -> None:
         def build() -> nn.Module:
             from captionface.auxiliary.attribute_network import AttributeNetwork
 
             return AttributeNetwork.from_file(path)
 
         depends_on = (path, *graphs.sources(__file__), *graphs.sources(shared_layers))
+        self._encoder = encoder.default
         self._graph = graphs.load(graphs.Network("attributes", build, depends_on), device)
 
-    def estimate(self, crops: np.ndarray, features: Features) -> np.ndarray:
+    def estimate(self, features: Features) -> np.ndarray:
         """The chance [faces, 40] that each face has each attribute."""
-        return self._graph(features.vectors, features.local, thumbnails(crops))[0]
+        features = self._encoder.own(features)
+        return self._graph(features.vectors, features.local, thumbnails(features.crops))[0]

@@ -54,9 +54,7 @@ def evaluate_attributes(
     yield record("labels", "clean", labels.astype(np.float32))
     for damage, harm in harms.items():
         batches = damaged_batches(split.crops, harm)
-        yield record(
-            "estimator", damage, np.concatenate([estimator.estimate(b, encoder.encode(b)) for _, b in batches])
-        )
+        yield record("estimator", damage, np.concatenate([estimator.estimate(encoder.encode(b)) for _, b in batches]))
 
 
 def _recalled(query: Description | None, chances: np.ndarray, row: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The captioned test split: the photos of CelebA's test partition that have Multi-Modal CelebA-HQ captions."""
+"""The captioned test split: the photos of a data set's test split that have captions."""
 
 from __future__ import annotations
 
@@ -11,16 +11,20 @@ import numpy as np
 from captionface.benchmarks.figures import all_pairs_figures
 from captionface.benchmarks.systems import CaptionSource, Describe, embed_crops
 from captionface.data.cache import aligned_crops
-from captionface.data.celeba import Split, captioned, read_celeba
+from captionface.data.celeba import Texts
+from captionface.data.photo_sets import Layout, read_photos
+from captionface.data.photos import captioned
+from captionface.data.splits import Split
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
-from captionface.model.fuser import Fuser
+from captionface.fuser import Fuser
 
 
 class CaptionedSplit:
-    def __init__(self, root: Path, split: Split = "test") -> None:
-        self.photos = captioned(read_celeba(root)[split], root)
+    def __init__(self, root: Path, split: Split = "test", layout: Layout = "celeba", texts: Texts = "mmceleba") -> None:
+        self.photos = captioned(read_photos(root, layout, texts)[split], root)
+        self.name = texts.replace("mmceleba", "celeba") if layout == "celeba" else layout
         self.crops, self.found = aligned_crops([photo.path for photo in self.photos])
         self.identities = np.array([photo.identity for photo in self.photos])
         if len(np.unique(self.identities)) < 2:
@@ -34,7 +38,11 @@ class CaptionedSplit:
 
 
 def evaluate_captioned(
-    encoder: RoutedEncoder, fuser: Fuser, split: CaptionedSplit, damages: Sequence[str], describe: Describe | None
+    encoder: RoutedEncoder,
+    fuser: Fuser | None,
+    split: CaptionedSplit,
+    damages: Sequence[str],
+    describe: Describe | None,
 ) -> Iterator[dict[str, Any]]:
     """Every clean face, without a caption, against every other face as the probe. One record a system and damage."""
     harms = {name: degrade.named(name) for name in damages}
@@ -47,7 +55,7 @@ def evaluate_captioned(
         for system, probes in embedded.items():
             references = clean.get(system, clean["none"])
             yield {
-                "benchmark": "celeba",
+                "benchmark": split.name,
                 "damage": damage,
                 "system": system,
                 "undetected": int((~split.found).sum()),

@@ -13,12 +13,13 @@ from captionface.auxiliary.attributes import AttributeEstimator
 from captionface.benchmarks.systems import damaged_batches
 from captionface.data.cache import aligned_crops
 from captionface.data.caption_pool import CaptionPool
-from captionface.data.celeba import captioned, read_celeba
+from captionface.data.celeba import read_celeba
+from captionface.data.photos import captioned
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
+from captionface.fuser import Fuser
 from captionface.metrics.identification import identification_figures
-from captionface.model.fuser import Fuser
 from captionface.model.thresholds import QUALITIES, Thresholds, quality_of
 from captionface.text.description import Description, precedence
 
@@ -64,8 +65,8 @@ class Identification:
         for rows, batch in damaged_batches(self._crops, harm):
             features = self._encoder.encode(batch)
             fused = (self._fuser.fuse(features, texts) for texts in (None, self._captions[rows]))
-            parts.append([features.damage, self._encoder.frozen_vectors(batch, features), *fused])
-            estimates += [self._estimator.estimate(batch, features)] if attributes else []
+            parts.append([features.damage, self._encoder.frozen_vectors(features), *fused])
+            estimates += [self._estimator.estimate(features)] if attributes else []
         damage, *vectors = map(np.concatenate, zip(*parts, strict=True))
         by_system = {s: v * self._found[:, None] for s, v in zip(("encoder", "none", "given"), vectors, strict=True)}
         return Encoded(by_system, quality_of(damage), np.concatenate(estimates))

@@ -10,7 +10,7 @@ from captionface.console import progress
 from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.faces import degrade
 from captionface.faces.finder import BATCH
-from captionface.model.fuser import Fuser
+from captionface.fuser import Fuser
 
 Describe = Callable[[Features], Sequence[str]]
 CaptionSource = Sequence[str | None] | Describe | None  # one for each face, a captioner, or none
@@ -24,22 +24,30 @@ def damaged_batches(crops: np.ndarray, damage: degrade.Damage, seed: int = 0) ->
 
 def embed_crops(
     encoder: RoutedEncoder,
-    fuser: Fuser,
+    fuser: Fuser | None,
     crops: np.ndarray,
     found: np.ndarray,
     damage: degrade.Damage,
     captions: Mapping[str, CaptionSource],
+    mirror: bool = False,
 ) -> dict[str, np.ndarray]:
     """The vectors of "encoder" (frozen), "branch" (routed, no fusion), and CaptionFace with each source of captions.
 
-    A photo without a face gets NaN.
+    The last two are left out for an encoder that lacks them. A photo without a face gets NaN. With `mirror`, each
+    vector is averaged with that of the face's mirror image, which gets the same caption.
     """
     parts: dict[str, list[np.ndarray]] = {}
     for rows, batch in damaged_batches(crops, damage):
-        features = encoder.encode(batch)
-        vectors = {"encoder": encoder.frozen_vectors(batch, features), "branch": features.vectors}
+        sides = [encoder.encode(side) for side in ([batch, batch[:, :, ::-1]] if mirror else [batch])]
+        vectors = {"encoder": [encoder.frozen_vectors(side) for side in sides]}
+        if encoder.routes:
+            vectors["branch"] = [side.vectors for side in sides]
         for name, source in captions.items():
-            vectors[name] = fuser.fuse(features, source(features) if callable(source) else source and source[rows])
+            if fuser:
+                texts = source(sides[0]) if callable(source) else source and source[rows]
+                vectors[name] = [fuser.fuse(side, texts) for side in sides]
         for name, values in vectors.items():
-            parts.setdefault(name, []).append(np.where(found[rows, None], values, np.nan))
+            total = np.sum(values, axis=0)
+            unit = total / np.linalg.norm(total, axis=1, keepdims=True) if mirror else total
+            parts.setdefault(name, []).append(np.where(found[rows, None], unit, np.nan))
     return {name: np.concatenate(values) for name, values in parts.items()}

@@ -1,32 +1,16 @@
 """`captionface evaluate`."""
 
-from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from captionface import commands as shared
+from captionface.cli import figures
 from captionface.console import messages
 
 app = typer.Typer(help="Run a benchmark.", no_args_is_help=True)
-
-Record = dict[str, Any]
-
-SYSTEMS = {
-    "encoder": "Frozen encoder",
-    "branch": "Encoder and branch",
-    "none": "CaptionFace, no caption",
-    "given": "CaptionFace, given caption",
-    "wrong": "CaptionFace, wrong caption",
-    "generated": "CaptionFace, generated caption",
-    "constant": "Constant caption",
-    "gptface": "GPTFace",
-    "majority": "The commoner value",
-    "labels": "The true labels",
-    "estimator": "Attribute estimator",
-}
 
 
 class Captions(StrEnum):
@@ -34,51 +18,117 @@ class Captions(StrEnum):
     none = "none"
 
 
+class Texts(StrEnum):
+    mmceleba = "mmceleba"
+    face2text = "face2text"
+    dialog = "dialog"
+
+
+class People(StrEnum):
+    utkface = "utkface"
+    celeba = "celeba"
+    ubipr = "ubipr"
+    blitz = "blitz"
+
+
+class Splits(StrEnum):
+    train = "train"
+    validation = "validation"
+    test = "test"
+
+
+PAIRS = {
+    "lfw": "LFW's official pairs.",
+    "calfw": "CALFW's pairs, across ages.",
+    "cplfw": "CPLFW's pairs, across poses.",
+    "agedb-30": "AgeDB's pairs, 30 years apart.",
+    "cfp-fp": "CFP's pairs of a frontal face and a profile.",
+    "pairs": "your own list of image_a, image_b, same.",
+}
 DAMAGE_HELP = "Done to the probe: clean, a size such as 16px, turbulence1 to 3, occlusion, night, webp, ghost or smear."
 Root = Annotated[Path, typer.Argument(metavar="PATH", help="The data set's folder.")]
 Damages = Annotated[list[str] | None, typer.Option(help=f"{DAMAGE_HELP} Repeatable; by default clean and 16px.")]
 CaptionsOption = Annotated[Captions, typer.Option(help="none leaves out the row with GPTFace's captions, the slowest.")]
 
 
-@app.command()
-def lfw(
-    root: Root,
+def pairs(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="An InsightFace .bin file, a list of pairs, or a folder with either.")],
+    photos: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Where the listed photos are.")] = None,
     damage: Annotated[str, typer.Option(help=DAMAGE_HELP)] = "clean",
-    captions: CaptionsOption = Captions.generated,
+    captions: Annotated[str, typer.Option(metavar="FILE|generated|none", help="For one more row.")] = "generated",
+    mirror: Annotated[bool, typer.Option("--mirror", help="Average each vector with its mirror image's.")] = False,
+    aligned: shared.Aligned = False,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
-    """Verification on LFW's official pairs, from the original photos."""
     from captionface import CaptionFace
-    from captionface.benchmarks.lfw import evaluate_lfw
+    from captionface.benchmarks.pairs import evaluate_pairs, given_captions
+    from captionface.benchmarks.systems import CaptionSource
+    from captionface.data.pair_sets import read_pairs
+    from captionface.faces import degrade
 
     with shared.reporting():
-        model = CaptionFace(device, weights)
-        sources = {"none": None, **({"generated": model.captioner.describe} if captions == "generated" else {})}
-        _show(evaluate_lfw(model.encoder, model.fuser, root, sources, damage), _verification_cells, as_json)
+        degrade.named(damage)
+        name = str(context.info_name)
+        listed, model = read_pairs(name, path, photos), CaptionFace(device, weights, encoder)
+        sources: dict[str, CaptionSource] = {"none": None}
+        if captions == "generated":
+            sources["generated"] = model.captioner.describe
+        elif captions != "none":
+            sources["given"] = given_captions(listed, Path(captions))
+        fuser = model.fuser if model.fuses or "given" in sources else None
+        records = evaluate_pairs(model.encoder, fuser, listed, sources, damage, aligned, mirror)
+        figures.show(({"benchmark": name} | record for record in records), figures.verification_cells, as_json)
 
 
-@app.command()
-def celeba(
-    root: Root,
+for benchmark, subject in PAIRS.items():
+    app.command(benchmark, help=f"Verification on {subject}")(pairs)
+
+
+@app.command("celeba", help="Verification on CelebA's captioned test photos: every clean face against every other.")
+@app.command("table", help="The same on the test split of your own table of image, identity and caption.")
+def captioned(
+    context: typer.Context,
+    root: Annotated[Path, typer.Argument(metavar="PATH", help="CelebA's folder, or your table.")],
+    texts: Annotated[Texts, typer.Option(help="Which of CelebA's captions, and so which photos.")] = Texts.mmceleba,
     damage: Damages = None,
     captions: CaptionsOption = Captions.generated,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
-    """Verification on CelebA's captioned test photos: every clean face against every other face."""
     from captionface import CaptionFace
     from captionface.benchmarks.captioned import CaptionedSplit, evaluate_captioned
 
     with shared.reporting():
-        model = CaptionFace(device, weights)
+        model = CaptionFace(device, weights, encoder)
         describe = model.captioner.describe if captions == "generated" else None
-        records = evaluate_captioned(
-            model.encoder, model.fuser, CaptionedSplit(root), damage or ["clean", "16px"], describe
-        )
-        _show(records, _verification_cells, as_json)
+        split = CaptionedSplit(root, "test", "table" if context.info_name == "table" else "celeba", texts.value)
+        fuser = model.fuser if model.fuses else None
+        records = evaluate_captioned(model.encoder, fuser, split, damage or ["clean", "16px"], describe)
+        figures.show(records, figures.verification_cells, as_json)
+
+
+@app.command()
+def cub(
+    root: Root,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "timm:resnet18.a1_in1k",
+) -> None:
+    """Name the species of CUB-200-2011's test photos, with and without their captions."""
+    from captionface import CaptionFace
+    from captionface.benchmarks.birds import evaluate_birds
+
+    with shared.reporting():
+        model = CaptionFace(device, weights, encoder)
+        records = evaluate_birds(model.encoder, model.fuser if model.fuses else None, root)
+        figures.show(records, figures.bird_cells, as_json)
 
 
 @app.command()
@@ -88,13 +138,18 @@ def captions(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """GPTFace's captions of CelebA's captioned test photos, beside one constant caption."""
     from gptface import GPTFace
     from gptface.benchmark import evaluate_captions
 
     with shared.reporting():
-        _show(evaluate_captions(GPTFace(device, weights), root, damage or ["clean", "16px"]), _caption_cells, as_json)
+        figures.show(
+            evaluate_captions(GPTFace(device, weights, encoder), root, damage or ["clean", "16px"]),
+            figures.caption_cells,
+            as_json,
+        )
 
 
 @app.command()
@@ -104,6 +159,7 @@ def attributes(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """The 40 attributes of CelebA's captioned test photos, and finding each photo by its caption."""
     from captionface import CaptionFace
@@ -111,11 +167,11 @@ def attributes(
     from captionface.benchmarks.captioned import CaptionedSplit
 
     with shared.reporting():
-        model = CaptionFace(device, weights)
+        model = CaptionFace(device, weights, encoder)
         records = evaluate_attributes(
             model.encoder, model.attributes, CaptionedSplit(root), damage or ["clean", "16px"]
         )
-        _show(records, _attribute_cells, as_json)
+        figures.show(records, figures.attribute_cells, as_json)
 
 
 @app.command()
@@ -125,15 +181,16 @@ def identification(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Search for CelebA's test photos among one photo of each person, with and without a description."""
     from captionface import CaptionFace
     from captionface.benchmarks.identification import Identification
 
     with shared.reporting():
-        model = CaptionFace(device, weights)
+        model = CaptionFace(device, weights, encoder)
         benchmark = Identification(model.encoder, model.fuser, model.attributes, model.thresholds, root)
-        _show(benchmark.records(damage or ["clean", "16px"]), _identification_cells, as_json)
+        figures.show(benchmark.records(damage or ["clean", "16px"]), figures.identification_cells, as_json)
 
 
 @app.command()
@@ -144,13 +201,14 @@ def crowd(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Find one person in a picture of 100 of CelebA's test faces, given another photo of them."""
     from captionface import CaptionFace
     from captionface.benchmarks.crowd import evaluate_crowd
 
     with shared.reporting():
-        record = evaluate_crowd(CaptionFace(device, weights).embed, root, grids, side)
+        record = evaluate_crowd(CaptionFace(device, weights, encoder).embed, root, grids, side)
         if as_json:
             shared.print_json(record)
         else:
@@ -158,41 +216,55 @@ def crowd(
             shared.print_table(("Grids", "Found", "Seconds a grid"), [row])
 
 
-def _show(records: Iterable[Record], cells: Callable[[Record], dict[str, str]], as_json: bool) -> None:
-    rows, undetected = [], 0
-    for record in records:
+@app.command()
+def appearance(
+    path: Annotated[Path, typer.Argument(help="The data set's folder, or AI Blitz's CSV.")],
+    layout: Annotated[People, typer.Option(help="Which data set it is.")] = People.utkface,
+    model: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="appearance, periocular-age, periocular-gender, or your weights.")
+    ] = "appearance",
+    split: Annotated[Splits, typer.Option()] = Splits.test,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+) -> None:
+    """Age, gender and race against a data set's labels. The JSON adds confusion matrices and errors by group."""
+    from captionface.auxiliary.appearance import AppearanceEstimator
+    from captionface.benchmarks.appearance import evaluate_appearance
+    from captionface.data.people_sets import read_people
+    from captionface.runtime.trained import MODELS, SHIPPED
+
+    with shared.reporting():
+        estimator = AppearanceEstimator(SHIPPED / f"{model}.safetensors" if model in MODELS else Path(model), device)
+        record = evaluate_appearance(estimator, read_people(path, layout.value)[split.value])
         if as_json:
-            shared.print_json(record)
-        rows.append({"System": SYSTEMS[record["system"]], "Probe": record["damage"], **cells(record)})
-        undetected = record.get("undetected", 0)
-    if not as_json:
-        shared.print_table(list(rows[0]), [list(row.values()) for row in rows])
-        if any("*" in cell for row in rows for cell in row.values()):
-            print("* unsupported: fewer than ten impostors lie above the threshold")
-    if undetected:
-        messages.print(f"note: no face was found in {undetected} photos; each of their pairs counts as an error")
+            shared.print_json({"benchmark": layout.value, "split": split.value} | record)
+        else:
+            figures.show_traits(record)
 
 
-def _verification_cells(record: Record) -> dict[str, str]:
-    cells = {"Accuracy": f"{100 * record['accuracy']:.2f}"} if "accuracy" in record else {}
-    for point in record["tar_at_far"]:
-        cells[f"TAR@{point['far']:.0e}".replace("-0", "-")] = (
-            f"{100 * point['tar']:.2f}{'' if point['supported'] else '*'}"
-        )
-    return cells | {"EER": f"{100 * record['eer']:.2f}", "AUC": f"{100 * record['auc']:.2f}"}
+@app.command()
+def calibrate(
+    data: Annotated[Path, typer.Argument(help="CelebA's folder, or a table of image, identity and perhaps caption.")],
+    folder: Annotated[Path, typer.Argument(help="Gets thresholds.json. Your own weights, if any, are read from it.")],
+    everyone: Annotated[
+        bool, typer.Option("--everyone", help="Use every split, if nothing was trained or is tested on these people.")
+    ] = False,
+    device: shared.Device = "cpu",
+    encoder: shared.EncoderOption = "sface",
+) -> None:
+    """Set the match thresholds of an encoder or of your own weights, on a data set's validation identities."""
+    from captionface import CaptionFace
+    from captionface.benchmarks import calibration
+    from captionface.data.photo_sets import read_photos
+    from captionface.runtime.files import check_writable
+    from captionface.runtime.trained import holds_trained
 
-
-def _attribute_cells(record: Record) -> dict[str, str]:
-    recalls = {f"Recall@{rank}": f"{100 * record['captions'][f'recall_at_{rank}']:.1f}" for rank in (1, 5, 10)}
-    return {"Accuracy": f"{100 * record['accuracy']:.2f}", **recalls}
-
-
-def _identification_cells(record: Record) -> dict[str, str]:
-    columns = {"Rank-1": "rank_1", "Rank-5": "rank_5", "TPIR@1%": "tpir"}
-    return {column: f"{100 * record[key]:.1f}" for column, key in columns.items()}
-
-
-def _caption_cells(record: Record) -> dict[str, str]:
-    columns = {"BLEU-4": "bleu4", "METEOR": "meteor", "ROUGE-L": "rouge_l", "Precision": "attribute_precision"}
-    columns |= {"Recall": "attribute_recall", "Distinct": "distinct"}
-    return {column: f"{100 * record[key]:.1f}" for column, key in columns.items()}
+    with shared.reporting():
+        model = CaptionFace(device, folder if holds_trained(folder) else None, encoder)
+        check_writable(target := folder / "thresholds.json")
+        splits = read_photos(data, "celeba" if data.is_dir() else "table")
+        photos = [photo for split in splits.values() for photo in split] if everyone else splits["validation"]
+        fuser = model.fuser if model.fuses else None
+        thresholds = calibration.calibrate(model.encoder, fuser, photos, data, model.scores_from)
+        thresholds.save(target)
+        messages.print(f"Wrote {shared.printable(str(target))}, for false accept rates down to {thresholds.fars[0]:g}")

@@ -21,10 +21,10 @@ WORDS = {"Male": ("female", "male"), "No_Beard": ("beard", "no beard")}
 ADJECTIVES = {"Attractive", "Bald", "Blurry", "Chubby", "Mouth_Slightly_Open", "Smiling", "Young"}
 
 
-def _open(folder: Path, device: str = "cpu", weights: Path | None = None) -> "Gallery":
+def _open(folder: Path, device: str = "cpu", weights: Path | None = None, encoder: str = "sface") -> "Gallery":
     from captionface import CaptionFace, Gallery
 
-    return Gallery(folder, CaptionFace(device, weights))
+    return Gallery(folder, CaptionFace(device, weights, encoder))
 
 
 def _say(text: str) -> None:
@@ -45,9 +45,10 @@ def add(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Add the faces of photos. What the gallery already holds is not embedded again."""
-    with shared.reporting() as outcome, _open(folder, device, weights) as gallery:
+    with shared.reporting() as outcome, _open(folder, device, weights, encoder) as gallery:
         counts = gallery.add(
             inputs,
             labels=labels,
@@ -83,9 +84,14 @@ def remove(
 
 
 @app.command()
-def info(folder: Folder, as_json: shared.Json = False, weights: shared.WeightsOption = None) -> None:
+def info(
+    folder: Folder,
+    as_json: shared.Json = False,
+    weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
+) -> None:
     """Say what a gallery holds."""
-    with shared.reporting(), _open(folder, weights=weights) as gallery:
+    with shared.reporting(), _open(folder, weights=weights, encoder=encoder) as gallery:
         held = gallery.info()
         if as_json:
             shared.print_json(asdict(held))
@@ -111,9 +117,10 @@ def rebuild(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Embed every face again, as other weights need. Names and captions stay."""
-    with shared.reporting(), _open(folder, device, weights) as gallery:
+    with shared.reporting(), _open(folder, device, weights, encoder) as gallery:
         rebuilt = gallery.rebuild(drop_missing=drop_missing)
         if as_json:
             shared.print_json(asdict(rebuilt))
@@ -134,11 +141,12 @@ def search(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Find faces by a photo, a description, or both. A description narrows a list; it identifies nobody."""
     from captionface import Query
 
-    with shared.reporting() as outcome, _open(folder, device, weights) as gallery:
+    with shared.reporting() as outcome, _open(folder, device, weights, encoder) as gallery:
         images, texts = image or [], text or []
         if images and len(texts) not in (0, 1, len(images)):
             raise UsageError(f"{len(texts)} --text for {len(images)} --image: give one for all, or one for each")

@@ -1,13 +1,14 @@
 """The `captionface` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 from captionface import commands as shared
-from captionface.cli import evaluate, gallery, recognise, train
+from captionface.cli import analyze, evaluate, gallery, recognise, training
 
 app = shared.new_app("Recognise faces with the help of text.")
 app.command()(recognise.verify)
 app.command()(recognise.embed)
+app.command()(analyze.analyze)
 app.add_typer(gallery.app, name="index")
 app.command()(gallery.search)
 app.add_typer(evaluate.app, name="evaluate")
-app.command()(train.train)
-app.command()(train.calibrate)
+app.command()(training.train)
+app.command()(training.runs)

@@ -20,12 +20,13 @@ def verify(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Say whether two photos show the same person."""
     from captionface import CaptionFace
 
     with shared.reporting():
-        verdict = CaptionFace(device, weights).verify(a, b, text_a, text_b, far=far, aligned=aligned)
+        verdict = CaptionFace(device, weights, encoder).verify(a, b, text_a, text_b, far=far, aligned=aligned)
         for image, count in zip((a, b), verdict.faces_in_images, strict=True):
             shared.note_other_faces(image, count, advice="")
         if as_json:
@@ -45,6 +46,7 @@ def embed(
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
+    encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Write a unit vector for each face. The inner product of two is their match score."""
     from captionface import CaptionFace
@@ -55,7 +57,7 @@ def embed(
         if output.suffix.lower() != ".npz":  # which also keeps `-o *.jpg` from overwriting a photo
             raise UsageError(f"{output}: the output's name must end in .npz")
         check_writable(output)
-        result = CaptionFace(device, weights).embed(
+        result = CaptionFace(device, weights, encoder).embed(
             progress(list(expand(inputs)), "Embedding"),
             captions=captions,
             encoder_only=encoder_only,

@@ -8,14 +8,17 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from PIL import Image, ImageOps
 
 from captionface.console import progress
 from captionface.faces import detect
-from captionface.faces.align import SIZE, align
+from captionface.faces.align import SIZE, TEMPLATE, Cut, align
+from captionface.faces.finder import checked_crop
 from captionface.faces.load import load_image
 from captionface.runtime.files import cache_folder, digest, staged
 
 VERSION = 1  # of how crops and features are made
+WHOLE = (224, 224)  # the size of photos that are not of faces
 
 
 def cached_rows(
@@ -48,17 +51,46 @@ def files_key(paths: Sequence[Path]) -> str:
     return digest(*((str(path.absolute()), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths))
 
 
-def aligned_crops(paths: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]:
-    """Each photo's main face [photos, 112, 112, 3], black where there is none, and whether there is one [photos]."""
+def main_landmarks(paths: Sequence[Path]) -> np.ndarray:
+    """Each photo's main face [photos, 5, 2], or NaN where there is none."""
     detector = cache(detect.Detector)
 
-    def compute(rows: range) -> tuple[np.ndarray, np.ndarray]:
-        crops, found = np.zeros((len(rows), SIZE, SIZE, 3), np.uint8), np.zeros(len(rows), bool)
-        for i, row in enumerate(rows):
-            image = load_image(paths[row])
-            if faces := detector().detect(image):
-                crops[i], found[i] = align(image, faces[0].landmarks), True
-        return crops, found
+    def compute(rows: range) -> list[np.ndarray]:
+        found = (detector().detect(load_image(paths[row])) for row in rows)
+        return [np.array([faces[0].landmarks if faces else np.full((5, 2), np.nan) for faces in found])]
 
-    crops, found = cached_rows("crops", files_key(paths), len(paths), compute)
+    return cached_rows("landmarks", files_key(paths), len(paths), compute)[0]
+
+
+def aligned_crops(paths: Sequence[Path], cut: Cut = align) -> tuple[np.ndarray, np.ndarray]:
+    """Each photo's main face as `cut` cuts it, black where there is none, and whether there is one [photos]."""
+    landmarks = cache(lambda: main_landmarks(paths))
+    black = cut(np.zeros((SIZE, SIZE, 3), np.uint8), TEMPLATE)
+
+    def compute(rows: range) -> tuple[np.ndarray, np.ndarray]:
+        found = ~np.isnan(landmarks()[rows, 0, 0])
+        crops = [
+            cut(load_image(paths[r]), landmarks()[r]) if has else black for r, has in zip(rows, found, strict=True)
+        ]
+        return np.stack(crops), found
+
+    crops, found = cached_rows("crops" if cut is align else cut.__name__, files_key(paths), len(paths), compute)
     return crops, found
+
+
+def given_crops(paths: Sequence[Path]) -> np.ndarray:
+    """Files that hold aligned crops already."""
+
+    def compute(rows: range) -> list[np.ndarray]:
+        return [np.stack([checked_crop(load_image(paths[row]), str(paths[row])) for row in rows])]
+
+    return cached_rows("given", files_key(paths), len(paths), compute)[0]
+
+
+def fitted_photos(paths: Sequence[Path], size: tuple[int, int]) -> np.ndarray:
+    """The largest central part of each photo, scaled to this width and height. No face is looked for."""
+
+    def compute(rows: range) -> list[np.ndarray]:
+        return [np.stack([np.asarray(ImageOps.fit(Image.fromarray(load_image(paths[row])), size)) for row in rows])]
+
+    return cached_rows("fitted", digest(files_key(paths), size), len(paths), compute)[0]

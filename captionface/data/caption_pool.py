@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from captionface.data.celeba import Photo
+from captionface.data.photos import Photo
 from captionface.errors import DataError
 from captionface.text.extraction import extract
 
@@ -32,13 +32,15 @@ class CaptionPool:
 
         self.choices = [admit(photo.captions) for photo in photos]
         # Only the grammar's captions are lent: they state nothing but attributes, so their truth can be checked.
-        lendable = np.array([i for own in self.choices for i in own], int)
-        if not len(lendable):
+        lendable = np.array(
+            [i for p, own in zip(photos, self.choices, strict=True) if p.from_grammar for i in own], int
+        )
+        if not index:
             raise DataError("no usable caption is left in a split")
         extra = [admit(photo.descriptions) if descriptions else [] for photo in photos]
         self.texts = list(index)
         self.attributes = np.stack([extract(text) for text in self.texts])
-        lacking = [row for row, own in enumerate(self.choices) if not own]
+        lacking = [row for row, own in enumerate(self.choices) if not own and len(lendable)]
         labels = np.stack([photo.attributes for photo in photos])
         for row, picks in zip(lacking, _borrow(self.attributes[lendable], labels, lacking), strict=True):
             self.choices[row] = lendable[picks].tolist()

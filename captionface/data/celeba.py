@@ -1,98 +1,125 @@
-"""CelebA with the captions of Multi-Modal CelebA-HQ and the descriptions of Face2Text."""
+"""CelebA or CelebA-HQ, with the captions of Multi-Modal CelebA-HQ, Face2Text or CelebA-Dialog."""
 
 from __future__ import annotations
 
-import zlib
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from captionface.data.files import read_lines, read_records
+from captionface.data.files import read_json, read_lines, read_records, report_missing
+from captionface.data.photos import Photo
+from captionface.data.splits import Split, Splits, gather, train_or_validation
 from captionface.errors import DataError
 from captionface.text.attributes import NAMES
 
-Split = Literal["train", "validation", "test"]
+Texts = Literal["mmceleba", "face2text", "dialog"]
 
-HELD_OUT = 10  # one in this many of the train partition's identities is kept for validation
+LABELS = ("identity_CelebA.txt", "list_eval_partition.txt", "list_attr_celeba.txt")
+MAPPING = "CelebA-HQ-to-CelebA-mapping.txt"
 HOW_TO_GET = (
     "Download CelebA (https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html) and put img_align_celeba/, "
-    "identity_CelebA.txt, list_attr_celeba.txt and list_eval_partition.txt there. For captions, download Multi-Modal "
-    "CelebA-HQ (https://github.com/IIGROUP/MM-CelebA-HQ-Dataset) and add its celeba-caption/ folder and "
-    "CelebA-HQ-to-CelebA-mapping.txt"
+    f"{', '.join(LABELS)} there. For captions, download Multi-Modal CelebA-HQ "
+    f"(https://github.com/IIGROUP/MM-CelebA-HQ-Dataset) and add its celeba-caption/ folder and {MAPPING}"
 )
 
 
-@dataclass(frozen=True)
-class Photo:
-    path: Path
-    identity: int
-    attributes: np.ndarray  # [40], PRESENT or ABSENT
-    captions: tuple[str, ...]  # Multi-Modal CelebA-HQ's
-    descriptions: tuple[str, ...]  # Face2Text's
-
-
-def read_celeba(root: Path) -> dict[Split, list[Photo]]:
-    """The photos that are on disk, by split. No identity is in two splits."""
-    for name in ("img_align_celeba", "identity_CelebA.txt", "list_attr_celeba.txt", "list_eval_partition.txt"):
-        if not (root / name).exists():
-            raise DataError(f"{root}: no {name}. {HOW_TO_GET}")
-    names = {path.name for path in (root / "img_align_celeba").glob("*.jpg")}
-    identities = _table(root / "identity_CelebA.txt", names, columns=1)
-    partitions = _table(root / "list_eval_partition.txt", names, columns=1)
-    attributes = _table(root / "list_attr_celeba.txt", names, columns=len(NAMES))
-    captions, descriptions = _captions(root), _descriptions(root)
-    splits: dict[Split, list[Photo]] = {"train": [], "validation": [], "test": []}
-    split_of: dict[int, Split] = {}
-    for name in sorted(names):
+def read_celeba(root: Path, texts: Texts = "mmceleba") -> Splits[Photo]:
+    """The photos that are on disk, in CelebA's own partitions, which share no identity."""
+    folder, listed = _photos(root)
+    paths = {name: path for name, path in listed.items() if path}
+    report_missing(root, [name for name, path in listed.items() if not path], len(paths), folder)
+    identities, partitions, attributes = (
+        _table(_needed(root, file), paths, columns) for file, columns in zip(LABELS, (1, 1, len(NAMES)), strict=True)
+    )
+    captions = {"mmceleba": _mmceleba, "face2text": _face2text, "dialog": _dialog}[texts](root)
+    descriptions = _face2text(root) if texts == "mmceleba" else {}
+    photos: list[tuple[Split, Photo]] = []
+    for name in sorted(paths):
         identity, partition = int(identities[name][0]), partitions[name][0]
-        held_out = partition == 1 or zlib.crc32(str(identity).encode()) % HELD_OUT == 0
-        split: Split = "test" if partition == 2 else "validation" if held_out else "train"
-        if split_of.setdefault(identity, split) != split:
-            raise DataError(f"{root}: identity {identity} is in both the {split_of[identity]} and the {split} split")
-        texts = (tuple(source.get(name, ())) for source in (captions, descriptions))
-        splits[split].append(
-            Photo(root / "img_align_celeba" / name, identity, attributes[name].astype(np.int8), *texts)
-        )
-    return splits
+        split: Split = "test" if partition == 2 else "validation" if partition == 1 else train_or_validation(identity)
+        own, more = tuple(captions.get(name, ())), tuple(descriptions.get(name, ()))
+        labels = attributes[name].astype(np.int8)
+        photos.append((split, Photo(paths[name], identity, labels, own, more, from_grammar=texts == "mmceleba")))
+    return gather(photos, root)
 
 
-def captioned(photos: list[Photo], root: Path) -> list[Photo]:
-    """The photos that have captions of their own."""
-    if kept := [photo for photo in photos if photo.captions]:
-        return kept
-    raise DataError(f"{root}: a split has no photo with captions. {HOW_TO_GET}")
+def _needed(root: Path, name: str) -> Path:
+    """CelebA's download keeps its files in Img/, Anno/ and Eval/."""
+    if found := next((path for part in ("", "Img", "Anno", "Eval") if (path := root / part / name).exists()), None):
+        return found
+    raise DataError(f"{root}: no {name}. {HOW_TO_GET}")
 
 
-def _table(path: Path, names: set[str], columns: int) -> dict[str, np.ndarray]:
+def _photos(root: Path) -> tuple[Path, dict[str, Path | None]]:
+    """The photos' folder, and by CelebA's name each photo that should be there. CelebA's own go before CelebA-HQ's."""
+    high = next((root / name for name in ("CelebA-HQ-img", "image", "images") if (root / name).is_dir()), None)
+    if high and not any(root.glob("img_align_celeba")) and not any(root.glob("Img/img_align_celeba")):
+        numbered = {path.stem.lstrip("0"): path for path in high.iterdir() if path.suffix.lower() in (".jpg", ".png")}
+        return high, {name: numbered.get(number.lstrip("0")) for number, name in _numbers(root).items()}
+    folder = _needed(root, "img_align_celeba")
+    names = (_fields(line)[0] for _, line in read_lines(_needed(root, LABELS[1])))
+    listed: dict[str, Path | None] = dict.fromkeys(name for name in names if name.endswith(".jpg"))
+    return folder, listed | {path.name: path for path in folder.glob("[!.]*.jpg")}
+
+
+def _fields(line: str) -> list[str]:
+    return line.replace(",", " ").replace(";", " ").replace('"', " ").split() or [""]
+
+
+def _table(path: Path, names: Collection[str], columns: int) -> dict[str, np.ndarray]:
     rows = {}
     for number, line in read_lines(path):
-        name, *values = line.replace(",", " ").split() or [""]
+        name, *values = _fields(line)
         if name in names:
             try:
-                rows[name] = np.array(values, int).reshape(columns)
-            except ValueError:
+                rows[name] = np.array(values, np.int32).reshape(columns)
+            except (ValueError, OverflowError):
                 raise DataError(f"{path}, line {number}: expected {columns} whole numbers after the name") from None
-    if missing := names - rows.keys():
+    if missing := set(names) - rows.keys():
         raise DataError(f"{path}: no row for {min(missing)}")
     return rows
 
 
-def _captions(root: Path) -> dict[str, list[str]]:
+def _numbers(root: Path) -> dict[str, str]:
+    """CelebA's name for each of CelebA-HQ's numbers."""
+    rows = (_fields(line) for _, line in read_lines(_needed(root, MAPPING)))
+    return {row[0]: row[-1] for row in rows if row[0].isdecimal()}
+
+
+def _mmceleba(root: Path) -> dict[str, list[str]]:
     if (linked := root / "mmceleba_captions.jsonl").exists():
         return {image: texts for _, (image, texts) in read_records(linked, {"image": str, "captions": list})}
-    if not (folder := root / "celeba-caption").exists():
+    if not (folder := next((root / name for name in ("celeba-caption", "text") if (root / name).is_dir()), None)):
         return {}
-    rows = (line.split() for _, line in read_lines(root / "CelebA-HQ-to-CelebA-mapping.txt"))
-    files = {row[-1]: folder / f"{row[0]}.txt" for row in rows}
+    files = {image: folder / f"{number}.txt" for number, image in _numbers(root).items()}
     return {image: [line for _, line in read_lines(file)] for image, file in files.items() if file.exists()}
 
 
-def _descriptions(root: Path) -> dict[str, list[str]]:
+def _face2text(root: Path) -> dict[str, list[str]]:
+    """The cleaned lists, whose own splits share identities and are not used; or else the raw lines."""
     found = defaultdict(list)
-    if (path := root / "face2text_raw_2.0.jsonl").exists():
+    for path in sorted(root.glob("clean_*_2.?.json")):
+        try:
+            for record in read_json(path):
+                found[record["filename"]].append(record["description"].strip())
+        except (KeyError, TypeError, AttributeError) as error:
+            raise DataError(f'{path}: expected a list of objects with "filename" and "description"') from error
+    for path in [] if found else sorted(root.glob("*raw_2.?.jsonl"))[-1:]:
         for _, (image, text) in read_records(path, {"filename": str, "description": str}):
             found[image].append(text)
     return found
+
+
+def _dialog(root: Path) -> dict[str, list[str]]:
+    """captions.json names CelebA's photos, and captions_hq.json CelebA-HQ's."""
+    high = not (root / "captions.json").exists()
+    if not (path := root / ("captions_hq.json" if high else "captions.json")).exists():
+        raise DataError(f"{root}: no captions.json or captions_hq.json (https://github.com/ziqihuangg/CelebA-Dialog)")
+    try:
+        texts = {name: [record["overall_caption"].strip()] for name, record in read_json(path).items()}
+    except (KeyError, TypeError, AttributeError) as error:
+        raise DataError(f'{path}: expected an object with "overall_caption" for each image') from error
+    return {name: texts.get(f"{number}.jpg", []) for number, name in _numbers(root).items()} if high else texts

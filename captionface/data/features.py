@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import torch
 from accelerate import PartialState
+from torch import nn
 
-from captionface.data.cache import aligned_crops, cached_rows, files_key
-from captionface.data.celeba import Photo
-from captionface.encoders.base import Encoder
-from captionface.encoders.sface import SFace
+from captionface.data.cache import WHOLE, aligned_crops, cached_rows, files_key, fitted_photos
+from captionface.data.photos import Photo
+from captionface.encoders.source import DEFAULT_SOURCE, EncoderSource
 from captionface.errors import DataError
 from captionface.faces.degrade import Damage, damage_rows
 from captionface.runtime.files import digest
-from captionface.runtime.weights import SFACE
 
 
 class FaceSet:
-    """The photos of a split in which a face was found."""
+    """The photos of a split in which a face was found or, with `whole`, all its photos as they are."""
 
-    def __init__(self, photos: list[Photo]) -> None:
+    def __init__(self, photos: list[Photo], source: EncoderSource = DEFAULT_SOURCE, whole: bool = False) -> None:
         if not photos:
             raise DataError("the data set is too small: its train or validation split has no photos")
         paths = [photo.path for photo in photos]
-        self.key = files_key(paths)
-        self._crops, found = aligned_crops(paths)
+        self.key, self.source, self.whole = digest(files_key(paths), source.identity, whole), source, whole
+        self._crops, found = (fitted_photos(paths, WHOLE), np.ones(len(paths), bool)) if whole else aligned_crops(paths)
+        if not found.any():
+            raise DataError(f"{paths[0].parent}: no face was found in any photo of a split")
         self._rows = np.flatnonzero(found)
         self.photos = [photos[row] for row in self._rows]
         self.identities = np.unique([photo.identity for photo in self.photos], return_inverse=True)[1]
@@ -48,22 +49,38 @@ class FaceSet:
         return self._frozen("clean", self.crops, parts=2)
 
     @cached_property
+    def vectors(self) -> np.ndarray:
+        """The same without the maps, which are hundreds of times larger."""
+        return self._frozen("vectors", self.crops, parts=1)[0]
+
+    @cached_property
     def mirrored(self) -> np.ndarray:
         """The frozen encoder's vectors for the mirror images."""
         return self._frozen("mirrored", lambda rows: self.crops(rows)[:, :, ::-1].copy(), parts=1)[0]
 
     def _frozen(self, name: str, crops: Callable[[range], np.ndarray], parts: int) -> list[np.ndarray]:
-        encoder = SFace.pretrained()
-        return cached_rows(name, digest(self.key, SFACE), len(self), lambda r: encode(encoder, crops(r))[:parts], 16)
+        encoder = cache(self.source.build)
+        return cached_rows(name, self.key, len(self), lambda rows: encode(encoder(), crops(rows))[:parts], 16)
 
 
-def encode(encoder: Encoder, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def encode(encoder: nn.Module, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Vectors and local maps, the latter in half precision, computed on the training device."""
     device = PartialState().device
     with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16()):
         vectors, local = encoder.to(device)(torch.tensor(crops, device=device))
-    return vectors.cpu().numpy(), local.half().cpu().numpy()
+    return vectors.float().cpu().numpy(), local.half().cpu().numpy()
 
 
 def has_bfloat16() -> bool:
     return torch.cuda.is_bf16_supported(False) if torch.cuda.is_available() else torch.cpu._is_avx512_bf16_supported()
+
+
+def training_device() -> str:
+    """As `graphs.load` names it."""
+    device = PartialState().device
+    return "cpu" if device.type == "cpu" else str(device)
+
+
+def inference_device() -> str:
+    """Where training runs the image networks that it does not train."""
+    return "cpu-bf16" if training_device() == "cpu" and has_bfloat16() else training_device()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from captionface.console import messages, printable
 from captionface.errors import DataError
 
 MAX_BYTES = 500_000_000
@@ -41,6 +42,15 @@ def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             raise DataError(f"{path}, line {number}: not JSON Lines; expected one object a line") from error
 
 
+def read_json(path: Path) -> Any:
+    with open_text(path) as file:
+        text = file.read()
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path}: not JSON ({error})") from error
+
+
 def read_records(path: Path, fields: dict[str, type]) -> Iterator[tuple[int, list[Any]]]:
     """The named fields of each object in a JSON Lines file."""
     for number, record in read_objects(path):
@@ -48,3 +58,13 @@ def read_records(path: Path, fields: dict[str, type]) -> Iterator[tuple[int, lis
             if not isinstance(record.get(name), kind):
                 raise DataError(f'{path}, line {number}: needs "{name}" as {"text" if kind is str else "a list"}')
         yield number, [record[name] for name in fields]
+
+
+def report_missing(source: Path, missing: Sequence[object], present: int, folder: Path) -> None:
+    """Say that a list names photos that are not on disk. With none left, that is an error."""
+    names = ", ".join(map(str, missing[:3])) + (", ..." if len(missing) > 3 else "")
+    if not present:
+        raise DataError(f"{source}: none of its photos is in {folder}" + (f" ({names})" if missing else ""))
+    if missing:
+        note = f"{source}: {len(missing)} of {len(missing) + present} photos are missing and left out ({names})"
+        messages.print(f"note: {printable(note)}")

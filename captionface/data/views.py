@@ -1,81 +1,96 @@
-"""Cached features of each face as it is and after random damage, and of each caption."""
+"""The features of each face as it is and after damage: cached, or made afresh at every step."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-from accelerate import PartialState
 
+from captionface.auxiliary.tokens import AuxiliaryEncoder
 from captionface.data.cache import cached_rows
-from captionface.data.features import FaceSet, has_bfloat16
+from captionface.data.features import FaceSet, encode, inference_device
 from captionface.encoders import routing
-from captionface.faces import degrade
+from captionface.faces import augment, degrade
 from captionface.runtime.files import digest
-from captionface.runtime.weights import MINILM
-from captionface.text.encoder import TextEncoder
 
-TRAINING_TOKENS = 48  # longer captions are cut
-
-
-def damaged_features(faces: FaceSet, branch: Path, damage: str, seed: int = 0) -> list[np.ndarray]:
-    """Vectors and local maps as inference routes them. `damage` is "random" or a benchmark condition."""
-    device = str(PartialState().device)
-    encoder = routing.RoutedEncoder(branch, "cpu-bf16" if device == "cpu" and has_bfloat16() else device)
-    harm = degrade.mirror_and_damage if damage == "random" else degrade.named(damage)
-
-    def compute(rows: range) -> list[np.ndarray]:
-        features = encoder.encode(faces.damaged(rows, harm, seed))
-        return [features.vectors, features.local.astype(np.float16)]
-
-    key = digest(faces.key, branch, routing.POOR, Path(degrade.__file__), seed)
-    return cached_rows(damage, key, len(faces), compute)
+Arrays = dict[str, np.ndarray]  # "vector", "local", and "auxiliary/N" for each auxiliary encoder
 
 
 class Views:
-    """View 0 of a face is the clean one; the others are damaged."""
+    """View 0 of a face is the clean one. Each other has one of `damages`: "random", or a benchmark's condition."""
 
-    def __init__(self, faces: FaceSet, branch: Path, damaged: int) -> None:
-        self._faces = faces
-        self._views = [faces.clean, *(damaged_features(faces, branch, "random", seed) for seed in range(damaged))]
+    def __init__(
+        self,
+        faces: FaceSet,
+        branch: Path,
+        damages: Sequence[str],
+        auxiliary: Sequence[AuxiliaryEncoder] = (),
+        cached: bool = True,
+    ) -> None:
+        self._faces, self._auxiliary, self._names = faces, auxiliary, ["clean", *damages]
+        self._encoder = routing.RoutedEncoder(branch, inference_device(), faces.source)
+        random = augment.reframe if faces.whole else degrade.mirror_and_damage
+        self._harms = [random if name == "random" else degrade.named(name) for name in self._names]
+        self._seeds = [self._names[:view].count(name) for view, name in enumerate(self._names)]
+        self._views = [self._cache(view) for view in range(len(self._names))] if cached else []
+        self.clean_vectors = self._views[0]["vector"] if cached else faces.vectors
+
+    def _cache(self, view: int) -> Arrays:
+        name, faces = self._names[view], self._faces
+
+        def crops(rows: range) -> np.ndarray:
+            return faces.damaged(rows, self._harms[view], self._seeds[view])
+
+        recipe = Path((augment if faces.whole else degrade).__file__ or "")
+        key = digest(faces.key, self._encoder.branch_file, routing.POOR, recipe, self._seeds[view])
+        vector, local = cached_rows(name, key, len(faces), lambda r: self._encode(crops(r))) if view else faces.clean
+        arrays = {"vector": vector, "local": local}
+        for i, encoder in enumerate(self._auxiliary):
+
+            def tokens(rows: range, encoder: AuxiliaryEncoder = encoder) -> list[np.ndarray]:
+                return [encoder.tokens(crops(rows)).astype(np.float16)]
+
+            (arrays[f"auxiliary/{i}"],) = cached_rows(
+                f"{name}-tokens", digest(key, encoder.identity), len(faces), tokens
+            )
+        return arrays
+
+    def _encode(self, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Routed as in inference."""
+        if not self._encoder.routes:
+            return encode(self._faces.source.build(), crops)
+        features = self._encoder.encode(crops)
+        return features.vectors, features.local.astype(np.float16)
 
     def draw(self, count: int, clean_share: float, rng: np.random.Generator) -> np.ndarray:
         poor = rng.random(count) >= clean_share
-        return poor * rng.integers(1, len(self._views), count) if len(self._views) > 1 else np.zeros(count, int)
+        return poor * rng.integers(1, len(self._names), count) if len(self._names) > 1 else np.zeros(count, int)
 
-    def features(self, rows: np.ndarray, views: np.ndarray) -> dict[str, np.ndarray]:
-        vector, local = (
-            np.stack([self._views[v][part][r] for v, r in zip(views, rows, strict=True)]) for part in (0, 1)
-        )
-        return {"vector": vector, "local": local}
+    def features(self, rows: np.ndarray, views: np.ndarray) -> Arrays:
+        if not self._views:
+            return self.encoded(self.crops(rows, views))
+        pairs = list(zip(views, rows, strict=True))
+        return {name: np.stack([self._views[view][name][row] for view, row in pairs]) for name in self._views[0]}
 
     def crops(self, rows: np.ndarray, views: np.ndarray) -> np.ndarray:
         """The faces that those features were made from."""
         crops = self._faces.crops(rows)
         for view in np.unique(views[views > 0]):
-            crops[views == view] = self._faces.damaged(rows[views == view], degrade.mirror_and_damage, view - 1)
+            crops[views == view] = self._faces.damaged(rows[views == view], self._harms[view], self._seeds[view])
         return crops
 
-    def sample(self, rows: np.ndarray, clean_share: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        return self.features(rows, self.draw(len(rows), clean_share, rng))
+    def sample(self, rows: np.ndarray, clean_share: float, rng: np.random.Generator) -> Arrays:
+        """Cached features or else "crops" with new damage, of which each process is to encode its own share."""
+        views = self.draw(len(rows), clean_share, rng)
+        if self._views:
+            return self.features(rows, views)
+        return {
+            "crops": np.stack([self._harms[v](c, rng) for v, c in zip(views, self._faces.crops(rows), strict=True)])
+        }
 
-
-class TextFeatures:
-    def __init__(self, texts: Sequence[str]) -> None:
-        encoder = cache(lambda: TextEncoder(str(PartialState().device)))
-        order = np.argsort([len(text) for text in texts], kind="stable")  # so that a batch needs little padding
-        self._place = np.argsort(order)
-
-        def compute(rows: range) -> list[np.ndarray]:
-            tokens, mask = (part[:, :TRAINING_TOKENS] for part in encoder().encode([texts[i] for i in order[rows]]))
-            padding = ((0, 0), (0, TRAINING_TOKENS - mask.shape[1]))
-            return [np.pad(tokens.astype(np.float16), (*padding, (0, 0))), np.pad(mask, padding)]
-
-        self._tokens, self._mask = cached_rows("captions", digest(MINILM, *texts), len(texts), compute)
-
-    def take(self, indices: np.ndarray) -> dict[str, np.ndarray]:
-        mask = self._mask[self._place[indices]]
-        length = mask.sum(axis=1).max()
-        return {"tokens": self._tokens[self._place[indices], :length], "mask": mask[:, :length]}
+    def encoded(self, crops: np.ndarray) -> Arrays:
+        parts = (self._encode(part) for part in np.array_split(crops, -(-len(crops) // 32)))
+        vector, local = map(np.concatenate, zip(*parts, strict=True))
+        extra = {f"auxiliary/{i}": encoder.tokens(crops) for i, encoder in enumerate(self._auxiliary)}
+        return {"vector": vector, "local": local, **extra}

@@ -15,10 +15,6 @@ def face_signature() -> list[tuple[Tensor, set[int]]]:
 class Encoder(nn.Module):
     """Aligned uint8 RGB faces [batch, 112, 112, 3] -> unit vectors [batch, dim], maps [batch, regions, channels]."""
 
-    dim: int
-    regions: int
-    channels: int
-
     signature = staticmethod(face_signature)
 
     def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from captionface.encoders.source import DEFAULT_SOURCE, EncoderSource
 from captionface.runtime import graphs
 from captionface.runtime.weights import SFACE
 
@@ -20,34 +21,31 @@ POOR = 0.2  # the estimated damage above which the branch does better than the f
 
 @dataclass(frozen=True)
 class Features:
+    crops: np.ndarray  # what was encoded
     vectors: np.ndarray  # [faces, dim], of unit length
     local: np.ndarray  # [faces, regions, channels]
     damage: np.ndarray  # [faces], 0 for a good photo and towards 1 for a ruined one
+    encoder: str  # its identity
 
     @property
     def poor(self) -> np.ndarray:
-        """Which faces went through the branch."""
         return self.damage > POOR
 
 
-def _build_frozen() -> nn.Module:
-    from captionface.encoders.sface import SFace
-
-    return SFace.pretrained()
-
-
-FROZEN = graphs.Network("sface", _build_frozen, (SFACE, *graphs.sources(__file__)))
-
-
 class RoutedEncoder:
-    """Each graph is loaded when the first face needs it."""
+    """Each graph is loaded when the first face needs it.
 
-    def __init__(self, branch: Path, device: str = "cpu") -> None:
-        self.branch_file, self._device = branch, device
+    The branch is a copy of SFace, so another encoder takes every face itself. The damage is read from the pixels, and
+    so is known with any encoder.
+    """
+
+    def __init__(self, branch: Path, device: str = "cpu", source: EncoderSource = DEFAULT_SOURCE) -> None:
+        self.branch_file, self.source, self._device = branch, source, device
+        self.routes = source is DEFAULT_SOURCE
 
     @cached_property
     def frozen(self) -> graphs.Graph:
-        return graphs.load(FROZEN, self._device)
+        return self.source.graph(self._device)
 
     @cached_property
     def branch(self) -> graphs.Graph:
@@ -57,20 +55,29 @@ class RoutedEncoder:
     def damage(self) -> graphs.Graph:
         return self._part_of_branch("damage")
 
+    @cached_property
+    def default(self) -> RoutedEncoder:
+        """The encoder that the shipped heads were trained on."""
+        return self if self.routes else RoutedEncoder(self.branch_file, self._device)
+
     def encode(self, crops: np.ndarray) -> Features:
         (damage,) = self.damage(crops)
-        poor = damage > POOR
+        poor = (damage > POOR) & self.routes
         parts = [self.frozen(crops[~poor])] if not poor.all() else []
         parts += [self.branch(crops[poor])] if poor.any() else []
         order = np.argsort(np.argsort(poor, kind="stable"))
         vectors, local = (np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True))
-        return Features(vectors, local, damage)
+        return Features(crops, vectors, local, damage, self.source.identity)
 
-    def frozen_vectors(self, crops: np.ndarray, features: Features) -> np.ndarray:
+    def own(self, features: Features) -> Features:
+        """This encoder's features of the same faces. Every head asks for them, so none ever reads another's."""
+        return features if features.encoder == self.source.identity else self.encode(features.crops)
+
+    def frozen_vectors(self, features: Features) -> np.ndarray:
         """The frozen encoder's vectors, for a baseline. Only the faces that took the branch are encoded again."""
         vectors = features.vectors.copy()
-        if features.poor.any():
-            vectors[features.poor] = self.frozen(crops[features.poor])[0]
+        if self.routes and features.poor.any():
+            vectors[features.poor] = self.frozen(features.crops[features.poor])[0]
         return vectors
 
     def _part_of_branch(self, part: str) -> graphs.Graph:
@@ -80,6 +87,5 @@ class RoutedEncoder:
             branch = DegradedFaceBranch.from_file(self.branch_file)
             return BothWays(branch.encoder) if part == "encoder" else branch.damage
 
-        return graphs.load(
-            graphs.Network(f"branch-{part}", build, (*FROZEN.depends_on, self.branch_file)), self._device
-        )
+        depends_on = (SFACE, *graphs.sources(__file__), self.branch_file)
+        return graphs.load(graphs.Network(f"branch-{part}", build, depends_on), self._device)

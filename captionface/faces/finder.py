@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Literal
@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from captionface.errors import ImageError, NoFaceError, OnError, UsageError, raise_it
-from captionface.faces.align import SIZE, TEMPLATE, align
+from captionface.faces.align import SIZE, TEMPLATE, Cut, align
 from captionface.faces.detect import Detector
 from captionface.faces.load import ImageInput, Images, expand, file_digest, load_image, name_of
 
@@ -32,6 +32,7 @@ class Face:
     crop: np.ndarray  # aligned, uint8 RGB [112, 112, 3]
     is_main: bool
     faces_in_image: int
+    regions: dict[Cut, np.ndarray] = field(default_factory=dict)  # further crops, cut from the photo itself
 
 
 class FaceFinder:
@@ -42,38 +43,48 @@ class FaceFinder:
     def _detector(self) -> Detector:
         return Detector(self._device)
 
-    def find(self, image: ImageInput, face: Choice = "main", aligned: bool = False) -> list[Face]:
+    def find(
+        self, image: ImageInput, face: Choice = "main", aligned: bool = False, cuts: Sequence[Cut] = ()
+    ) -> list[Face]:
         """The main face, or all faces with the main one first. Raises ImageError if there is none."""
         check_choice(face)
         name, digest, pixels = name_of(image), file_digest(image), load_image(image)
         digest = digest or hashlib.sha256(pixels.tobytes()).digest()
         if aligned:
-            if pixels.shape[:2] != (SIZE, SIZE):
-                raise ImageError(f"{name}: an aligned crop is {SIZE}×{SIZE}, not {pixels.shape[1]}×{pixels.shape[0]}")
-            if not np.ptp(pixels, axis=(0, 1)).any():
+            if not np.ptp(checked_crop(pixels, name), axis=(0, 1)).any():
                 raise NoFaceError(f"{name}: blank, so it shows no face")
-            return [Face(name, digest, True, (0.0, 0.0, float(SIZE), float(SIZE)), TEMPLATE, pixels, True, 1)]
+            regions = {cut: cut(pixels, TEMPLATE) for cut in cuts}
+            return [Face(name, digest, True, (0.0, 0.0, float(SIZE), float(SIZE)), TEMPLATE, pixels, True, 1, regions)]
         if not (found := self._detector.detect(pixels)):
             raise NoFaceError(f"{name}: no face found")
         faces = []
         for one in found if face == "all" else found[:1]:
             box, crop = tuple(one.box.round(1).tolist()), align(pixels, one.landmarks)
-            faces.append(Face(name, digest, False, box, one.landmarks, crop, one is found[0], len(found)))
+            regions = {cut: cut(pixels, one.landmarks) for cut in cuts}
+            faces.append(Face(name, digest, False, box, one.landmarks, crop, one is found[0], len(found), regions))
         return faces
 
-    def batches(self, images: Images, face: Choice, aligned: bool, on_error: OnError | None) -> Iterator[list[Face]]:
+    def batches(
+        self, images: Images, face: Choice, aligned: bool, on_error: OnError | None, cuts: Sequence[Cut] = ()
+    ) -> Iterator[list[Face]]:
         """The faces of images and folders. A bad input is raised or, with `on_error`, passed to it and skipped."""
 
         def faces() -> Iterator[Face]:
             for image in expand(images):
                 try:
-                    yield from self.find(image, face, aligned)
+                    yield from self.find(image, face, aligned, cuts)
                 except ImageError as error:
                     (on_error or raise_it)(error)
 
         stream = faces()
         while batch := list(islice(stream, BATCH)):
             yield batch
+
+
+def checked_crop(pixels: np.ndarray, name: str) -> np.ndarray:
+    if pixels.shape[:2] != (SIZE, SIZE):
+        raise ImageError(f"{name}: an aligned crop is {SIZE}×{SIZE}, not {pixels.shape[1]}×{pixels.shape[0]}")
+    return pixels
 
 
 def check_choice(face: str) -> None:

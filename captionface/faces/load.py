@@ -106,12 +106,13 @@ def expand(images: Images) -> Iterator[ImageInput]:
     items: Iterable[Any] = [images] if is_one_image(images) else images  # type: ignore[assignment]
     for item in items:
         if isinstance(item, str | os.PathLike) and os.path.isdir(item):  # noqa: PTH112 (Path("") is a folder)
-            yield from _photos_under(Path(item)) or [item]
+            photos: list[Any] = photos_under(Path(item))
+            yield from photos or [item]
         else:
             yield item
 
 
-def _photos_under(folder: Path) -> list[ImageInput]:
+def photos_under(folder: Path) -> list[Path]:
     suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in (*FORMATS, "MPO")}
     return [
         path

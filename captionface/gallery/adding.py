@@ -192,7 +192,8 @@ class Adder:
         """The caption to fuse with a photo's main face: the given one, or the one that this face had before."""
         if caption := self._labels.get(file.place, Label()).caption:
             try:
-                self._model.fuser.text.tokenise([caption])
+                if self._model.fuses:
+                    self._model.fuser.text.tokenise([caption])
             except UsageError as error:
                 raise DataError(f"{file.place}: {error}") from error
             return caption

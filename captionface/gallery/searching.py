@@ -14,10 +14,10 @@ import numpy as np
 from captionface.embeddings import Embeddings
 from captionface.errors import DataError, DescriptionError, OnError, UsageError
 from captionface.faces.finder import BATCH, Box, Choice, Face
+from captionface.fuser import has_text
 from captionface.gallery.index import Index, Part
 from captionface.gallery.inputs import Source, checked, is_saved
 from captionface.gallery.record import Record, StoredFace, stacked
-from captionface.model.fuser import has_text
 from captionface.model.thresholds import check_fpir, quality_of
 from captionface.pipeline import CaptionFace
 from captionface.text.description import Description, precedence

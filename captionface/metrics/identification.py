@@ -26,3 +26,10 @@ def identification_figures(scores: np.ndarray, order: np.ndarray, mates: np.ndar
         **{name: float(hits.mean()) for name, hits in found.items()},
         "intervals": {name: mean_interval(hits, mates) for name, hits in found.items()},
     }
+
+
+def nearest_class(known: np.ndarray, classes: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """For each probe, the class whose known vectors' mean is nearest in angle."""
+    names = np.unique(classes)
+    centres = np.stack([known[classes == name].mean(axis=0) for name in names])
+    return names[(probes @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T).argmax(axis=1)]

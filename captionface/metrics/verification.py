@@ -6,6 +6,7 @@ A pair that could not be scored, such as one with an undetected face, is passed 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -15,6 +16,7 @@ from captionface.errors import UsageError
 from captionface.metrics.resampling import draws
 
 MIN_FALSE_ACCEPTS = 10
+BLOCK = 2**22  # pairs that are scored at a time
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class OperatingPoint:
 def _checked(genuine: np.ndarray, impostor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not len(genuine) or not len(impostor):
         raise UsageError("verification figures need both genuine and impostor pairs")
-    return np.where(np.isnan(genuine), -np.inf, genuine), np.where(np.isnan(impostor), np.inf, impostor)
+    # The maximum is NaN if any score is. Scores are copied only then, as there may be a hundred million.
+    impostor = np.where(np.isnan(impostor), np.inf, impostor) if np.isnan(impostor.max()) else impostor
+    return np.where(np.isnan(genuine), -np.inf, genuine), impostor
 
 
 def threshold_at_far(impostor: np.ndarray, far: float) -> float:
@@ -87,28 +91,47 @@ def fold_accuracies(scores: np.ndarray, same: np.ndarray, folds: np.ndarray) -> 
     return np.array(accuracies)
 
 
+def _blocks(references: np.ndarray, probes: np.ndarray, people: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    """For some references at a time: their rows, their scores, and which pairs are genuine and which impostors."""
+    for rows in np.array_split(np.arange(len(people)), 1 + len(people) ** 2 // BLOCK):
+        same = people[rows, None] == people
+        yield rows, references[rows] @ probes.T, same & (rows[:, None] != np.arange(len(people))), ~same
+
+
 def all_pairs(references: np.ndarray, probes: np.ndarray, identities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Genuine and impostor scores of every photo's reference vector against every other photo's probe vector."""
-    scores = references @ probes.T
-    same = identities[:, None] == identities
-    return scores[same & ~np.eye(len(same), dtype=bool)], scores[~same]
+    _, people, sizes = np.unique(identities, return_inverse=True, return_counts=True)
+    genuine, filled = [], 0
+    impostor = np.empty(len(people) ** 2 - sizes @ sizes, np.result_type(references, probes))
+    for _, scores, same, different in _blocks(references, probes, people):
+        genuine.append(scores[same])
+        part = scores[different]
+        impostor[filled : filled + len(part)] = part
+        filled += len(part)
+    return np.concatenate(genuine), impostor
 
 
 def resampled_tars(references: np.ndarray, probes: np.ndarray, identities: np.ndarray, far: float) -> np.ndarray:
     """The TAR over `all_pairs` in each round of resampling identities. Each round sets its own threshold."""
-    people, sizes = np.unique(identities, return_inverse=True)[1], np.unique(identities, return_counts=True)[1]
-    genuine, impostor = _checked(*all_pairs(references, probes, people))
-    same = people[:, None] == people
-    owners = people[np.nonzero(same & ~np.eye(len(same), dtype=bool))[0]]
-    # Only the highest impostors can set a threshold.
-    depth = min(len(impostor), 1000 + math.ceil(20 * far * len(impostor)))
-    top = np.argpartition(-impostor, depth - 1)[:depth]
-    top = top[np.argsort(-impostor[top])]
-    first, second = (people[rows] for rows in np.divmod(np.flatnonzero(~same)[top], len(people)))
+    _, people, sizes = np.unique(identities, return_inverse=True, return_counts=True)
+    depth = 1000 + math.ceil(20 * far * len(people) ** 2)  # only the highest impostors can set a threshold
+    genuine_parts, owner_parts = [], []
+    highest, pair = np.zeros(0, np.float32), np.zeros((2, 0), int)
+    for rows, scores, same, different in _blocks(references, probes, people):
+        genuine_parts.append(scores[same])
+        owner_parts.append(people[rows[np.nonzero(same)[0]]])
+        floor = highest[-1] if len(highest) == depth else -np.inf
+        row, column = np.nonzero(different & ~(scores <= floor))
+        highest = np.concatenate([highest, np.nan_to_num(scores[row, column], nan=np.inf)])
+        kept = np.argpartition(-highest, depth)[:depth] if len(highest) > depth else np.arange(len(highest))
+        kept = kept[np.argsort(-highest[kept])]
+        highest, pair = highest[kept], np.hstack([pair, [rows[row], column]])[:, kept]
+    genuine, owners = _checked(np.concatenate(genuine_parts), highest)[0], np.concatenate(owner_parts)
+    first, second = people[pair]
     tars = []
     for drawn in draws(len(sizes)):
         pairs = (drawn @ sizes) ** 2 - ((drawn * sizes) ** 2).sum()
         rank = np.cumsum(drawn[first] * drawn[second]).searchsorted(far * pairs, "right")
         if pairs and drawn[owners].any():
-            tars.append(np.average(genuine > impostor[top[min(rank, depth - 1)]], weights=drawn[owners]))
+            tars.append(np.average(genuine > highest[min(rank, len(highest) - 1)], weights=drawn[owners]))
     return np.array(tars)

@@ -12,16 +12,17 @@ from captionface.model.layers import Attention, FeedForward, zeroed
 
 
 class Fusion(nn.Module):
-    """Image and text tokens, each led by its global one -> a correction [batch, width] that starts at zero."""
+    """Image and text tokens, each led by its global one -> a correction [batch, length] that starts at zero."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, length: int) -> None:
         super().__init__()
+        self.length = length
         self.silence = nn.Parameter(torch.randn(1, 1, width))  # what the regions attend to when there is no caption
         self.regions_to_tokens = Attention(width, heads)
         self.tokens_to_regions = Attention(width, heads)
         self.together = Attention(width, heads)
         self.mix = FeedForward(width, 4 * width)
-        self.output = nn.Sequential(nn.LayerNorm(width), zeroed(nn.Linear(width, width)))
+        self.output = nn.Sequential(nn.LayerNorm(width), zeroed(nn.Linear(width, length)))
 
     def forward(self, image: Tensor, text: Tensor, mask: Tensor) -> Tensor:
         text = torch.cat([self.silence.expand_as(image[:, :1]), text], dim=1)
@@ -30,15 +31,15 @@ class Fusion(nn.Module):
         both = torch.cat([self.regions_to_tokens(image, text, mask), self.tokens_to_regions(text, image)], dim=1)
         # Only the first position is read, so self-attention is computed for it alone.
         fused = self.mix(self.together(both[:, :1], both, torch.cat([always, mask], dim=1)))
-        return self.output(fused[:, 0]) / self.silence.shape[-1] ** 0.5
+        return self.output(fused[:, 0]) / self.length**0.5
 
 
 class LinearFusion(nn.Module):
     """The baseline: one linear layer on the encoder's vector and the caption's global feature, side by side."""
 
-    def __init__(self, dim: int, width: int) -> None:
+    def __init__(self, dim: int, width: int, length: int) -> None:
         super().__init__()
-        self.output = zeroed(nn.Linear(dim + width, width))
+        self.output = zeroed(nn.Linear(dim + width, length))
 
     def forward(self, vector: Tensor, caption: Tensor, heard: Tensor) -> Tensor:
         both = [vector * vector.shape[1] ** 0.5, F.layer_norm(caption, caption.shape[1:]) * heard]

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.encoders.sface import SFace
 from captionface.model.crowding import Crowding
 from captionface.model.fusion import Fusion, LinearFusion
+from captionface.model.inputs import Inputs
 from captionface.model.projection import ImageProjection, TextProjection
 from captionface.runtime import checkpoint
 from captionface.runtime.settings import Settings, Share, check_heads
-from captionface.text import encoder as text_encoder
 from captionface.text.attributes import NAMES
+
+if TYPE_CHECKING:
+    from captionface.text.transformer import Transformer
+
+ROOM = 128  # coordinates that the fused vector has beyond the encoder's
+
+Tokens = tuple[Tensor, Tensor]  # a global feature [batch, width] and local ones [batch, count, width]
 
 
 class CaptionFaceShape(Settings):
-    width: Annotated[int, Field(gt=SFace.dim)] = 256
+    width: PositiveInt = 256  # of the space that faces and captions share
     heads: PositiveInt = 4
     dropout: Share = 0.2
     fusion: Literal["attention", "linear"] = "attention"
@@ -31,39 +38,52 @@ class CaptionFaceShape(Settings):
 
 
 class CaptionFaceNetwork(nn.Module):
-    """An encoder's vector and local map, and a caption's token features and mask -> a unit vector [batch, width].
+    """An encoder's vector and map, a caption's token features and mask, auxiliary tokens -> a unit vector.
 
-    A row whose mask is all false has no caption.
+    A row whose mask is all false has no caption. `language` is a text encoder that is tuned and saved with the rest.
     """
 
-    def __init__(self, shape: CaptionFaceShape) -> None:
+    def __init__(self, shape: CaptionFaceShape, inputs: Inputs = Inputs(), language: Transformer | None = None) -> None:
         super().__init__()
-        self.width = shape.width
-        self.image = ImageProjection(SFace.dim, SFace.regions, SFace.channels, shape.width, shape.dropout)
-        self.text = TextProjection(text_encoder.WIDTH, shape.width)
-        self.attributes = nn.Sequential(nn.LayerNorm(shape.width), nn.Linear(shape.width, len(NAMES)))
-        linear = shape.fusion == "linear"
-        self.fusion = LinearFusion(SFace.dim, shape.width) if linear else Fusion(shape.width, shape.heads)
-        self.crowding = Crowding(shape.width)
+        width, self.inputs, self.length = shape.width, inputs, inputs.dim + ROOM
+        self.image = ImageProjection(inputs.dim, inputs.regions, inputs.channels, width, shape.dropout)
+        self.text = TextProjection(inputs.text, width)
+        self.attributes = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, len(NAMES)))
+        self.fusion = (
+            LinearFusion(inputs.dim, width, self.length)
+            if shape.fusion == "linear"
+            else Fusion(width, shape.heads, self.length)
+        )
+        self.crowding = Crowding(self.length)
+        self.auxiliary = nn.ModuleList(nn.Sequential(nn.LayerNorm(c), nn.Linear(c, width)) for c in inputs.auxiliary)
+        self.language = language
 
     @classmethod
     def from_file(cls, path: Path) -> CaptionFaceNetwork:
-        model = cls(CaptionFaceShape(**checkpoint.read_settings(path, "captionface")["shape"]))
+        settings, language = checkpoint.read_settings(path, "captionface"), None
+        if "text" in settings and settings["text"]["identity"] is None:
+            from captionface.text.transformer import Transformer
+
+            language = Transformer(settings["text"]["name"])
+        model = cls(CaptionFaceShape(**settings["shape"]), Inputs(**settings.get("inputs", {})), language)
         checkpoint.load_into(model, path)
         return model.eval()
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
-        image = [(torch.ones(2, SFace.dim), {0}), (torch.ones(2, SFace.regions, SFace.channels), {0})]
-        return [*image, (torch.ones(2, 5, text_encoder.WIDTH), {0, 1}), (torch.ones(2, 5, dtype=torch.bool), {0, 1})]
+        text = [(torch.ones(2, 5, self.inputs.text), {0, 1}), (torch.ones(2, 5, dtype=torch.bool), {0, 1})]
+        return [*self.inputs.image_signature(), *text, *((torch.ones(2, 1, c), {0, 1}) for c in self.inputs.auxiliary)]
 
-    def fuse(self, vector: Tensor, image: tuple[Tensor, Tensor], text: tuple[Tensor, Tensor], mask: Tensor) -> Tensor:
+    def fuse(self, vector: Tensor, image: Tokens, text: Tokens, mask: Tensor, extra: Sequence[Tensor] = ()) -> Tensor:
         """The encoder's vector plus a learned correction, so that training starts from the encoder's own accuracy."""
         if isinstance(self.fusion, LinearFusion):
             correction = self.fusion(vector, text[0], mask[:, :1])
         else:
-            image_tokens, text_tokens = (torch.cat([whole[:, None], parts], dim=1) for whole, parts in (image, text))
+            more = (project(tokens.float()) for project, tokens in zip(self.auxiliary, extra, strict=True))
+            image_tokens = torch.cat([image[0][:, None], image[1], *more], dim=1)
+            text_tokens = torch.cat([text[0][:, None], text[1]], dim=1)
             correction = self.fusion(image_tokens, text_tokens, torch.cat([mask[:, :1], mask], dim=1))
-        return F.normalize(F.pad(vector, (0, self.width - SFace.dim)) + correction.float(), dim=-1)
+        return F.normalize(F.pad(vector, (0, ROOM)) + correction.float(), dim=-1)
 
-    def forward(self, vector: Tensor, local: Tensor, tokens: Tensor, mask: Tensor) -> tuple[Tensor]:
-        return (self.crowding.allow_for(self.fuse(vector, self.image(vector, local), self.text(tokens, mask), mask)),)
+    def forward(self, vector: Tensor, local: Tensor, tokens: Tensor, mask: Tensor, *extra: Tensor) -> tuple[Tensor]:
+        fused = self.fuse(vector, self.image(vector, local), self.text(tokens, mask), mask, extra)
+        return (self.crowding.allow_for(fused),)

@@ -12,6 +12,7 @@ from captionface.model.attribute_loss import attribute_loss
 from captionface.model.crowding import Crowd
 from captionface.model.fusion import focal_loss, partner_logits, tail_loss
 from captionface.model.network import CaptionFaceNetwork
+from captionface.runtime.processes import gathered, own_share
 from captionface.runtime.settings import Settings, Share
 
 
@@ -43,31 +44,40 @@ class LossOptions(Settings):
     tail_softness: PositiveFloat = 0.05
 
 
+def extra_tokens(batch: dict[str, Tensor]) -> list[Tensor]:
+    return [tokens for name, tokens in batch.items() if name.startswith("auxiliary/")]
+
+
 class Objective(nn.Module):
-    def __init__(self, identities: int, width: int, weights: LossWeights, options: LossOptions) -> None:
+    def __init__(self, identities: int, width: int, length: int, weights: LossWeights, options: LossOptions) -> None:
         super().__init__()
         self.weights, self.options = weights, options
         self.classifier = IdentityClassifier(identities, width, options.identity_scale)
-        self.crowd = Crowd(width)
+        self.crowd = Crowd(length)
 
     def forward(self, model: CaptionFaceNetwork, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Rows 2k and 2k + 1 of the batch show one person. The batch holds:
 
         vector, local     the encoder's features of the face, which may be damaged
+        auxiliary/N       each auxiliary encoder's tokens of that face
         clean_vector      the frozen encoder's vector for the undamaged face
         tokens, mask      the features of a true caption
         identity          [batch]
         labels, stated    [batch, 40]: the photo's attributes, and those that its caption states
         dropped, swapped  [batch]: fusion gets no caption, or another person's
+
+        With several processes, each projects and fuses its share, and all compute the losses of the whole batch.
         """
-        options, identity, mask = self.options, batch["identity"], batch["mask"]
-        face, regions = image = model.image(batch["vector"], batch["local"])
-        caption, tokens = model.text(batch["tokens"].float(), mask)
-        rows = torch.arange(len(mask), device=mask.device)
-        heard = torch.where(batch["swapped"], rows.roll(2), rows)
-        fused = model.fuse(
-            batch["vector"], image, (caption[heard], tokens[heard]), mask[heard] & ~batch["dropped"][:, None]
+        options = self.options
+        image = model.image(batch["vector"], batch["local"])
+        face, regions, caption, tokens = map(gathered, (*image, *model.text(batch["tokens"].float(), batch["mask"])))
+        identity, mask, labels, stated, swapped, clean_vector = (
+            gathered(batch[name]) for name in ("identity", "mask", "labels", "stated", "swapped", "clean_vector")
         )
+        rows = torch.arange(len(mask), device=mask.device)
+        heard = own_share(torch.where(swapped, rows.roll(2), rows))
+        text = (caption[heard], tokens[heard]), mask[heard] & ~batch["dropped"][:, None]
+        fused = gathered(model.fuse(batch["vector"], image, *text, extra_tokens(batch)))
         face_logits = self.classifier(face) if self.weights.identity or self.weights.adaptation else face
 
         def local_alignment() -> Tensor:
@@ -88,14 +98,13 @@ class Objective(nn.Module):
                 self.classifier(caption, learn=False), face_logits, options.adaptation_temperature
             ),
             "attributes": lambda: (
-                attribute_loss(model.attributes(face), batch["labels"])
-                + attribute_loss(model.attributes(caption), batch["stated"])
+                attribute_loss(model.attributes(face), labels) + attribute_loss(model.attributes(caption), stated)
             ),
             "fusion": lambda: focal_loss(
                 *partner_logits(fused, identity, options.fusion_scale, options.fusion_margin), options.focal_gamma
             ),
             "tail": lambda: tail_loss(fused, identity, options.tail_share, options.tail_softness),
-            "anchor": lambda: 1 - (fused[:, : batch["clean_vector"].shape[1]] * batch["clean_vector"]).sum(1).mean(),
+            "anchor": lambda: 1 - (fused[:, : clean_vector.shape[1]] * clean_vector).sum(1).mean(),
             "crowding": lambda: self.crowd.loss(model.crowding(fused.detach()), fused.detach(), identity),
         }
         return {name: weight * losses[name]() for name, weight in self.weights if weight}

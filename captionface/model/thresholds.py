@@ -45,12 +45,15 @@ def check_fpir(fpir: float) -> None:
 
 @dataclass(frozen=True)
 class Thresholds:
-    weights: str  # the SHA-256 of the CaptionFace weights that these hold for
-    table: dict[str, list[float]]  # for each kind of pair, a threshold for each of FARS
+    weights: str  # what these hold for: the SHA-256 of CaptionFace's weights, or else an encoder's identity
+    table: dict[str, list[float]]  # for each kind of pair, a threshold for each of `fars`
+    fars: tuple[float, ...] = FARS  # without the lowest, if there were too few pairs to measure them
 
     def at(self, far: float, kind: str) -> float:
         check_far(far)
-        return float(np.interp(np.log(far), np.log(FARS), self.table[kind]))
+        if far < self.fars[0]:
+            raise UsageError(f"far {far:g}: these thresholds reach only {self.fars[0]:g}; calibrate on more photos")
+        return float(np.interp(np.log(far), np.log(self.fars), self.table[kind]))
 
     def in_gallery(self, fpir: float, size: int, quality: int, captioned: bool) -> np.ndarray:
         """A query face's thresholds [quality, has a caption] against each kind of face in a gallery of `size`.
@@ -60,16 +63,17 @@ class Thresholds:
         check_fpir(fpir)
         far = min(LOOSEST_IN_GALLERY, fpir / max(1, size))
         kinds = [[kind_of_pair(quality, other, captioned + has) for has in (0, 1)] for other in range(len(QUALITIES))]
-        return np.array([[self.at(far, k) if far >= FARS[0] else self._beyond(far, k) for k in row] for row in kinds])
+        at = self.at if far >= self.fars[0] else self._beyond
+        return np.array([[at(far, kind) for kind in row] for row in kinds])
 
     def _beyond(self, far: float, kind: str) -> float:
         """Too few held-out pairs are left to count here. Fisher's z of a cosine has a normal tail, which goes on."""
-        near, last, wanted = (-NormalDist().inv_cdf(rate) for rate in (1e-3, FARS[0], far))
-        low, high = np.arctanh([self.at(1e-3, kind), self.at(FARS[0], kind)])
+        near, last, wanted = (-NormalDist().inv_cdf(rate) for rate in (1e-3, self.fars[0], far))
+        low, high = np.arctanh([self.at(1e-3, kind), self.at(self.fars[0], kind)])
         return float(np.tanh(high + (high - low) * (wanted - last) / (last - near)))
 
     def save(self, path: Path) -> None:
-        content = {"format": FORMAT, "weights": self.weights, "fars": FARS, "thresholds": self.table}
+        content = {"format": FORMAT, "weights": self.weights, "fars": self.fars, "thresholds": self.table}
         with staged(path) as stage:
             stage.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
 
@@ -79,6 +83,6 @@ class Thresholds:
             content = json.loads(path.read_bytes())
             if content["format"] > FORMAT:
                 raise WeightsError(f"{path}: has format {content['format']}; upgrade captionface to open it")
-            return cls(content["weights"], content["thresholds"])
+            return cls(content["weights"], content["thresholds"], tuple(content["fars"]))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise WeightsError(f"{path}: missing, damaged, or not a thresholds file") from error

@@ -50,6 +50,11 @@ def load(network: Network, device: str = "cpu") -> Graph:
     )
 
 
+def eager(device: str) -> str:
+    """The same device, for a network that is not to be exported."""
+    return "torch-cpu" if device in EXPORTED else device
+
+
 def _eager(network: Network, device: str) -> Graph:
     import torch
 
@@ -64,7 +69,7 @@ def on_arrays(module: nn.Module) -> Graph:
     """The module, on whichever device it is, as a function from arrays to float32 arrays."""
     import torch
 
-    device = next(module.parameters()).device
+    device = next(module.parameters(), torch.zeros(0)).device
 
     def run(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
         with torch.no_grad():

@@ -18,13 +18,37 @@ def locate(weights: Weights, name: str | None = None) -> Path:
         if sha256(path) != weights.files[name]:
             raise WeightsError(f"{path}: damaged or another version; get it again from {_address(weights, name)}")
         return path
-    return _from_hub(weights, name, folder)
+    return _pinned(weights, name, folder)
 
 
-def _from_hub(weights: Weights, name: str, folder: str | None) -> Path:
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+def silence_hub() -> None:
+    from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # its environment variable is read on import, which may be long past
+
+
+def from_hub(repo: str, name: str, advice: str) -> Path:
+    """A file for which no hash is pinned. Once it is in the hub's cache, the hub is not asked again."""
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repo, name)
+    return Path(cached) if isinstance(cached, str) else _download(repo, name, f"{repo}/{name}", advice)
+
+
+def _download(repo: str, name: str, shown: str, advice: str, revision: str = "main", again: bool = False) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    silence_hub()
+    try:
+        return Path(hf_hub_download(repo, name, revision=revision, force_download=again))
+    except Exception as error:  # the hub's client passes on whatever its HTTP library raises
+        cause = getattr(error, "strerror", None) or "the hub cannot be reached, or refused"
+        raise WeightsError(f"{shown}: could not be downloaded ({cause}); {advice}") from error
+
+
+def _pinned(weights: Weights, name: str, folder: str | None) -> Path:
+    from huggingface_hub import try_to_load_from_cache
+
     cached = try_to_load_from_cache(weights.repo, name, revision=weights.revision)
     if isinstance(cached, str) and sha256(Path(cached)) == weights.files[name]:
         return Path(cached)
@@ -34,13 +58,7 @@ def _from_hub(weights: Weights, name: str, folder: str | None) -> Path:
         else f"put it at DIR/{Path(weights.folder, name)} and set CAPTIONFACE_MODELS=DIR"
     )
     advice = f"get it from {_address(weights, name)}, {place}"
-    try:
-        path = Path(
-            hf_hub_download(weights.repo, name, revision=weights.revision, force_download=isinstance(cached, str))
-        )
-    except Exception as error:  # the hub's client passes on whatever its HTTP library raises
-        cause = getattr(error, "strerror", None) or "the hub cannot be reached, or refused"
-        raise WeightsError(f"{name}: could not be downloaded ({cause}); {advice}") from error
+    path = _download(weights.repo, name, name, advice, weights.revision, again=isinstance(cached, str))
     if sha256(path) != weights.files[name]:
         raise WeightsError(f"{name}: the download does not have the pinned SHA-256; {advice}")
     return path

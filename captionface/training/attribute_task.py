@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,15 +12,12 @@ from torch import Tensor
 
 from captionface.auxiliary.attribute_network import AttributeNetwork, AttributeShape
 from captionface.auxiliary.attributes import thumbnails
-from captionface.data.celeba import read_celeba
-from captionface.data.features import FaceSet
-from captionface.data.views import Views
 from captionface.model.attribute_loss import attribute_loss
 from captionface.runtime.graphs import on_arrays
 from captionface.runtime.settings import Share
 from captionface.text.attributes import PRESENT
-from captionface.training.config import FeatureConfig
-from captionface.training.task import Batch, Task, epoch_rows
+from captionface.training.feature_task import FeatureConfig, FeatureTask
+from captionface.training.task import Batch, epoch_rows
 
 
 class AttributeConfig(FeatureConfig):
@@ -31,18 +28,19 @@ class AttributeConfig(FeatureConfig):
     weight_decay: NonNegativeFloat = 0.2
     clean_share: Share = 0.8
     shape: AttributeShape = AttributeShape()
+    layout: Literal["celeba"] = "celeba"  # no other has the labels
+    encoder: Literal["sface"] = "sface"  # a gallery's attributes are the same whichever encoder makes its vectors
 
 
-class AttributeTask(Task):
+class AttributeTask(FeatureTask):
     kind = "attributes"
     model: AttributeNetwork
 
     def __init__(self, config: AttributeConfig) -> None:
-        super().__init__()
+        super().__init__(config)
         self.config = config
-        splits = read_celeba(config.data)
-        self.faces, self.held_out = FaceSet(splits["train"]), FaceSet(splits["validation"])
-        self.views = Views(self.faces, config.branch_file, config.damaged_views)
+        self.load_training_faces()
+        self.held_out = self.face_set(self.splits["validation"])
         self.model = AttributeNetwork(config.shape)
 
     def settings(self) -> dict[str, Any]:

@@ -18,7 +18,8 @@ from pydantic import (
 
 from captionface.errors import UsageError
 from captionface.runtime.settings import Settings
-from captionface.runtime.trained import SHIPPED
+
+Optimizer = Literal["adamw", "muon"]
 
 
 class TrainConfig(Settings):
@@ -29,8 +30,9 @@ class TrainConfig(Settings):
     start_from: Path | None = None  # weights of the same kind and shape, to train further
     seed: NonNegativeInt = 0
     steps: PositiveInt = 1000
-    batch_size: PositiveInt = 64  # over all processes
-    optimizer: Literal["adamw", "muon"] = "muon"  # Muon takes the matrices and leaves the rest to AdamW
+    batch_size: PositiveInt = 64  # over all processes and all parts of an accumulation
+    accumulate: PositiveInt = 1  # parts that a batch goes through the model in, to save memory
+    optimizer: Optimizer = "muon"  # Muon takes the matrices and leaves the rest to AdamW
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     warmup_steps: NonNegativeInt = 50
@@ -39,6 +41,7 @@ class TrainConfig(Settings):
     max_minutes: PositiveFloat | None = None  # of this launch; the run is saved and can be resumed
     precision: Literal["auto", "no", "bf16", "fp16"] = "auto"  # auto: bf16 where the hardware has it
     workers: NonNegativeInt = 0  # processes that prepare batches
+    trackers: tuple[str, ...] = ()  # Accelerate's, such as tensorboard; they log under the run's logs/
 
     @field_validator("precision", mode="before")
     @classmethod
@@ -51,30 +54,22 @@ class TrainConfig(Settings):
             raise ValueError("precision=fp16 needs optimizer=adamw")
 
 
-class FeatureConfig(TrainConfig):
-    """For the tasks that train on cached features."""
-
-    branch: Path | None = None  # the degraded-face branch's weights; by default the shipped ones
-    damaged_views: NonNegativeInt = 2  # cached for each photo, at 100 kB each
-
-    @property
-    def branch_file(self) -> Path:
-        return self.branch or SHIPPED / "branch.safetensors"
-
-
 Config = TypeVar("Config", bound=TrainConfig)
+
+
+def read_yaml(file: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(file.read_bytes()) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise UsageError(f"{file}: {getattr(error, 'strerror', None) or ' '.join(str(error).split())}") from error
+    if not isinstance(values, dict):
+        raise UsageError(f"{file}: expected `key: value` lines")
+    return values
 
 
 def load_config(kind: type[Config], file: Path | None = None, overrides: Sequence[str] = ()) -> Config:
     """The class's defaults, then the file, then the overrides. Dots reach into sections: `losses.fusion=0`."""
-    values: Any = {}
-    if file is not None:
-        try:
-            values = yaml.safe_load(file.read_bytes()) or {}
-        except (OSError, yaml.YAMLError) as error:
-            raise UsageError(f"{file}: {getattr(error, 'strerror', None) or ' '.join(str(error).split())}") from error
-        if not isinstance(values, dict):
-            raise UsageError(f"{file}: expected `key: value` lines")
+    values: Any = {} if file is None else read_yaml(file)
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:

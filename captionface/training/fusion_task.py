@@ -1,26 +1,35 @@
-"""Train CaptionFace on cached features."""
+"""Train CaptionFace on an encoder's features."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from captionface.auxiliary import tokens as auxiliary_tokens
 from captionface.data.caption_pool import CaptionPool
-from captionface.data.celeba import captioned, read_celeba
-from captionface.data.features import FaceSet
-from captionface.data.views import TextFeatures, Views, damaged_features
+from captionface.data.features import inference_device, training_device
+from captionface.data.photos import captioned
+from captionface.data.texts import TextFeatures, TextIds
+from captionface.data.views import Views
+from captionface.metrics.identification import nearest_class
 from captionface.metrics.verification import all_pairs, tar_at_far
 from captionface.model.network import CaptionFaceNetwork, CaptionFaceShape
-from captionface.model.objective import LossOptions, LossWeights, Objective
+from captionface.model.objective import LossOptions, LossWeights, Objective, extra_tokens
 from captionface.runtime.files import sha256
 from captionface.runtime.settings import Share
-from captionface.training.config import FeatureConfig
-from captionface.training.task import Batch, Group, Task, epoch_rows
+from captionface.runtime.weights import MINILM
+from captionface.text import encoder as text_encoder
+from captionface.text.encoder import TextEncoder
+from captionface.training.feature_task import FeatureConfig, FeatureTask
+from captionface.training.task import Batch, Group, epoch_rows
+
+if TYPE_CHECKING:
+    from captionface.text.transformer import Transformer
 
 
 class CaptionFaceConfig(FeatureConfig):
@@ -34,42 +43,93 @@ class CaptionFaceConfig(FeatureConfig):
     clean_share: Share = 0.5
     drop_captions: Share = 0.4  # 1 trains the no-text control's fusion
     swap_captions: Share = 0.1
+    text_encoder: str = text_encoder.DEFAULT  # or a transformers model's name or folder
+    tune_text_from: Share | None = None  # of the steps; until then, or without it, the text encoder is frozen
+    text_rate: PositiveFloat = 0.02  # times the learning rate
+    auxiliary: tuple[auxiliary_tokens.Name, ...] = ()
+    auxiliary_weights: Path | None = None  # a folder with your own, in place of the shipped ones
     shape: CaptionFaceShape = CaptionFaceShape()
     losses: LossWeights = LossWeights()
     options: LossOptions = LossOptions()
 
+    def model_post_init(self, context: object) -> None:
+        super().model_post_init(context)
+        if self.auxiliary and (self.shape.fusion == "linear" or self.layout == "cub"):
+            raise ValueError("auxiliary encoders need faces, and shape.fusion=attention")
+        if len(set(self.auxiliary)) < len(self.auxiliary):
+            raise ValueError("auxiliary names an encoder twice")
 
-class CaptionFaceTask(Task):
+
+class CaptionFaceTask(FeatureTask):
     kind = "captionface"
     model: CaptionFaceNetwork
+    together = 2  # two photos of one person
 
     def __init__(self, config: CaptionFaceConfig) -> None:
-        super().__init__()
+        super().__init__(config)
         self.config = config
-        splits = read_celeba(config.data)
-        captioned(splits["train"], config.data)
-        self.faces, self.held_out = FaceSet(splits["train"]), FaceSet(splits["validation"])
-        self.views = Views(self.faces, config.branch_file, config.damaged_views)
+        for split in ("train", "validation"):
+            captioned(self.splits[split], config.data)
+        reader, language = self._text_encoder()
+        texts = TextIds if language else TextFeatures
+        device = inference_device()
+        auxiliary = [auxiliary_tokens.auxiliary_encoder(n, config.auxiliary_weights, device) for n in config.auxiliary]
+        self._auxiliary = {name: encoder.identity for name, encoder in zip(config.auxiliary, auxiliary, strict=True)}
+
+        inputs = self.load_training_faces(auxiliary).model_copy(update={"text": reader.width})
         self.pool = CaptionPool(self.faces.photos, descriptions=True)
-        self.texts = TextFeatures(self.pool.texts)
+        self.texts = texts(self.pool.texts, reader)
         self.rows = np.flatnonzero(self.pool.has_caption)
         self.rows = self.rows[np.argsort(self.faces.identities[self.rows], kind="stable")]
         people = self.faces.identities[self.rows]
         self.first, self.end = people.searchsorted(people, "left"), people.searchsorted(people, "right")
 
-        self.held_out_poor = damaged_features(self.held_out, config.branch_file, "16px")
+        self.held_out = self.face_set(self.splits["validation"])
+        self.conditions = ["clean"] if self.faces.whole else ["clean", "16px", *config.further_views]
+        self.held_out_views = Views(self.held_out, config.branch_file, self.conditions[1:], auxiliary)
         pool = CaptionPool(self.held_out.photos, descriptions=False)
         self.held_out_rows = np.flatnonzero(pool.has_caption)
-        self.held_out_texts = TextFeatures([pool.texts[pool.choices[row][0]] for row in self.held_out_rows])
+        self.held_out_texts = texts([pool.texts[pool.choices[row][0]] for row in self.held_out_rows], reader)
 
-        self.model = CaptionFaceNetwork(config.shape)
-        self.objective = Objective(int(people.max()) + 1, config.shape.width, config.losses, config.options)
+        torch.manual_seed(config.seed)  # whether or not the caches had to be filled
+        self.model = CaptionFaceNetwork(config.shape, inputs, language)
+        sizes = int(people.max()) + 1, config.shape.width, self.model.length
+        self.objective = Objective(*sizes, config.losses, config.options)
+
+    def _text_encoder(self) -> tuple[TextEncoder, Transformer | None]:
+        name = self.config.text_encoder
+        if self.config.tune_text_from is None:
+            reader = TextEncoder.named(name, training_device())
+            self._text: dict[str, str | None] = {"name": name, "identity": reader.identity}
+            return reader, None
+        from captionface.text.transformer import Transformer
+
+        language = Transformer(name := MINILM.repo if name == text_encoder.DEFAULT else name)
+        self._text = {"name": name, "identity": None}
+        return TextEncoder(other=language), language
+
+    @property
+    def _tuning_starts(self) -> int:
+        return int((self.config.tune_text_from or 0) * self.config.steps)
 
     def settings(self) -> dict[str, Any]:
-        return {"shape": self.config.shape.model_dump(), "branch": sha256(self.config.branch_file)}
+        return {
+            "shape": self.config.shape.model_dump(),
+            "inputs": self.model.inputs.model_dump(),
+            "encoder": self.source.record(),
+            "branch": sha256(self.config.branch_file),
+            "text": self._text,
+            "auxiliary": self._auxiliary,
+        }
 
     def groups(self) -> list[Group]:
-        return [Group(list(self.model.parameters())), Group(list(self.objective.parameters()), tables=True)]
+        heads = [value for name, value in self.model.named_parameters() if not name.startswith("language.")]
+        language = list(self.model.language.parameters()) if self.model.language else []
+        return [
+            Group(heads),
+            Group(list(self.objective.parameters()), tables=True),
+            Group(language, self.config.text_rate, self._tuning_starts, tables=True),
+        ]
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
         config = self.config
@@ -82,36 +142,53 @@ class CaptionFaceTask(Task):
         arrays = {
             **self.views.sample(rows, config.clean_share, rng),
             **self.texts.take(captions),
-            "clean_vector": self.faces.clean[0][rows],
+            "clean_vector": self.views.clean_vectors[rows],
             "identity": self.faces.identities[rows],
             "labels": self.faces.attributes[rows],
             "stated": self.pool.attributes[captions],
             "dropped": rng.random(len(rows)) < config.drop_captions,
             "swapped": rng.random(len(rows)) < config.swap_captions,
+            "tuning": np.full(len(rows), step >= self._tuning_starts),
         }
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return dict(self.objective(self.model, batch))
+        with torch.set_grad_enabled(bool(batch["tuning"][0])):
+            tokens = self._tokens(batch)
+        return dict(self.objective(self.model, self.with_features(batch) | {"tokens": tokens}))
+
+    def _tokens(self, batch: Batch) -> Tensor:
+        return self.model.language(batch["ids"], batch["mask"])[0] if self.model.language else batch["tokens"]
+
+    def _fused(self, views: Views, rows: np.ndarray, view: int, with_text: bool = False) -> np.ndarray:
+        """Only the held-out rows, all of them, can be fused with text."""
+        parts = []
+        for part in np.array_split(np.arange(len(rows)), -(-len(rows) // 128)):
+            arrays = views.features(rows[part], np.full(len(part), view))
+            arrays |= self.held_out_texts.take(part) if with_text else {}
+            batch = {name: self.on_device(array) for name, array in arrays.items()}
+            silence = self.on_device(torch.zeros(len(part), 1, self.model.inputs.text))
+            text = (self._tokens(batch).float(), batch["mask"]) if with_text else (silence, silence[..., 0].bool())
+            parts.append(self.model(batch["vector"], batch["local"], *text, *extra_tokens(batch))[0])
+        return torch.cat(parts).float().cpu().numpy()
 
     def validate(self) -> dict[str, float]:
-        rows, model = self.held_out_rows, self.model
-        outputs = []
-        for part in np.array_split(np.arange(len(rows)), max(1, len(rows) // 128)):
-            tokens, mask = map(self.on_device, self.held_out_texts.take(part).values())
-            text = model.text(tokens.float(), mask)
-            silence = (text[0], text[1][:, :1]), torch.zeros_like(mask[:, :1])
-            (clean, clean_map), (poor, poor_map) = (
-                [self.on_device(array[rows[part]]) for array in view]
-                for view in (self.held_out.clean, self.held_out_poor)
-            )
-            clean_image, poor_image = model.image(clean, clean_map), model.image(poor, poor_map)
-            fused = [model.fuse(clean, clean_image, *silence), model.fuse(clean, clean_image, text, mask)]
-            fused += [model.fuse(poor, poor_image, *silence), model.fuse(poor, poor_image, text, mask)]
-            outputs.append(list(map(model.crowding.allow_for, fused)))
-        vectors = [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
-        figures = {
-            f"tar/{name}": tar_at_far(*all_pairs(vectors[0], v, self.held_out.identities[rows]), 1e-4).tar
-            for name, v in zip(("clean", "clean+text", "16px", "16px+text"), vectors, strict=True)
+        rows = self.held_out_rows
+        probes = {
+            f"{name}{'+text' * with_text}": self._fused(self.held_out_views, rows, view, with_text)
+            for view, name in enumerate(self.conditions)
+            for with_text in (False, True)
         }
+        if self.faces.whole:  # the species are known, and the task is to name them
+            known = self._fused(self.views, np.arange(len(self.faces)), 0)
+            classes, truth = (np.array([p.identity for p in faces.photos]) for faces in (self.faces, self.held_out))
+            figures = {
+                f"rank_1/{name}": float(np.mean(nearest_class(known, classes, vectors) == truth[rows]))
+                for name, vectors in probes.items()
+            }
+        else:
+            figures = {
+                f"tar/{name}": tar_at_far(*all_pairs(probes["clean"], v, self.held_out.identities[rows]), 1e-4).tar
+                for name, v in probes.items()
+            }
         return {**figures, "score": float(np.mean(list(figures.values())))}

@@ -10,11 +10,13 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.tracking import get_available_trackers
 from accelerate.utils import send_to_device
 from torch.utils.data import DataLoader, Dataset
 
@@ -34,13 +36,17 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
     saved = run.saved_state()
     precision = config.precision.replace("auto", "bf16" if has_bfloat16() else "no")
     accelerator = Accelerator(
-        mixed_precision=precision, kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)]
+        mixed_precision=precision,
+        gradient_accumulation_steps=config.accumulate,
+        log_with=checked_trackers(config.trackers),
+        project_dir=run.logs,
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
     )
     torch.manual_seed(config.seed)
     with accelerator.main_process_first():
         task = make_task(config)
     if config.start_from and not saved:
-        checkpoint.read_settings(config.start_from, task.kind)
+        task.check_start(checkpoint.read_settings(config.start_from, task.kind), config.start_from)
         checkpoint.load_into(task.model, config.start_from)
     wrapped, *optimizers = accelerator.prepare(task, *_optimizers(task, config))
     stateful = [*optimizers, *([accelerator.scaler] if accelerator.scaler else [])]
@@ -53,11 +59,11 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
         first, history = saved["step"], saved["history"]
         sums.update(saved["losses"])
     began = time.monotonic() - (saved["seconds"] if saved else 0)
+    accelerator.init_trackers(task.kind, {key: str(value) for key, value in config.model_dump(mode="json").items()})
 
-    for step, batch in enumerate(_batches(task, config, first, accelerator), first):
+    for step, parts in enumerate(_batches(task, config, first, accelerator), first):
         torch.manual_seed(hash((config.seed, step, accelerator.process_index)))
-        losses = wrapped.train()(batch)
-        accelerator.backward(sum(losses.values()))
+        losses = backward(wrapped.train(), parts, accelerator)
         norm = accelerator.clip_grad_norm_(task.parameters(), config.max_grad_norm)
         if not accelerator.scaler and not math.isfinite(norm):
             raise UsageError(f"{run.folder}: the gradient is not finite at step {step}; lower learning_rate")
@@ -67,7 +73,7 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
             optimizer.step()
             optimizer.zero_grad()
         for name, loss in losses.items():
-            sums[name].append(loss.item())
+            sums[name].append(loss)
 
         done, seconds = step + 1, time.monotonic() - began
         due = done % config.validate_every == 0 or done == config.steps
@@ -83,6 +89,7 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
                 means = {f"loss/{name}": float(np.mean(values)) for name, values in sums.items()}
                 history.append({"step": done, "seconds": round(seconds), **means, **figures})
                 messages.print("  ".join(f"{name} {value:.5g}" for name, value in history[-1].items()))
+                accelerator.log(history[-1], done)
                 sums.clear()
             progress = {"step": done, "seconds": seconds, "history": history, "losses": dict(sums)}
             states = {"task": checkpoint.trained_state(task), "optimizers": [part.state_dict() for part in stateful]}
@@ -92,6 +99,26 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
             break
     accelerator.end_training()
     return history
+
+
+def backward(task: Task, parts: list[Batch], accelerator: Accelerator) -> dict[str, float]:
+    """Add up the gradients of this process's parts of a batch. Returns the mean of each loss."""
+    means: dict[str, float] = defaultdict(float)
+    for part in parts:
+        with nullcontext() if part is parts[-1] else accelerator.no_sync(task):
+            losses = task(part)
+            accelerator.backward(sum(losses.values()))  # which divides by the number of parts
+        for name, loss in losses.items():
+            means[name] += loss.item() / len(parts)
+    return means
+
+
+def checked_trackers(names: tuple[str, ...]) -> list[str] | None:
+    """Accelerate would go on without a tracker that is not installed."""
+    installed = [str(tracker) for tracker in get_available_trackers()] if names else []
+    if lacking := [name for name in names if name not in installed]:
+        raise UsageError(f"trackers: {lacking[0]} is not installed, or is not one of Accelerate's")
+    return list(names) or None
 
 
 def schedule(step: int, start: int, config: TrainConfig) -> float:
@@ -118,16 +145,22 @@ def _optimizers(task: Task, config: TrainConfig) -> list[torch.optim.Optimizer]:
     return optimizers + ([torch.optim.Muon(muon, adjust_lr_fn="match_rms_adamw")] if muon else [])
 
 
-class _Steps(Dataset[Batch]):
-    def __init__(self, task: Task, seed: int, process: int, processes: int) -> None:
-        self.task, self.seed, self.process, self.processes = task, seed, process, processes
+class _Steps(Dataset[list[Batch]]):
+    """Every process draws the whole batch, and keeps its share of each part that the gradient is added up over."""
 
-    def __getitem__(self, step: int) -> Batch:
-        batch = self.task.batch(step, np.random.default_rng([self.seed, step]))
-        return {name: values.tensor_split(self.processes)[self.process] for name, values in batch.items()}
+    def __init__(self, task: Task, config: TrainConfig, process: int, processes: int) -> None:
+        self.task, self.config, self.process, self.processes = task, config, process, processes
+
+    def __getitem__(self, step: int) -> list[Batch]:
+        batch = self.task.batch(step, np.random.default_rng([self.config.seed, step]))
+        count = self.processes * self.config.accumulate
+        if any(len(values) % (count * self.task.together) for values in batch.values()):
+            raise UsageError(f"batch_size: the batch cannot be cut into {count} equal shares (processes × accumulate)")
+        shares = range(self.process, count, self.processes)
+        return [{name: values.tensor_split(count)[share] for name, values in batch.items()} for share in shares]
 
 
-def _batches(task: Task, config: TrainConfig, first: int, accelerator: Accelerator) -> Iterator[Batch]:
-    steps = _Steps(task, config.seed, accelerator.process_index, accelerator.num_processes)
-    for batch in DataLoader(steps, batch_size=None, sampler=range(first, config.steps), num_workers=config.workers):
-        yield send_to_device(batch, accelerator.device)
+def _batches(task: Task, config: TrainConfig, first: int, accelerator: Accelerator) -> Iterator[list[Batch]]:
+    steps = _Steps(task, config, accelerator.process_index, accelerator.num_processes)
+    for parts in DataLoader(steps, batch_size=None, sampler=range(first, config.steps), num_workers=config.workers):
+        yield send_to_device(parts, accelerator.device)

@@ -1,4 +1,4 @@
-"""A run folder: `config.yaml`, `history.jsonl`, `best.safetensors`, and `state.pt` to resume from."""
+"""A run folder: `config.yaml`, `history.jsonl`, `best.safetensors`, `state.pt` to resume from, and `logs/`."""
 
 from __future__ import annotations
 
@@ -14,20 +14,21 @@ from captionface.runtime.files import staged
 from captionface.training.config import TrainConfig
 
 FORMAT = 1
-MAY_CHANGE = {"run", "data", "max_minutes", "workers"}  # between the launches of one run
+MAY_CHANGE = {"run", "data", "max_minutes", "workers", "trackers"}  # between the launches of one run
 
 
 class Run:
     def __init__(self, config: TrainConfig) -> None:
         self.folder = config.run
         self.best = self.folder / "best.safetensors"
+        self.logs = self.folder / "logs"
         self._state = self.folder / "state.pt"
         self._config = config.model_dump(mode="json")
 
     def saved_state(self) -> dict[str, Any] | None:
         """What the last launch saved, if any did. Another run's folder is refused, so that it is never overwritten."""
         if not self._state.exists():
-            if self.folder.exists() and any(not path.name.startswith(".") for path in self.folder.iterdir()):
+            if any(path != self.logs for path in self.folder.glob("[!.]*")):
                 raise UsageError(f"{self.folder}: not empty, and holds no run to resume; pass run=ANOTHER_FOLDER")
             return None
         try:

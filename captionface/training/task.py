@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,14 @@ class Task(nn.Module):
 
     kind: str  # names the weights in their file
     model: nn.Module
+    together = 1  # rows of a batch that must not be parted
 
     def settings(self) -> dict[str, Any]:
         """What it takes to build `model` again."""
         raise NotImplementedError
+
+    def check_start(self, settings: dict[str, Any], path: Path) -> None:
+        """Refuse to start from weights that have the right shapes but were made for something else."""
 
     def groups(self) -> list[Group]:
         return [Group(list(self.parameters()))]

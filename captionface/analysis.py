@@ -1,0 +1,113 @@
+"""What the auxiliary models estimate of a face."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from captionface.auxiliary import appearance
+from captionface.auxiliary.appearance import AppearanceEstimator
+from captionface.auxiliary.attributes import AttributeEstimator
+from captionface.encoders.routing import RoutedEncoder
+from captionface.errors import OnError, UsageError, WeightsError
+from captionface.faces.finder import Box, Choice, Face, FaceFinder, crops_of
+from captionface.faces.load import Images
+from captionface.runtime.trained import Folder, trained_file
+from captionface.text.attributes import NAMES
+
+Part = Literal["age", "gender", "attributes"]
+View = Literal["face", "periocular"]
+Columns = dict[str, Sequence[Any]]  # fields of Analysis, with a value for each face
+
+PARTS: dict[View, tuple[Part, ...]] = {"face": get_args(Part), "periocular": ("age", "gender")}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Estimates of appearance. What was not asked for is None."""
+
+    image: str
+    box: Box
+    faces_in_image: int
+    age: int | None = None
+    age_interval: tuple[int, int] | None = None  # meant to hold the true age for four faces in five
+    age_bucket: str | None = None
+    gender: str | None = None
+    gender_probability: float | None = None
+    race: str | None = None
+    race_probability: float | None = None
+    attributes: dict[str, float] | None = None
+
+
+def chosen_parts(only: Collection[str] | None, race: bool, region: View) -> list[str]:
+    if region not in PARTS:
+        raise UsageError(f"region must be 'face' or 'periocular', not {region!r}")
+    only = PARTS[region] if only is None else [only] if isinstance(only, str) else only
+    if unknown := [part for part in only if part not in PARTS[region]]:
+        raise UsageError(f"only: {unknown[0]!r} is not one of {', '.join(PARTS[region])}, which the {region} gives")
+    if race and region != "face":
+        raise UsageError("race is estimated from the whole face only")
+    return [*only, *["race"] * race]
+
+
+class Analyzer:
+    """Loads each model when it is first asked for."""
+
+    def __init__(
+        self,
+        finder: FaceFinder,
+        encoder: RoutedEncoder,
+        attributes: Callable[[], AttributeEstimator],
+        weights: Folder,
+        device: str,
+    ) -> None:
+        self._finder, self._encoder, self._attributes = finder, encoder.default, attributes
+        self.estimator = cache(lambda name: AppearanceEstimator(trained_file(f"{name}.safetensors", weights), device))
+
+    def stream(
+        self, images: Images, parts: Sequence[str], region: View, face: Choice, aligned: bool, on_error: OnError | None
+    ) -> Iterator[Analysis]:
+        traits = [part for part in parts if part in appearance.CLASSES]
+        models = {trait: model_for(trait, region) for trait in traits}
+        cuts = [appearance.CUTS[region]] if traits else []
+        for faces in self._finder.batches(images, face, aligned, on_error, cuts):
+            columns: Columns = {}
+            for name in dict.fromkeys(models.values()):
+                columns |= self._appearance(name, [t for t in traits if models[t] == name], region, faces)
+            if "attributes" in parts:
+                chances = self._attributes().estimate(self._encoder.encode(crops_of(faces))).astype(float).round(4)
+                columns["attributes"] = [dict(zip(NAMES, row, strict=True)) for row in chances.tolist()]
+            for row, found in enumerate(faces):
+                values = {field: column[row] for field, column in columns.items()}
+                yield Analysis(found.image, found.box, found.faces_in_image, **values)
+
+    def _appearance(self, name: str, traits: Sequence[str], region: View, faces: Sequence[Face]) -> Columns:
+        estimator = self.estimator(name)
+        if estimator.region != region or not set(traits) <= set(estimator.traits):
+            held = f"{' and '.join(estimator.traits)} from the {estimator.region}"
+            raise WeightsError(f"{estimator.path}: estimates {held}, not {' and '.join(traits)} from the {region}")
+        estimates = estimator.estimate(np.stack([face.regions[appearance.CUTS[region]] for face in faces]))
+        columns: Columns = {}
+        for trait, chances in estimates.chances.items():
+            if trait not in traits:
+                continue
+            if trait == "age":
+                ages, (low, high) = appearance.age_quantile(chances), appearance.age_interval(chances)
+                columns["age"], columns["age_interval"] = (
+                    ages.tolist(),
+                    list(zip(low.tolist(), high.tolist(), strict=True)),
+                )
+                columns["age_bucket"] = [appearance.BUCKETS[bucket] for bucket in appearance.bucket_of(ages)]
+            else:
+                columns[trait] = [appearance.NAMES[trait][best] for best in chances.argmax(axis=1)]
+                columns[f"{trait}_probability"] = chances.max(axis=1).astype(float).round(4).tolist()
+        return columns
+
+
+def model_for(trait: str, region: str) -> str:
+    """The name of the weights that estimate a trait."""
+    return "appearance" if region == "face" else f"periocular-{trait}"

@@ -1,0 +1,70 @@
+"""Age, gender and race, against a data set's labels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from captionface.auxiliary.appearance import (
+    BUCKETS,
+    NAMES,
+    AppearanceEstimator,
+    age_interval,
+    age_quantile,
+    bucket_of,
+)
+from captionface.data.people import UNKNOWN, Person
+from captionface.data.people_sets import PeopleSet
+from captionface.errors import DataError
+from captionface.metrics.classification import calibration_error, class_figures, vote_accuracy
+from captionface.metrics.resampling import mean_interval
+
+AGE_GROUPS = {"0-9": (0, 10), "10-19": (10, 20), "20-39": (20, 40), "40-59": (40, 60), "60+": (60, np.inf)}
+
+
+def evaluate_appearance(estimator: AppearanceEstimator, labelled: list[Person]) -> dict[str, Any]:
+    """Figures for each trait that the estimator and the labels share. A photo without a face is in no class."""
+    people = PeopleSet(labelled, estimator.region)
+    chances, identities = estimator.estimate(people.crops).chances, people.identities
+    record: dict[str, Any] = {"photos": len(people), "undetected": int((~people.found).sum())}
+    errors: dict[str, np.ndarray] = {}  # of each photo; NaN without a label
+    for trait, values in chances.items():
+        labels = people.labels[trait]
+        if not (known := (labels != UNKNOWN).reshape(len(labels), -1)[:, 0]).any():
+            continue
+        if trait == "age":
+            errors[trait] = np.where(known, abs(age_quantile(values) - labels.mean(axis=1)), np.nan)
+            record[trait] = _age_figures(values[known], labels[known], people.found[known], identities[known])
+            continue
+        predicted = np.where(people.found, values.argmax(axis=1), -1)
+        errors[trait] = np.where(known, predicted != labels, np.nan)
+        record[trait] = class_figures(labels[known], predicted[known], NAMES[trait], identities[known]) | {
+            "calibration_error": calibration_error(values.max(axis=1)[known], (predicted == labels)[known]),
+            "by_vote": vote_accuracy(labels[known], predicted[known], identities[known]),
+        }
+    if not errors:
+        raise DataError(f"{labelled[0].path.parent}: has no labels of {' or '.join(estimator.traits)}")
+    age = people.labels["age"][:, 0]
+    groups = {name: people.labels[t] == i for t in people.labels if t in NAMES for i, name in enumerate(NAMES[t])}
+    groups |= {name: (age >= low) & (age < high) for name, (low, high) in AGE_GROUPS.items()}
+    record["errors_by_group"] = {
+        name: {"photos": int(rows.sum())}
+        | {t: float(np.nanmean(e[rows])) for t, e in errors.items() if (e[rows] >= 0).any()}
+        for name, rows in groups.items()
+        if rows.any()
+    }
+    return record
+
+
+def _age_figures(chances: np.ndarray, labels: np.ndarray, found: np.ndarray, people: np.ndarray) -> dict[str, Any]:
+    ages, truth, (low, high) = age_quantile(chances), labels.mean(axis=1), age_interval(chances)
+    buckets = np.where(found, bucket_of(ages), -1)
+    return {
+        "mae": float(abs(ages - truth).mean()),
+        "mae_interval": mean_interval(abs(ages - truth), people),
+        "coverage": float(np.mean((low <= labels[:, 1]) & (labels[:, 0] <= high) & found)),
+        "interval_width": float(np.mean(high - low)),
+        "within_one_bucket": float(np.mean((abs(buckets - bucket_of(truth)) <= 1) & found)),
+        **class_figures(bucket_of(truth), buckets, BUCKETS, people),
+    }

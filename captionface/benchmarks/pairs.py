@@ -1,0 +1,94 @@
+"""Verification on a list of pairs, such as LFW's 6,000."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from captionface.benchmarks.figures import verification_figures
+from captionface.benchmarks.systems import CaptionSource, embed_crops
+from captionface.data.cache import aligned_crops, given_crops
+from captionface.data.labels import read_labels
+from captionface.data.packed import unpacked_crops
+from captionface.data.pairs import Pairs, is_number
+from captionface.data.tables import read_table
+from captionface.encoders.routing import RoutedEncoder
+from captionface.errors import DataError
+from captionface.faces import degrade
+from captionface.fuser import Fuser
+from captionface.metrics.verification import fold_accuracies
+from captionface.runtime.files import place_of, sha256
+
+
+def given_captions(pairs: Pairs, file: Path) -> list[str | None]:
+    """A caption or None for each of the images. Those of a .bin file are named by their place in it, from 0."""
+    captions: list[str | None] = [None] * len(pairs.images)
+    if isinstance(pairs.images[0], bytes):
+        images = np.column_stack([pairs.first, pairs.second]).ravel()
+        for number, cells in read_table(file, {"image": ("image",), "caption": ("caption",)}):
+            if not is_number(place := cells.get("image", "")) or int(place) >= len(images):
+                raise DataError(f"{file}, line {number}: the image must be a number from 0 to {len(images) - 1}")
+            captions[images[int(place)]] = cells.get("caption")
+    else:
+        places = [place_of(path) for path in cast(list[Path], pairs.images)]
+        labels = read_labels(file, places, on_error=lambda error: None, columns=("image", "caption"))
+        captions = [labels[place].caption if place in labels else None for place in places]
+    if not any(captions):
+        raise DataError(f"{file}: has a caption for none of the images of {pairs.source}")
+    return captions
+
+
+def evaluate_pairs(
+    encoder: RoutedEncoder,
+    fuser: Fuser | None,
+    pairs: Pairs,
+    captions: Mapping[str, CaptionSource],
+    damage: str = "clean",
+    aligned: bool = False,
+    mirror: bool = False,
+) -> list[dict[str, Any]]:
+    """One record for each system. `damage` is done to the second photo of each pair, after alignment."""
+    harm = degrade.named(damage)
+    crops, found = _crops(pairs, aligned)
+
+    def embed(images: np.ndarray, harm: degrade.Damage) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        rows, places = np.unique(images, return_inverse=True)
+        texts = {n: [c[row] for row in rows] if isinstance(c, list) else c for n, c in captions.items()}
+        return embed_crops(encoder, fuser, crops[rows], found[rows], harm, texts, mirror), places
+
+    if damage == "clean":
+        references, (first, second) = embed(np.stack([pairs.first, pairs.second]), harm)
+        probes = references
+    else:
+        (references, first), (probes, second) = embed(pairs.first, degrade.named("clean")), embed(pairs.second, harm)
+    records = []
+    for system in references:
+        scores = (references[system][first] * probes[system][second]).sum(axis=1)
+        accuracies = fold_accuracies(scores, pairs.same, pairs.folds)
+        records.append(
+            {
+                "damage": damage,
+                "system": system,
+                "mirror": mirror,
+                "pairs_sha256": sha256(pairs.source),
+                "images": len(crops),
+                "undetected": int((~found).sum()),
+                "accuracy": float(accuracies.mean()),
+                "accuracy_std": float(accuracies.std()),
+                **verification_figures(scores[pairs.same], scores[~pairs.same], fars=(1e-2, 1e-3)),
+            }
+        )
+    return records
+
+
+def _crops(pairs: Pairs, aligned: bool) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(pairs.images[0], bytes):
+        crops = unpacked_crops(pairs.source, cast(list[bytes], pairs.images))
+    elif aligned or pairs.source.name.endswith("_ann.txt"):
+        crops = given_crops(cast(list[Path], pairs.images))
+    else:
+        return aligned_crops(cast(list[Path], pairs.images))
+    return crops, np.ones(len(crops), bool)

@@ -1,0 +1,58 @@
+"""A data set of one's own: a table of image, identity, and perhaps caption and split."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from captionface.data.files import report_missing
+from captionface.data.labels import COLUMNS, tidy
+from captionface.data.photos import UNLABELLED, Photo
+from captionface.data.splits import Split, Splits, gather, split_by_hash, train_or_validation
+from captionface.data.tables import read_table
+from captionface.errors import DataError
+
+HEADINGS = {
+    "image": COLUMNS["image"],
+    "identity": ("identity", "subject", "subjectid", "personid", *COLUMNS["person"], "label", "class", "id"),
+    "caption": COLUMNS["caption"],
+    "split": ("split", "partition"),
+}
+SPLITS: dict[str, Split] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+SPLITS |= dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
+
+
+def read_own(file: Path) -> Splits[Photo]:
+    """Paths are relative to the table, and a photo has a row for each caption. Identities ignore letter case.
+
+    Without a split column, identities are split by a hash. Without validation rows, some are held out of train.
+    """
+    if file.is_dir():
+        raise DataError(f"{file}: a folder, where a table of image, identity and caption is needed")
+    rows: dict[Path, tuple[Split | None, Photo]] = {}
+    for number, cells in read_table(file, HEADINGS):
+        where, identity = f"{file}, line {number}", tidy(cells.get("identity"))
+        if "image" not in cells or not identity:
+            raise DataError(f"{where}: needs an image and an identity")
+        if "split" in cells and cells["split"].lower() not in SPLITS:
+            raise DataError(f"{where}: the split must be train, validation or test, not {cells['split']!r}")
+        path = Path(os.path.normpath(file.parent / cells["image"].replace("\\", "/")))
+        split, caption = SPLITS.get(cells.get("split", "").lower()), tidy(cells.get("caption"))
+        before, photo = rows.get(path, (split, Photo(path, identity.casefold(), UNLABELLED, ())))
+        if (before, photo.identity) != (split, identity.casefold()):
+            raise DataError(f"{where}: {cells['image']} has another identity or split on an earlier line")
+        rows[path] = split, replace(photo, captions=(*photo.captions, caption)) if caption else photo
+    given = {split for split, _ in rows.values()}
+    if None in given and len(given) > 1:
+        raise DataError(f"{file}: some rows name a split and others do not")
+
+    def placed(split: Split | None, photo: Photo) -> Split:
+        if split == "train" and "validation" not in given:
+            return train_or_validation(photo.identity)
+        return split or split_by_hash(photo.identity)
+
+    splits = gather(((placed(*row), row[1]) for row in rows.values()), file)
+    missing = {path: None for path in rows if not os.path.isfile(path)}  # noqa: PTH113 (never raises)
+    report_missing(file, list(missing), len(rows) - len(missing), file.parent)
+    return {split: [photo for photo in photos if photo.path not in missing] for split, photos in splits.items()}

@@ -1,0 +1,99 @@
+"""The pair lists of CALFW, CPLFW and CFP, and plain lists of two images and a flag."""
+
+from __future__ import annotations
+
+import csv
+import re
+from pathlib import Path
+
+from captionface.data.files import read_lines
+from captionface.data.pairs import Pairs, fields, is_number, pairs_of
+from captionface.data.tables import read_table
+from captionface.errors import DataError
+
+FLAGS = dict.fromkeys(("1", "true", "yes", "same"), True) | dict.fromkeys(
+    ("0", "-1", "false", "no", "different"), False
+)
+HEADINGS = {
+    "image_a": ("imagea", "image1", "img1", "patha", "path1", "file1", "first", "a"),
+    "image_b": ("imageb", "image2", "img2", "pathb", "path2", "file2", "second", "b"),
+    "same": ("same", "issame", "sameperson", "match", "genuine", "label"),
+    "fold": ("fold",),
+}
+# Where CALFW's and CPLFW's downloads keep their photos. The original ones come first.
+FOLDERS = ("images&landmarks/images", "images", "aligned images", ".")
+
+
+def read_two_line_pairs(listing: Path, photos: Path | None = None) -> Pairs:
+    """CALFW and CPLFW: a line for each photo, with 0 for an impostor pair. The genuine pairs all come first."""
+    rows = [(number, words) for number, line in read_lines(listing) if (words := fields(line))]
+    rows = rows[1:] if rows and not is_number(rows[0][1][-1]) else rows  # a header
+    if not rows or len(rows) % 2:
+        raise DataError(f"{listing}: has {len(rows)} photos, which are not pairs")
+    name = rows[0][1][0]
+    photos = photos or listing.parent / next((f for f in FOLDERS if any((listing.parent / f).glob("*.jpg"))), ".")
+    pairs = []
+    for (number, a), (_, b) in zip(rows[::2], rows[1::2], strict=True):
+        if len(a) != 2 or len(b) != 2 or not is_number(a[1]) or a[1] != b[1]:
+            raise DataError(f"{listing}, line {number}: expected two lines like `{name} 1` with one number")
+        pairs.append((photos / a[0], photos / b[0], int(a[1]) > 0))
+    return pairs_of(listing, pairs)
+
+
+def read_cfp(frontal: Path, photos: Path | None = None) -> Pairs:
+    """The frontal-profile protocol, from Protocol/Pair_list_F.txt and the files beside it."""
+    protocol = frontal.parent
+    lists = [
+        {key: photos / name.split("Images/")[-1] if photos else protocol / name for key, name in _two_columns(path)}
+        for path in (frontal, protocol / "Pair_list_P.txt")
+    ]
+    pairs, folds = [], []
+    for fold in sorted(path.parent for path in protocol.glob("Split/FP/*/same.txt")):
+        for path, same in ((fold / "same.txt", True), (fold / "diff.txt", False)):
+            for a, b in _two_columns(path):
+                if a not in lists[0] or b not in lists[1]:
+                    raise DataError(f"{path}: the pair {a},{b} is not in the lists of photos")
+                pairs.append((lists[0][a], lists[1][b], same))
+                folds.append(fold.name)
+    return pairs_of(frontal, pairs, folds)
+
+
+def _two_columns(path: Path) -> list[tuple[str, str]]:
+    rows = []
+    for number, line in read_lines(path):
+        if words := fields(line):
+            if len(words) != 2:
+                raise DataError(f"{path}, line {number}: expected two values")
+            rows.append((words[0], words[1]))
+    return rows
+
+
+def read_plain_pairs(listing: Path, photos: Path | None = None) -> Pairs:
+    """A table with the HEADINGS, or lines of two images with a flag before or after them."""
+    lines = [(number, cells) for number, line in read_lines(listing) if (cells := _cells(line))]
+    if lines and len(head := lines[0][1]) == 3 and (head[0].lower() in FLAGS or head[2].lower() in FLAGS):
+        has_header = re.sub(r"[\W_]", "", head[0].lower()) in (*HEADINGS["image_a"], "same") and "." not in head[1]
+    else:
+        has_header = True
+    if has_header:
+        rows = list(read_table(listing, HEADINGS))
+    else:
+        order = ("same", "image_a", "image_b") if head[0].lower() in FLAGS else ("image_a", "image_b", "same")
+        rows = [(number, dict(zip(order, cells, strict=True)) if len(cells) == 3 else {}) for number, cells in lines]
+    pairs = []
+    for number, row in rows:
+        if "image_a" not in row or "image_b" not in row or row.get("same", "").lower() not in FLAGS:
+            raise DataError(f"{listing}, line {number}: needs two images, and 1 or 0 for whether they show one person")
+        if ("fold" in row) != ("fold" in rows[0][1]):
+            raise DataError(f"{listing}, line {number}: some rows name a fold and others do not")
+        a, b = ((photos or listing.parent) / row[side].replace("\\", "/") for side in ("image_a", "image_b"))
+        pairs.append((a, b, FLAGS[row["same"].lower()]))
+    return pairs_of(listing, pairs, [row["fold"] for _, row in rows if "fold" in row] or None)
+
+
+def _cells(line: str) -> list[str]:
+    separator = next((mark for mark in "\t;," if mark in line), " ")
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator)) if cell.strip()]
+    except csv.Error:
+        return [line]

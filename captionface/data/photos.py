@@ -1,0 +1,30 @@
+"""A photo with an identity and captions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from captionface.errors import DataError
+from captionface.text.attributes import NAMES, NOT_MENTIONED
+
+UNLABELLED = np.full(len(NAMES), NOT_MENTIONED, np.int8)
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    identity: int | str
+    attributes: np.ndarray  # [40], PRESENT or ABSENT; or UNLABELLED
+    captions: tuple[str, ...]
+    descriptions: tuple[str, ...] = ()  # further texts, which only the fusion is trained on
+    from_grammar: bool = False  # whether the captions state nothing but attributes, so that their truth can be checked
+
+
+def captioned(photos: list[Photo], source: Path) -> list[Photo]:
+    """The photos that have captions of their own."""
+    if kept := [photo for photo in photos if photo.captions]:
+        return kept
+    raise DataError(f"{source}: a split has no photo with captions; docs/data.md says which files hold them")

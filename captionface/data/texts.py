@@ -1,0 +1,40 @@
+"""Captions as training takes them: a frozen text encoder's cached features, or token ids for one that is tuned."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from captionface.data.cache import cached_rows
+from captionface.runtime.files import digest
+from captionface.text.encoder import TextEncoder
+
+TRAINING_TOKENS = 48  # longer captions are cut
+
+
+class TextFeatures:
+    def __init__(self, texts: Sequence[str], encoder: TextEncoder) -> None:
+        order = np.argsort([len(text) for text in texts], kind="stable")  # so that a batch needs little padding
+        self._place = np.argsort(order)
+
+        def compute(rows: range) -> list[np.ndarray]:
+            tokens, mask = encoder.encode([texts[i] for i in order[rows]], TRAINING_TOKENS)
+            padding = ((0, 0), (0, TRAINING_TOKENS - mask.shape[1]))
+            return [np.pad(tokens.astype(np.float16), (*padding, (0, 0))), np.pad(mask, padding)]
+
+        self._tokens, self._mask = cached_rows("captions", digest(encoder.identity, *texts), len(texts), compute)
+
+    def take(self, indices: np.ndarray) -> dict[str, np.ndarray]:
+        mask = self._mask[self._place[indices]]
+        length = mask.sum(axis=1).max()
+        return {"tokens": self._tokens[self._place[indices], :length], "mask": mask[:, :length]}
+
+
+class TextIds:
+    def __init__(self, texts: Sequence[str], encoder: TextEncoder) -> None:
+        self._texts, self._encoder = texts, encoder
+
+    def take(self, indices: np.ndarray) -> dict[str, np.ndarray]:
+        ids, mask = self._encoder.tokenise([self._texts[i] for i in indices], TRAINING_TOKENS)
+        return {"ids": ids, "mask": mask.astype(bool)}

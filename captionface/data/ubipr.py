@@ -1,0 +1,34 @@
+"""UBIPr: close-ups of one eye, named C<class>_S<session>_I<number>, each with a .txt file of its labels."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from captionface.auxiliary.appearance import GENDERS
+from captionface.data.files import read_lines
+from captionface.data.people import Person
+from captionface.data.splits import Splits, gather, split_by_hash
+from captionface.errors import DataError
+from captionface.faces.load import photos_under
+
+HOW_TO_GET = "Download the single-eye set from https://iris.di.ubi.pt/ubipr.html and unpack it there"
+
+
+def read_ubipr(root: Path) -> Splits[Person]:
+    """Split by subject. Classes 2k - 1 and 2k are the two eyes of subject k."""
+    people = [
+        Person(path, (int(match[1]) + 1) // 2, gender=_gender(path.with_suffix(".txt")))
+        for path in photos_under(root)
+        if (match := re.fullmatch(r"C(\d+)_S\d+_I\d+", path.stem, re.IGNORECASE))
+    ]
+    if not people:
+        raise DataError(f"{root}: no photos named like C1_S1_I1.jpg. {HOW_TO_GET}")
+    return gather(((split_by_hash(person.identity), person) for person in people), root)
+
+
+def _gender(path: Path) -> int:
+    for _, line in read_lines(path):
+        if (value := line.strip("; ").lower()) in GENDERS:
+            return GENDERS.index(value)
+    raise DataError(f"{path}: no line says Male or Female")

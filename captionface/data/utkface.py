@@ -1,0 +1,31 @@
+"""UTKFace, whose file names hold the labels: AGE_GENDER_RACE_TIME.jpg."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from captionface.console import messages
+from captionface.data.people import UNKNOWN, Person
+from captionface.data.splits import Splits, gather, split_by_hash
+from captionface.errors import DataError
+from captionface.faces.load import photos_under
+from captionface.runtime.files import sha256
+
+HOW_TO_GET = "Download the aligned and cropped faces from https://susanqq.github.io/UTKFace/ and unpack them there"
+NAME = re.compile(r"(\d{1,3})_([01])_(?:([0-4])?_)?\d{6}")
+
+
+def read_utkface(root: Path) -> Splits[Person]:
+    """A fixed split: 20% test, and a tenth of the rest validation. UTKFace does not say who is who.
+
+    Copies of one file count as one identity, so they stay together, each with its own labels.
+    """
+    paths = photos_under(root)
+    labelled = [(path, match) for path in paths if (match := NAME.match(path.name))]
+    if not labelled:
+        raise DataError(f"{root}: no photos named AGE_GENDER_RACE_TIME.jpg. {HOW_TO_GET}")
+    if len(labelled) < len(paths):
+        messages.print(f"note: {root}: left out {len(paths) - len(labelled)} photos whose names hold no labels")
+    people = [Person(path, sha256(path), *(int(n or UNKNOWN) for n in match.groups())) for path, match in labelled]
+    return gather(((split_by_hash(person.identity), person) for person in people), root)

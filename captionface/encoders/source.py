@@ -1,0 +1,129 @@
+"""From an encoder's name, as `--encoder` takes it, to its network and to the identity that ties heads to it."""
+
+from __future__ import annotations
+
+import pkgutil
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from captionface.encoders.families import ADAFACE_REPO, FAMILIES, Family
+from captionface.errors import UsageError, WeightsError
+from captionface.faces.align import SIZE
+from captionface.runtime import graphs
+from captionface.runtime.files import digest
+from captionface.runtime.store import from_hub
+from captionface.runtime.weights import SFACE
+
+if TYPE_CHECKING:
+    from torch import nn
+
+DEFAULT = "sface"
+FORMS = "sface, adaface-irN, adaface-irN:FILE, arcface-irN:FILE, magface-irN:FILE (N is 18, 50, 100 or 101), timm:NAME"
+
+
+@dataclass(frozen=True)
+class EncoderSource:
+    name: str
+    identity: str  # the same for two encoders only if they give the same features
+    build: Callable[[], nn.Module]
+    built_in: bool = True  # defined in this package: it takes 112×112 faces only, and can be exported
+
+    def graph(self, device: str) -> graphs.Graph:
+        network = graphs.Network("encoder", self.build, (self.identity, SFACE, *graphs.sources(__file__)))
+        return graphs.load(network, device if self.built_in else graphs.eager(device))
+
+    def record(self) -> dict[str, str]:
+        """What the settings of a head say of the encoder that it was trained on."""
+        return {"name": self.name, "identity": self.identity}
+
+    def made(self, settings: dict[str, Any]) -> bool:
+        """Whether a head with these settings was trained on this encoder's features."""
+        return bool(settings.get("encoder", DEFAULT_SOURCE.record())["identity"] == self.identity)
+
+    def check(self, settings: dict[str, Any], path: Path) -> None:
+        if not self.made(settings):
+            name = settings.get("encoder", DEFAULT_SOURCE.record())["name"]
+            raise WeightsError(f"{path}: was trained on the encoder {name}, whose weights differ from {self.name}'s")
+
+
+def _build_sface() -> nn.Module:
+    from captionface.encoders.sface import SFace
+
+    return SFace.pretrained()
+
+
+DEFAULT_SOURCE = EncoderSource(DEFAULT, DEFAULT, _build_sface)
+
+
+def encoder_source(choice: str | nn.Module = DEFAULT) -> EncoderSource:
+    if not isinstance(choice, str):
+        return _of_module(type(choice).__name__, choice)
+    kind, _, rest = choice.partition(":")
+    if choice.lower() == DEFAULT:
+        return DEFAULT_SOURCE
+    if published := re.fullmatch(r"(adaface|arcface|magface)-i?r(18|50|100|101)", kind.lower()):
+        return _published(choice, published[1], int(published[2]), rest)
+    if kind == "timm" and rest:
+        from captionface.encoders.backbone import Backbone
+
+        return _of_module(choice, Backbone(rest))
+    if kind == "python" and rest:
+        try:
+            make = pkgutil.resolve_name(rest)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise UsageError(f"encoder {choice}: {error}; is its folder on PYTHONPATH?") from error
+        return _of_module(choice, make())
+    raise UsageError(f"unknown encoder {choice!r}: use {FORMS} or python:MODULE:FUNCTION")
+
+
+def _published(name: str, publisher: str, depth: int, file: str) -> EncoderSource:
+    if not file and publisher != "adaface":
+        raise UsageError(f"encoder {name}: is not on the hub; name the publisher's file, as in {name}:FILE")
+    if file:
+        if not (path := Path(file).expanduser()).is_file():
+            raise WeightsError(f"{path}: no such file")
+    else:
+        repo = ADAFACE_REPO.format(depth=101 if depth == 100 else depth)
+        advice = f"download the repository's files and pass {name}:FOLDER/model.safetensors"
+        path, _ = (from_hub(repo, part, advice) for part in ("model.safetensors", "pretrained_model/model.yaml"))
+    family = _cvlface(path) if publisher == "adaface" and path.suffix != ".ckpt" else FAMILIES[publisher]
+
+    @cache
+    def build() -> nn.Module:
+        from captionface.encoders.iresnet import IResNet
+
+        return IResNet.from_file(path, family, depth)
+
+    return EncoderSource(name, digest(family, min(depth, 100), path), build)
+
+
+def _cvlface(path: Path) -> Family:
+    """CVLface's uploads of AdaFace take RGB, unless the model.yaml that comes with them says BGR."""
+    family = FAMILIES["cvlface"]
+    for file in (path.with_name("model.yaml"), path.parent / "pretrained_model" / "model.yaml"):
+        if file.is_file() and re.search(rb"^color_space:\W*BGR", file.read_bytes(), re.MULTILINE):
+            return replace(family, pixels=replace(family.pixels, order="BGR"))
+    return family
+
+
+def _of_module(name: str, module: nn.Module) -> EncoderSource:
+    """A network that is not ours runs in PyTorch, since nothing says that it can be traced."""
+    import torch
+
+    from captionface.runtime.tensors import weights_digest
+
+    if not isinstance(module, torch.nn.Module):
+        raise UsageError(f"encoder {name}: must be a torch.nn.Module")
+    faces = np.random.default_rng(0).integers(0, 256, (2, SIZE, SIZE, 3), np.uint8)
+    outputs = graphs.on_arrays(module.eval())(faces)
+    if [(len(part), part.ndim) for part in outputs] != [(2, 2), (2, 3)] or not np.allclose(
+        np.linalg.norm(outputs[0], axis=1), 1, atol=1e-2
+    ):
+        raise UsageError(f"encoder {name}: must return unit vectors [batch, dim] and maps [batch, regions, channels]")
+    return EncoderSource(name, digest(type(module).__qualname__, weights_digest(module)), lambda: module, False)

@@ -1,0 +1,80 @@
+"""Run the trained CaptionFace network on encoded faces and their captions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from captionface.auxiliary.tokens import AuxiliaryEncoder, auxiliary_encoder
+from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.errors import WeightsError
+from captionface.model import __file__ as network_files
+from captionface.runtime import checkpoint, graphs
+from captionface.runtime.files import sha256
+from captionface.runtime.trained import Folder
+from captionface.text import encoder as text_encoder
+from captionface.text.encoder import TextEncoder
+
+if TYPE_CHECKING:
+    from captionface.model.network import CaptionFaceNetwork
+
+
+class Fuser:
+    """Refuses weights that were trained with another encoder, branch, text encoder or auxiliary encoder."""
+
+    def __init__(self, path: Path, encoder: RoutedEncoder, device: str = "cpu", weights: Folder = None) -> None:
+        self._settings = checkpoint.read_settings(path, "captionface")
+        encoder.source.check(self._settings, path)
+        if encoder.routes and self._settings["branch"] != sha256(encoder.branch_file):
+            raise WeightsError(f"{path}: was trained with another degraded-face branch than {encoder.branch_file}")
+        self.path, self._encoder, self._device, self._weights = path, encoder, device, weights
+
+    @cached_property
+    def _network(self) -> CaptionFaceNetwork:
+        from captionface.model.network import CaptionFaceNetwork
+
+        return CaptionFaceNetwork.from_file(self.path)
+
+    @cached_property
+    def _graph(self) -> graphs.Graph:
+        depends_on = (self.path, *graphs.sources(network_files))
+        return graphs.load(graphs.Network("captionface", lambda: self._network, depends_on), self._device)
+
+    @cached_property
+    def text(self) -> TextEncoder:
+        record = self._settings.get("text", {"name": text_encoder.DEFAULT, "identity": text_encoder.DEFAULT})
+        if record["identity"] is None:  # tuned, and so part of these weights
+            return TextEncoder(self._device, self._network.language)
+        encoder = TextEncoder.named(record["name"], self._device)
+        if encoder.identity != record["identity"]:
+            raise WeightsError(f"{self.path}: was trained with other weights of the text encoder {record['name']}")
+        return encoder
+
+    @cached_property
+    def _auxiliary(self) -> list[AuxiliaryEncoder]:
+        encoders = []
+        for name, identity in self._settings.get("auxiliary", {}).items():
+            encoders.append(auxiliary_encoder(name, self._weights, self._device))
+            if encoders[-1].identity != identity:
+                raise WeightsError(f"{self.path}: was trained with other weights of the auxiliary encoder {name}")
+        return encoders
+
+    def fuse(self, features: Features, captions: Sequence[str | None] | None = None) -> np.ndarray:
+        """Unit vectors [faces, width]. A caption that is None or blank is no caption."""
+        features, count = self._encoder.own(features), len(features.vectors)
+        if captions is not None and (given := np.array([has_text(caption) for caption in captions])).any():
+            tokens, mask = self.text.encode([caption or "" for caption in captions])
+            mask &= given[:, None]
+        else:
+            width = self._settings.get("inputs", {}).get("text", text_encoder.WIDTH)
+            tokens, mask = np.zeros((count, 1, width), np.float32), np.zeros((count, 1), bool)
+        extra = (encoder.tokens(features.crops) for encoder in self._auxiliary)
+        return self._graph(features.vectors, features.local, tokens, mask, *extra)[0]
+
+
+def has_text(caption: str | None) -> bool:
+    return bool(caption and caption.strip())

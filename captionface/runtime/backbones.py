@@ -1,0 +1,35 @@
+"""Pretrained image networks from timm."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from captionface.errors import WeightsError
+from captionface.runtime.store import silence_hub
+
+
+class _StridedDepthwise(nn.Conv2d):
+    """Runs in fp32 on a CPU, where its backward pass in bf16 takes as long as all the rest of a MobileNet's."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and x.is_cpu):
+            return super().forward(x)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(x.float()).to(x.dtype)
+
+
+def timm_model(name: str, pretrained: bool = True, **options: Any) -> Any:
+    import timm
+
+    silence_hub()
+    try:
+        model = timm.create_model(name, pretrained=pretrained, **options)
+    except Exception as error:  # timm raises RuntimeError for a name, and passes on the hub client's errors
+        raise WeightsError(f"{name}: timm could not load it ({str(error).splitlines()[0]})") from error
+    for layer in model.modules():
+        if type(layer) is nn.Conv2d and layer.groups > 1 and layer.stride != (1, 1):
+            layer.__class__ = _StridedDepthwise
+    return model

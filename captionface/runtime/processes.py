@@ -1,0 +1,38 @@
+"""Losses over a batch that is spread over several processes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor, distributed
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, own: Tensor) -> Tensor:
+        parts = [torch.empty_like(own, memory_format=torch.contiguous_format) for _ in range(_processes())]
+        distributed.all_gather(parts, own.contiguous())
+        return torch.cat(parts)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        total = grad.clone(memory_format=torch.contiguous_format)
+        distributed.all_reduce(total)
+        return own_share(total)
+
+
+def gathered(own: Tensor) -> Tensor:
+    """Every process's rows, in their order. Each process's gradient flows back to the process that a row came from.
+
+    So if all compute one loss from gathered rows, the mean of their gradients is that of a single process.
+    """
+    return _Gather.apply(own) if _processes() > 1 else own
+
+
+def own_share(rows: Tensor) -> Tensor:
+    return rows.tensor_split(_processes())[distributed.get_rank()] if _processes() > 1 else rows
+
+
+def _processes() -> int:
+    return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1

@@ -1,0 +1,66 @@
+"""What the tasks that train a head on an encoder's features share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from captionface.auxiliary.tokens import AuxiliaryEncoder
+from captionface.data.celeba import Texts
+from captionface.data.features import FaceSet
+from captionface.data.photo_sets import Layout, read_photos
+from captionface.data.photos import Photo
+from captionface.data.views import Views
+from captionface.encoders import source
+from captionface.errors import UsageError
+from captionface.model.inputs import Inputs
+from captionface.runtime.trained import SHIPPED
+from captionface.training.config import TrainConfig
+from captionface.training.task import Batch, Task
+
+
+class FeatureConfig(TrainConfig):
+    layout: Layout = "celeba"
+    texts: Texts = "mmceleba"  # which of CelebA's captions
+    encoder: str = source.DEFAULT
+    branch: Path | None = None  # the degraded-face branch's weights; by default the shipped ones
+    cache_features: bool = True  # otherwise the encoder runs at every step, on newly damaged faces
+    damaged_views: NonNegativeInt = 2  # of each photo, with random damage; SFace's take 100 kB each in the cache
+    further_views: tuple[str, ...] = ()  # with one kind of damage each, such as occlusion
+
+    @property
+    def branch_file(self) -> Path:
+        return self.branch or SHIPPED / "branch.safetensors"
+
+
+class FeatureTask(Task):
+    def __init__(self, config: FeatureConfig) -> None:
+        super().__init__()
+        self.splits = read_photos(config.data, config.layout, config.texts)
+        self.source, self._config = source.encoder_source(config.encoder), config
+        if config.layout == "cub" and self.source.built_in:
+            raise UsageError(f"encoder: {config.encoder} takes only aligned faces; layout=cub needs timm:NAME")
+
+    def check_start(self, settings: dict[str, Any], path: Path) -> None:
+        self.source.check(settings, path)
+
+    def face_set(self, photos: list[Photo]) -> FaceSet:
+        return FaceSet(photos, self.source, whole=self._config.layout == "cub")
+
+    def load_training_faces(self, auxiliary: Sequence[AuxiliaryEncoder] = ()) -> Inputs:
+        """Sets `faces` and `views`, and returns the sizes of their features."""
+        config = self._config
+        damages = [*["random"] * config.damaged_views, *config.further_views]
+        self.faces = self.face_set(self.splits["train"])
+        self.views = Views(self.faces, config.branch_file, damages, auxiliary, config.cache_features)
+        vector, local, *extra = (a.shape for a in self.views.features(np.zeros(1, int), np.zeros(1, int)).values())
+        return Inputs(dim=vector[1], regions=local[1], channels=local[2], auxiliary=tuple(shape[2] for shape in extra))
+
+    def with_features(self, batch: Batch) -> Batch:
+        if "crops" not in batch:
+            return batch
+        return batch | {name: self.on_device(a) for name, a in self.views.encoded(batch["crops"].cpu().numpy()).items()}

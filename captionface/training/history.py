@@ -1,0 +1,96 @@
+"""Read run folders, to compare them. Does not import PyTorch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from captionface.data.files import read_objects
+from captionface.errors import DataError
+from captionface.runtime.files import staged
+from captionface.training.config import read_yaml
+
+BARS = "▁▂▃▄▅▆▇█"
+UNREMARKABLE = {"run", "max_minutes", "workers", "trackers"}
+
+
+@dataclass(frozen=True)
+class History:
+    folder: Path
+    config: dict[str, Any]  # with sections flattened, as in losses.fusion
+    rows: list[dict[str, float]]  # one for each validation
+
+    @classmethod
+    def read(cls, folder: Path) -> History:
+        rows = [row for _, row in read_objects(folder / "history.jsonl")]
+        numeric = all(isinstance(value, int | float) for row in rows for value in row.values())
+        if not numeric or any(not row.keys() >= {"step", "seconds", "score"} for row in rows):
+            raise DataError(f"{folder / 'history.jsonl'}: not the history of a run")
+        return cls(folder, _flattened(read_yaml(folder / "config.yaml")), rows)
+
+    @property
+    def best(self) -> dict[str, float]:
+        """The validation whose weights were kept. Empty if there has been none."""
+        return max(self.rows, key=lambda row: row["score"], default={})
+
+    def curve(self, name: str) -> tuple[list[float], list[float]]:
+        """Steps and values. "loss" is the sum of all losses."""
+        rows = [row | {"loss": sum(v for key, v in row.items() if key.startswith("loss/"))} for row in self.rows]
+        return [row["step"] for row in rows if name in row], [row[name] for row in rows if name in row]
+
+    def sparkline(self, name: str, width: int = 16) -> str:
+        values = self.curve(name)[1]
+        values = values[:: -max(1, -(-len(values) // width))][::-1]
+        low, span = min(values, default=0), max(values, default=0) - min(values, default=0)
+        return "".join(BARS[round((len(BARS) - 1) * (value - low) / span) if span > 0 else 0] for value in values)
+
+
+def run_folders(path: Path) -> list[Path]:
+    """The folder if it is a run's, or else the runs directly inside it."""
+    found = [file.parent for file in sorted(path.glob("history.jsonl")) or sorted(path.glob("*/history.jsonl"))]
+    if not found:
+        raise DataError(f"{path}: not a run's folder, and holds none")
+    return found
+
+
+def differences(runs: Sequence[History]) -> list[dict[str, Any]]:
+    """For each run, its settings that are not the same in all the runs that have them."""
+    keys = {key for run in runs for key in run.config} - UNREMARKABLE
+    varied = {key for key in keys if len({repr(run.config[key]) for run in runs if key in run.config}) > 1}
+    return [{key: value for key, value in run.config.items() if key in varied} for run in runs]
+
+
+def figure_names(runs: Sequence[History]) -> list[str]:
+    """The validation figures that any of the runs has."""
+    names = dict.fromkeys(name for run in runs for name in run.best)
+    return [name for name in names if name not in ("step", "seconds") and not name.startswith("loss/")]
+
+
+def plot(runs: Sequence[History], target: Path) -> None:
+    """A panel for the total loss and for each validation figure, with a line for each run."""
+    from matplotlib.figure import Figure
+
+    names = ["loss", *figure_names(runs)]
+    columns = min(3, len(names))
+    rows = -(-len(names) // columns)
+    figure = Figure((4 * columns, 3 * rows + 0.25 * len(runs)), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, i + 1, xlabel="step") for i in range(len(names))]
+    for name, panel in zip(names, panels, strict=True):
+        panel.set_title(name, parse_math=False)
+        panel.grid(alpha=0.3)
+        for run in runs:
+            panel.plot(*run.curve(name), marker=".")
+    legend = figure.legend(panels[0].lines, [str(run.folder) for run in runs], loc="outside lower center")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    with staged(target) as stage:
+        figure.savefig(stage, dpi=120)
+
+
+def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

@@ -1,0 +1,9 @@
+# A baseline for age from the eye region.
+run: runs/periocular-age-resnet34
+steps: 1100
+learning_rate: 1.5e-3
+validate_every: 550
+shape:
+  backbone: resnet34.a1_in1k
+  region: periocular
+  traits: [age]

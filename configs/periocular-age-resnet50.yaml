@@ -1,0 +1,9 @@
+# A baseline for age from the eye region.
+run: runs/periocular-age-resnet50
+steps: 1100
+learning_rate: 1.5e-3
+validate_every: 550
+shape:
+  backbone: resnet50.a1_in1k
+  region: periocular
+  traits: [age]

@@ -1,0 +1,15 @@
+# PeriGender V2: the recipe of the shipped weights.
+data: data/celeba
+layout: celeba
+balance: true
+run: runs/periocular-gender
+steps: 3000
+optimizer: muon
+learning_rate: 8.0e-3
+head_rate: 0.5
+weight_decay: 0.1
+validate_every: 1000
+shape:
+  backbone: perigender-v2
+  region: periocular
+  traits: [gender]
