@@ -12,14 +12,16 @@ import numpy as np
 from captionface.auxiliary import appearance
 from captionface.auxiliary.appearance import AppearanceEstimator
 from captionface.auxiliary.attributes import AttributeEstimator
+from captionface.auxiliary.keypoints import KeypointFinder
+from captionface.auxiliary.masks import WORN, Mask, MaskFinder
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import OnError, UsageError, WeightsError
-from captionface.faces.finder import Box, Choice, Face, FaceFinder, crops_of
+from captionface.faces.finder import Box, Choice, Face, FaceFinder, crops_of, frames_of
 from captionface.faces.load import Images
 from captionface.runtime.trained import Folder, trained_file
 from captionface.text.attributes import NAMES
 
-Part = Literal["age", "gender", "attributes"]
+Part = Literal["age", "gender", "attributes", "keypoints", "mask"]
 View = Literal["face", "periocular"]
 Columns = dict[str, Sequence[Any]]  # fields of Analysis, with a value for each face
 
@@ -41,6 +43,8 @@ class Analysis:
     race: str | None = None
     race_probability: float | None = None
     attributes: dict[str, float] | None = None
+    keypoints: list[tuple[float, float]] | None = None  # x and y in the upright photo
+    mask: Mask | None = None  # None for a bare face too
 
 
 def chosen_parts(only: Collection[str] | None, race: bool, region: View) -> list[str]:
@@ -67,6 +71,8 @@ class Analyzer:
     ) -> None:
         self._finder, self._encoder, self._attributes = finder, encoder.default, attributes
         self.estimator = cache(lambda name: AppearanceEstimator(trained_file(f"{name}.safetensors", weights), device))
+        self.keypoints = cache(lambda: KeypointFinder(trained_file("keypoints.safetensors", weights), device))
+        self.masks = cache(lambda: MaskFinder(trained_file("masks.safetensors", weights), device))
 
     def stream(
         self, images: Images, parts: Sequence[str], region: View, face: Choice, aligned: bool, on_error: OnError | None
@@ -74,13 +80,20 @@ class Analyzer:
         traits = [part for part in parts if part in appearance.CLASSES]
         models = {trait: model_for(trait, region) for trait in traits}
         cuts = [appearance.CUTS[region]] if traits else []
-        for faces in self._finder.batches(images, face, aligned, on_error, cuts):
+        for faces in self._finder.batches(
+            images, face, aligned, on_error, cuts, frame="keypoints" in parts or "mask" in parts
+        ):
             columns: Columns = {}
             for name in dict.fromkeys(models.values()):
                 columns |= self._appearance(name, [t for t in traits if models[t] == name], region, faces)
             if "attributes" in parts:
                 chances = self._attributes().estimate(self._encoder.encode(crops_of(faces))).astype(float).round(4)
                 columns["attributes"] = [dict(zip(NAMES, row, strict=True)) for row in chances.tolist()]
+            if "keypoints" in parts:
+                points = self.keypoints().find(*frames_of(faces)).round(1)
+                columns["keypoints"] = [list(map(tuple, own)) for own in points.tolist()]
+            if "mask" in parts:
+                columns["mask"] = [mask if mask.probability > WORN else None for mask in self.masks().candidates(faces)]
             for row, found in enumerate(faces):
                 values = {field: column[row] for field, column in columns.items()}
                 yield Analysis(found.image, found.box, found.faces_in_image, **values)

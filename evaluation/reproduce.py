@@ -1,12 +1,18 @@
-"""python evaluation/reproduce.py CELEBA LFW [RESULT ...]: write the result files, and then the docs' tables."""
+"""python evaluation/reproduce.py DATA [RESULT ...]: write the result files, and then the docs' tables.
+
+DATA holds a folder for each data set that the results need, with the name that their commands give it in lower case.
+"""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
 
-from tables import RESULTS, ROOT, shipped_weights, write_tables
+from cells import RESULTS, ROOT
+from tables import shipped_weights, write_tables
 
+SETS = ("CELEBA", "LFW", "CUB", "UTKFACE", "LFPW", "IMM", "MASKS")
+EYES = ("periocular-age", "periocular-gender")
 FACES, TEXT = ("branch", "captionface"), ("branch", "captionface", "gptface")
 SEARCH = ("attributes", "branch", "captionface", "thresholds")
 
@@ -40,11 +46,22 @@ COMMANDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "identification": ("captionface evaluate identification CELEBA --json", SEARCH),
     "crowd": ("captionface evaluate crowd CELEBA --json", FACES),
     "search-speed": ("python evaluation/search_speed.py CELEBA", SEARCH),
+    "lfw-packed": ("python evaluation/packed_lfw.py LFW", FACES),
+    "face2text": ("captionface evaluate celeba CELEBA --texts face2text --captions none --json", FACES),
+    "cub": ("python evaluation/cub.py CUB", ()),
+    "training-speed": ("python evaluation/training_speed.py CELEBA", ("branch",)),
+    "distillation": ("python evaluation/appearance.py distillation UTKFACE CELEBA", ("appearance",)),
+    "periocular": ("python evaluation/appearance.py periocular UTKFACE CELEBA", EYES),
+    "appearance-speed": ("python evaluation/appearance.py speed UTKFACE CELEBA", ("appearance", *EYES)),
+    "auxiliary": ("python evaluation/variants.py auxiliary CELEBA", (*FACES, "appearance", "periocular-age")),
+    "keypoints": ("python evaluation/places.py keypoints LFPW IMM", ("keypoints",)),
+    "masks": ("python evaluation/places.py masks MASKS CELEBA", ("masks",)),
+    "analyze-speed": ("python evaluation/analyze_speed.py LFW", (*FACES, "appearance", "keypoints", "masks")),
 }
 
 if __name__ == "__main__":
-    celeba, lfw, *names = sys.argv[1:]
-    folders = {"CELEBA": str(Path(celeba).absolute()), "LFW": str(Path(lfw).absolute())}
+    data, *names = sys.argv[1:]
+    folders = {name: str(Path(data, name.lower()).absolute()) for name in SETS}
     RESULTS.mkdir(exist_ok=True)
     for name in names or COMMANDS:
         command, files = COMMANDS[name]

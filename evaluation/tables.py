@@ -1,40 +1,24 @@
 """python evaluation/tables.py: fill each `<!-- table: NAME -->` of the docs from the result files."""
 
-import json
 import re
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+
+import analysis_tables
+from cells import ROOT, Record, Rows, percent, read, span
 
 from captionface.cli.figures import SYSTEMS
 from captionface.runtime.files import sha256
 
-ROOT = Path(__file__).parents[1]
-RESULTS = ROOT / "evaluation" / "results"
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "docs" / "search-results.md")
+PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*results.md")))
 
 NAMES = SYSTEMS | {"linear": "Linear fusion, given caption", "control": "No-text control"}
-
-Record = dict[str, Any]
-Rows = list[list[str]]
+NAMES |= {"covered": "Trained on more covered faces", "appearance": "The same, with `appearance`"}
+NAMES |= {"periocular-age": "The same, with `periocular-age`"}
 
 
 def shipped_weights() -> dict[str, str]:
     files = sorted(ROOT.glob("*face/weights/*"))
     return {file.stem: sha256(file)[:16] for file in files if file.suffix in (".safetensors", ".json")}
-
-
-def read(*names: str) -> list[Record]:
-    lines = (line for name in names for line in (RESULTS / f"{name}.jsonl").read_text("utf-8").splitlines()[1:])
-    return list(map(json.loads, lines))
-
-
-def percent(value: float, digits: int = 1) -> str:
-    return f"{100 * value:.{digits}f}"
-
-
-def span(figure: float, low: float, high: float, *, digits: int = 1) -> str:
-    return f"{percent(figure, digits)} ({percent(low, digits)}–{percent(high, digits)})"
 
 
 def tar(record: Record, far: float, digits: int = 1) -> str:
@@ -226,9 +210,64 @@ def extraction() -> Rows:
     ]
 
 
+def lfw_packed() -> Rows:
+    rows = [["", "From the photos", "From the .bin", "The same, with `--mirror`"]]
+    records = read("lfw", "lfw-packed")
+    for system in ("encoder", "none"):
+        rows.append([SYSTEMS[system], *(percent(r["accuracy"], 2) for r in records if r["system"] == system)])
+    return rows
+
+
+def face2text() -> Rows:
+    return by_damage(read("face2text"), tar_with_interval)
+
+
+def auxiliary() -> Rows:
+    cells: dict[str, list[str]] = {}
+    for r in read("auxiliary"):
+        cells.setdefault(NAMES[r["system"]], []).extend([tar(r, 1e-4), gain(r)])
+    return [["", "Clean", "Change", "16 px", "Change", "Covered", "Change"], *([k, *row] for k, row in cells.items())]
+
+
+def cub() -> Rows:
+    records = {r["system"]: r for r in read("cub")}
+    names = {
+        "encoder": "ResNet18 alone, frozen",
+        "control": "No-text control",
+        "none": "CaptionFace",
+        "given": "CaptionFace",
+    }
+    return [
+        ["", "Captions in training", "Captions at test time", "Rank 1"],
+        *(
+            [
+                name,
+                "yes" if s in ("none", "given") else "no",
+                "yes" if s == "given" else "no",
+                span(records[s]["rank_1"], *records[s]["interval"]),
+            ]
+            for s, name in names.items()
+        ),
+    ]
+
+
+def training_speed() -> Rows:
+    rows = [["", "Seconds", "Memory, MB"]]
+    for r in read("training-speed"):
+        how = "cached features" if r.get("cached") else "the encoder run each time"
+        name = (
+            f"A step on {r['photos']:,} photos, {how}"
+            if r["what"] == "step"
+            else f"All figures of {r['pairs']:,} pairs"
+        )
+        rows.append([name, f"{r['seconds']:.2f}", f"{r['megabytes']:,.0f}"])
+    return rows
+
+
 VERIFICATION = (headline, lfw, celeba, harder, celeba_eer, unseen, whole_photos, ablations, groups, false_accepts)
 TEXT = (captions, caption_headline, attributes, extraction)
-TABLES = {f.__name__: f for f in (*VERIFICATION, *TEXT, identification, strangers, crowd, search_speed)}
+RESEARCH = (lfw_packed, face2text, auxiliary, cub, training_speed, *analysis_tables.TABLES)
+TABLES = {f.__name__: f for f in (*VERIFICATION, *TEXT, *RESEARCH, identification, strangers, crowd, search_speed)}
 
 
 def filled(page: str) -> str:

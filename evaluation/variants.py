@@ -1,7 +1,4 @@
-"""python evaluation/variants.py controls|ablations CELEBA: train other CaptionFaces, and score them on the test split.
-
-The runs are kept in the cache folder, so an interrupted command goes on where it stopped.
-"""
+"""python evaluation/variants.py controls|ablations|auxiliary CELEBA: train other CaptionFaces, and score them."""
 
 import json
 import sys
@@ -10,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from trained import trained
 
 from captionface import CaptionFace
 from captionface.benchmarks.captioned import CaptionedSplit
@@ -20,34 +18,29 @@ from captionface.fuser import Fuser
 from captionface.metrics.resampling import interval
 from captionface.metrics.verification import resampled_tars
 from captionface.model.objective import LossWeights
-from captionface.runtime.files import cache_folder, digest
-from captionface.training.config import load_config
+from captionface.runtime.files import digest
 from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
-from captionface.training.loop import train
 
-CONFIGS = Path(__file__).parents[1] / "configs"
-DAMAGES = ("clean", "16px")
 ABLATION_STEPS = 100
 
 Sides = dict[str, tuple[np.ndarray, np.ndarray]]  # references and probes, by damage
 
 
 class Bench:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, damages: Sequence[str]) -> None:
         self.root, self.split, self.model = root, CaptionedSplit(root), CaptionFace()
         self.batches = {
             name: [
                 (rows, self.model.encoder.encode(b))
                 for rows, b in damaged_batches(self.split.crops, degrade.named(name))
             ]
-            for name in DAMAGES
+            for name in damages
         }
 
     def trained(self, recipe: str, overrides: Sequence[str] = ()) -> Fuser:
-        config = load_config(CaptionFaceConfig, CONFIGS / recipe, [f"data={self.root}", *overrides])
-        run = cache_folder() / "runs" / f"{config.run.name}-{digest(config, config.branch_file)}"
-        train(CaptionFaceTask, config.model_copy(update={"run": run}))
-        return Fuser(run / "best.safetensors", self.model.encoder, "torch-cpu")
+        name = f"{recipe}-{digest(*overrides, self.model.encoder.branch_file)}"
+        file = trained(CaptionFaceTask, CaptionFaceConfig, recipe, f"data={self.root}", *overrides, name=name)
+        return Fuser(file, self.model.encoder)
 
     def sides(self, fuser: Fuser, captions: bool = True) -> Sides:
         def vectors(damage: str, captions: bool) -> np.ndarray:
@@ -56,7 +49,10 @@ class Bench:
             return np.where(self.split.found[:, None], np.concatenate(parts), np.nan)
 
         references = vectors("clean", False)
-        return {damage: (references, vectors(damage, captions)) for damage in DAMAGES}
+        return {
+            damage: (references, vectors(damage, captions) if captions or damage != "clean" else references)
+            for damage in self.batches
+        }
 
     def records(self, system: str, sides: Sides, against: Sides) -> Iterator[dict[str, Any]]:
         """Each record also has the interval of its TAR's difference from `against`, on the same resampled people."""
@@ -66,21 +62,34 @@ class Bench:
             yield {"system": system, "damage": damage, **all_pairs_figures(*pair, people), "gain": interval(gains)}
 
     def controls(self) -> Iterator[dict[str, Any]]:
-        control = self.sides(self.trained("captionface-no-text.yaml"), captions=False)
-        yield from self.records("linear", self.sides(self.trained("captionface-linear.yaml")), control)
+        control = self.sides(self.trained("captionface-no-text"), captions=False)
+        yield from self.records("linear", self.sides(self.trained("captionface-linear")), control)
         yield from self.records("control", control, control)
         yield from self.records("given", self.sides(self.model.fuser), control)
 
     def ablations(self) -> Iterator[dict[str, Any]]:
         budget = [f"steps={ABLATION_STEPS}", f"validate_every={ABLATION_STEPS}", "warmup_steps=10"]
-        whole = self.sides(self.trained("captionface.yaml", budget))
+        whole = self.sides(self.trained("captionface", budget))
         yield from self.records("all", whole, whole)
         for loss in LossWeights.model_fields:
-            without = self.sides(self.trained("captionface.yaml", [*budget, f"losses.{loss}=0"]))
+            without = self.sides(self.trained("captionface", [*budget, f"losses.{loss}=0"]))
             yield from self.records(loss, without, whole)
+
+    def auxiliary(self) -> Iterator[dict[str, Any]]:
+        control = self.sides(self.trained("captionface-occlusion"), captions=False)
+        frozen = {
+            damage: np.concatenate([self.model.encoder.frozen_vectors(features) for _, features in batches])
+            for damage, batches in self.batches.items()
+        }
+        yield from self.records("encoder", {damage: (frozen["clean"], frozen[damage]) for damage in frozen}, control)
+        yield from self.records("none", self.sides(self.model.fuser, captions=False), control)
+        yield from self.records("covered", control, control)
+        for name in ("appearance", "periocular-age"):
+            fuser = self.trained("captionface-occlusion", [f"auxiliary=[{name}]"])
+            yield from self.records(name, self.sides(fuser, captions=False), control)
 
 
 if __name__ == "__main__":
-    study = {"controls": Bench.controls, "ablations": Bench.ablations}[sys.argv[1]]
-    for record in study(Bench(Path(sys.argv[2]))):
+    study = {"controls": Bench.controls, "ablations": Bench.ablations, "auxiliary": Bench.auxiliary}[sys.argv[1]]
+    for record in study(Bench(Path(sys.argv[2]), ["clean", "16px", *["occlusion"] * (study is Bench.auxiliary)])):
         print(json.dumps(record))

@@ -79,7 +79,7 @@ def test_help_loads_no_heavy_library(program, site):
     assert "Usage" in output and not loaded & {"numpy", "cv2", "torch", "openvino"}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/gallery.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/gallery.md", "docs/encoders.md"])
 def test_the_python_examples_in_the_docs_run(page, site, model, tmp_path):
     program = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
     program = program.replace('"samples', f'"{ROOT.as_posix()}/samples').replace(

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-
-from evaluation import tables
+import tables
+from cells import RESULTS
 
 
 @pytest.mark.parametrize("page", tables.PAGES, ids=lambda page: page.name)
@@ -13,7 +13,7 @@ def test_the_tables_are_up_to_date(page):
     assert "<!-- table: " in text and tables.filled(text) == text
 
 
-@pytest.mark.parametrize("file", sorted(tables.RESULTS.glob("*.jsonl")), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", sorted(RESULTS.glob("*.jsonl")), ids=lambda file: file.name)
 def test_results_were_made_with_the_shipped_weights(file):
     weights = json.loads(file.read_text("utf-8").splitlines()[0])["weights"]
-    assert weights.items() <= tables.shipped_weights().items() and (weights or file.stem == "extraction")
+    assert weights.items() <= tables.shipped_weights().items() and (weights or file.stem in ("extraction", "cub"))

@@ -15,7 +15,9 @@ from captionface.training.attribute_task import AttributeConfig, AttributeTask
 from captionface.training.branch_task import BranchConfig, BranchTask
 from captionface.training.config import TrainConfig, load_config
 from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
+from captionface.training.keypoint_task import KeypointConfig
 from captionface.training.loop import schedule, train
+from captionface.training.mask_task import MaskConfig
 from captionface.training.task import Task, epoch_rows
 from gptface import GPTFace
 from gptface.task import GPTFaceConfig, GPTFaceTask
@@ -139,6 +141,8 @@ def test_every_recipe_loads_and_a_shipped_one_is_the_default(file):
     kinds = {
         "appearance": AppearanceConfig,
         "periocular": AppearanceConfig,
+        "keypoints": KeypointConfig,
+        "masks": MaskConfig,
         "attributes": AttributeConfig,
         "branch": BranchConfig,
         "captionface": CaptionFaceConfig,

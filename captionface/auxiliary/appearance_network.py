@@ -12,10 +12,9 @@ from torch import Tensor, nn
 from captionface.auxiliary.appearance import CLASSES, SIZES, Region, Trait
 from captionface.auxiliary.multiscale import MultiScale, Stages
 from captionface.runtime import checkpoint
-from captionface.runtime.backbones import timm_model
+from captionface.runtime.backbones import IMAGENET, timm_model
 from captionface.runtime.pixels import prepare
 from captionface.runtime.settings import Settings, Share
-from captionface.runtime.weights import Pixels
 
 # Each stage's width and residual blocks, for the networks that are trained from scratch.
 SMALL = {"perigender-v2": ((24, 48, 96, 160), (0, 1, 1, 1)), "periage-v2": ((32, 64, 112, 176), (0, 1, 1, 1))}
@@ -60,7 +59,7 @@ class AppearanceNetwork(nn.Module):
         return [(torch.zeros(2, *SIZES[self.region][::-1], 3, dtype=torch.uint8), {0})]
 
     def features(self, crops: Tensor) -> Tensor:
-        return self.backbone(prepare(crops, Pixels("RGB", mean=114.5, std=57.6)))  # ImageNet's, over the channels
+        return self.backbone(prepare(crops, IMAGENET))
 
     def logits(self, features: Tensor) -> dict[str, Tensor]:
         return {trait: head(self.dropout(features)).float() for trait, head in self.heads.items()}

@@ -1,7 +1,7 @@
 """`captionface analyze`."""
 
-from dataclasses import asdict
 from enum import StrEnum
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +9,6 @@ import typer
 
 from captionface import commands as shared
 from captionface.console import messages, progress
-from captionface.errors import UsageError
 
 if TYPE_CHECKING:
     from captionface.analysis import Analysis
@@ -25,49 +24,50 @@ class Region(StrEnum):
 
 def analyze(
     inputs: shared.Inputs,
-    only: Annotated[str | None, typer.Option(metavar="PART,...", help="Some of: age, gender, attributes.")] = None,
+    only: Annotated[
+        str | None, typer.Option(metavar="PART,...", help="Some of: age, gender, attributes, keypoints, mask.")
+    ] = None,
     race: Annotated[bool, typer.Option("--race", help="Estimate race too, in UTKFace's five classes.")] = False,
     region: Annotated[Region, typer.Option(help="periocular reads age and gender from the eyes alone.")] = Region.face,
+    draw: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write a marked copy of each photo.")] = None,
     age_csv: Annotated[Path | None, typer.Option(metavar="F.csv", help="Write AI Blitz's ImageID,age.")] = None,
+    mask_csv: Annotated[Path | None, typer.Option(metavar="F.csv", help="Write its ImageID,bbox,masktype.")] = None,
     face: shared.FaceOption = shared.FaceChoice.main,
     aligned: shared.Aligned = False,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
 ) -> None:
-    """Estimate age, gender and 40 attributes. All are estimates of appearance."""
+    """Estimate age, gender, 40 attributes, 68 keypoints and masks. All are estimates of appearance."""
     from captionface import CaptionFace
     from captionface.analysis import chosen_parts
-    from captionface.data import blitz
+    from captionface.cli.analysis_files import Outputs
     from captionface.faces.load import expand
 
     with shared.reporting() as outcome:
-        wanted = None if only is None else only.lower().replace(",", " ").split()
-        parts, images = chosen_parts(wanted, race, region.value), list(expand(inputs))
-        if age_csv:
-            if face == "all" or "age" not in parts:
-                raise UsageError("--age-csv has one age for each photo, so it needs the age, and --face main")
-            blitz.check_submission(age_csv, map(str, images))
-        analyzer = CaptionFace(device, weights).analyzer
+        parts = chosen_parts(None if only is None else only.lower().replace(",", " ").split(), race, region.value)
+        images = list(dict.fromkeys(map(str, expand(inputs))))
+        outputs = Outputs(images, parts, face == "all", draw, {"age": age_csv, "mask": mask_csv})
+        analyzer, rows, shown = CaptionFace(device, weights).analyzer, [], ("image", "box", *parts)
         results = analyzer.stream(progress(images, "Analyzing"), parts, region.value, face.value, aligned, outcome.fail)
-        rows, ages = [], []
-        for result in results:
+        for image, group in groupby(results, lambda result: result.image):
+            outputs.add(image, faces := list(group))
             if face == "main":
-                shared.note_other_faces(result.image, result.faces_in_image)
-            ages += [(result.image, result.age_bucket)] if age_csv else []
-            if as_json:
-                asked = ("image", "box", *parts)
-                shared.print_json({key: value for key, value in asdict(result).items() if key.split("_")[0] in asked})
-            else:
-                rows.append(_cells(result))
+                shared.note_other_faces(image, faces[0].faces_in_image)
+            for result in faces:
+                if as_json:
+                    fields = vars(result) | {"mask": result.mask and vars(result.mask)}
+                    shared.print_json({key: value for key, value in fields.items() if key.split("_")[0] in shown})
+                else:
+                    rows.append(_cells(result, parts))
+        outputs.finish()
         if rows:
             shared.print_table(list(rows[0]), [list(row.values()) for row in rows])
-            messages.print("These are estimates of appearance.")
-        if age_csv and ages:
-            blitz.write_submission(age_csv, ["age"], ages)
+            advice = " --json and --draw give the keypoints." if "keypoints" in parts and not draw else ""
+            messages.print(f"These are estimates of appearance.{advice}")
 
 
-def _cells(result: "Analysis") -> dict[str, str]:
+def _cells(result: "Analysis", parts: list[str]) -> dict[str, str]:
     cells = {"Image": result.image, "Box": " ".join(f"{value:.0f}" for value in result.box)}
     if result.age_interval:
         cells["Age"] = f"{result.age} ({result.age_interval[0]}–{result.age_interval[1]})"
@@ -75,6 +75,8 @@ def _cells(result: "Analysis") -> dict[str, str]:
         cells["Gender"] = f"{result.gender} {result.gender_probability:.0%}"
     if result.race:
         cells["Race"] = f"{result.race} {result.race_probability:.0%}"
+    if "mask" in parts:
+        cells["Mask"] = result.mask.type if result.mask else "none"
     if result.attributes:
         names = (name for name, chance in result.attributes.items() if chance > SURE and name not in UNSAID)
         cells["Attributes"] = ", ".join(name.replace("_", " ").lower() for name in names)

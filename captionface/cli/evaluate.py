@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from captionface import commands as shared
-from captionface.cli import figures
+from captionface.cli import evaluate_auxiliary, figures
 from captionface.console import messages
 
 app = typer.Typer(help="Run a benchmark.", no_args_is_help=True)
+app.add_typer(evaluate_auxiliary.app)
 
 
 class Captions(StrEnum):
@@ -22,19 +23,6 @@ class Texts(StrEnum):
     mmceleba = "mmceleba"
     face2text = "face2text"
     dialog = "dialog"
-
-
-class People(StrEnum):
-    utkface = "utkface"
-    celeba = "celeba"
-    ubipr = "ubipr"
-    blitz = "blitz"
-
-
-class Splits(StrEnum):
-    train = "train"
-    validation = "validation"
-    test = "test"
 
 
 PAIRS = {
@@ -128,7 +116,7 @@ def cub(
     with shared.reporting():
         model = CaptionFace(device, weights, encoder)
         records = evaluate_birds(model.encoder, model.fuser if model.fuses else None, root)
-        figures.show(records, figures.bird_cells, as_json)
+        figures.show(records, figures.percent_cells(**{"Rank-1": "rank_1"}), as_json)
 
 
 @app.command()
@@ -214,32 +202,6 @@ def crowd(
         else:
             row = (grids, f"{100 * record['accuracy']:.1f}", f"{record['median_seconds']:.2f}")
             shared.print_table(("Grids", "Found", "Seconds a grid"), [row])
-
-
-@app.command()
-def appearance(
-    path: Annotated[Path, typer.Argument(help="The data set's folder, or AI Blitz's CSV.")],
-    layout: Annotated[People, typer.Option(help="Which data set it is.")] = People.utkface,
-    model: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="appearance, periocular-age, periocular-gender, or your weights.")
-    ] = "appearance",
-    split: Annotated[Splits, typer.Option()] = Splits.test,
-    as_json: shared.Json = False,
-    device: shared.Device = "cpu",
-) -> None:
-    """Age, gender and race against a data set's labels. The JSON adds confusion matrices and errors by group."""
-    from captionface.auxiliary.appearance import AppearanceEstimator
-    from captionface.benchmarks.appearance import evaluate_appearance
-    from captionface.data.people_sets import read_people
-    from captionface.runtime.trained import MODELS, SHIPPED
-
-    with shared.reporting():
-        estimator = AppearanceEstimator(SHIPPED / f"{model}.safetensors" if model in MODELS else Path(model), device)
-        record = evaluate_appearance(estimator, read_people(path, layout.value)[split.value])
-        if as_json:
-            shared.print_json({"benchmark": layout.value, "split": split.value} | record)
-        else:
-            figures.show_traits(record)
 
 
 @app.command()

@@ -20,6 +20,9 @@ SYSTEMS = {
     "majority": "The commoner value",
     "labels": "The true labels",
     "estimator": "Attribute estimator",
+    "mean-shape": "The mean shape",
+    "keypoints": "Keypoint network",
+    "masks": "Mask network",
 }
 
 
@@ -28,14 +31,15 @@ def show(records: Iterable[Record], cells: Callable[[Record], dict[str, str]], a
     for record in records:
         if as_json:
             shared.print_json(record)
-        rows.append({"System": SYSTEMS[record["system"]], "Probe": record["damage"], **cells(record)})
+        probe = {"Probe": record["damage"]} if "damage" in record else {}
+        rows.append({"System": SYSTEMS[record["system"]], **probe, **cells(record)})
         undetected = record.get("undetected", 0)
     if not as_json:
         shared.print_table(list(rows[0]), [list(row.values()) for row in rows])
         if any("*" in cell for row in rows for cell in row.values()):
             print("* unsupported: fewer than ten impostors lie above the threshold")
     if undetected:
-        messages.print(f"note: no face was found in {undetected} photos; each of their pairs counts as an error")
+        messages.print(f"note: no face was found in {undetected} photos; each counts as an error")
 
 
 def verification_cells(record: Record) -> dict[str, str]:
@@ -52,19 +56,8 @@ def attribute_cells(record: Record) -> dict[str, str]:
     return {"Accuracy": f"{100 * record['accuracy']:.2f}", **recalls}
 
 
-def identification_cells(record: Record) -> dict[str, str]:
-    columns = {"Rank-1": "rank_1", "Rank-5": "rank_5", "TPIR@1%": "tpir"}
-    return {column: f"{100 * record[key]:.1f}" for column, key in columns.items()}
-
-
-def caption_cells(record: Record) -> dict[str, str]:
-    columns = {"BLEU-4": "bleu4", "METEOR": "meteor", "ROUGE-L": "rouge_l", "Precision": "attribute_precision"}
-    columns |= {"Recall": "attribute_recall", "Distinct": "distinct"}
-    return {column: f"{100 * record[key]:.1f}" for column, key in columns.items()}
-
-
-def bird_cells(record: Record) -> dict[str, str]:
-    return {"Species": str(record["classes"]), "Rank-1": f"{100 * record['rank_1']:.1f}"}
+def percent_cells(**columns: str) -> Callable[[Record], dict[str, str]]:
+    return lambda record: {column: f"{100 * record[key]:.1f}" for column, key in columns.items()}
 
 
 def show_traits(record: Record) -> None:
@@ -80,3 +73,10 @@ def show_traits(record: Record) -> None:
         cells = (f"{100 * own[key]:.1f}" if key in own else "" for key in shares.values())
         rows.append([trait, f"{own['mae']:.2f}" if "mae" in own else "", *cells])
     shared.print_table(["Trait", "MAE", *shares], rows)
+
+
+identification_cells = percent_cells(**{"Rank-1": "rank_1", "Rank-5": "rank_5", "TPIR@1%": "tpir"})
+caption_cells = percent_cells(
+    **{"BLEU-4": "bleu4", "METEOR": "meteor", "ROUGE-L": "rouge_l"},
+    **{"Precision": "attribute_precision", "Recall": "attribute_recall", "Distinct": "distinct"},
+)

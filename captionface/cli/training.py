@@ -16,6 +16,8 @@ class Model(StrEnum):
     branch = "branch"
     captionface = "captionface"
     gptface = "gptface"
+    keypoints = "keypoints"
+    masks = "masks"
 
 
 def train(
@@ -24,7 +26,15 @@ def train(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML recipe.")] = None,
 ) -> None:
     """Train a model, or resume its run. Without a config, the recipe is the shipped weights'."""
-    from captionface.training import appearance_task, attribute_task, branch_task, fusion_task, loop
+    from captionface.training import (
+        appearance_task,
+        attribute_task,
+        branch_task,
+        fusion_task,
+        keypoint_task,
+        loop,
+        mask_task,
+    )
     from captionface.training.config import load_config
     from gptface import task as gptface_task
 
@@ -34,6 +44,8 @@ def train(
         Model.branch: (branch_task.BranchTask, branch_task.BranchConfig),
         Model.captionface: (fusion_task.CaptionFaceTask, fusion_task.CaptionFaceConfig),
         Model.gptface: (gptface_task.GPTFaceTask, gptface_task.GPTFaceConfig),
+        Model.keypoints: (keypoint_task.KeypointTask, keypoint_task.KeypointConfig),
+        Model.masks: (mask_task.MaskTask, mask_task.MaskConfig),
     }
     task, settings = kinds[model]
     with shared.reporting():

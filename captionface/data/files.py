@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
+from xml.etree import ElementTree
 
 from captionface.console import messages, printable
 from captionface.errors import DataError
@@ -49,6 +50,14 @@ def read_json(path: Path) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise DataError(f"{path}: not JSON ({error})") from error
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    with open_text(path) as file:
+        try:
+            return ElementTree.fromstring(file.read())
+        except ElementTree.ParseError as error:
+            raise DataError(f"{path}: not XML ({error})") from error
 
 
 def read_records(path: Path, fields: dict[str, type]) -> Iterator[tuple[int, list[Any]]]:

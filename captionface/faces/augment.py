@@ -26,3 +26,22 @@ def reframe(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     part = (size * rng.uniform(0.65, 1, 2)).astype(int)
     (top, left), (height, width) = rng.integers(0, size - part + 1), part
     return cv2.resize(image[top : top + height, left : left + width][:, :: rng.choice([1, -1])], image.shape[1::-1])
+
+
+def random_framing(rng: np.random.Generator, wide: int, size: int, degrees: float) -> tuple[np.ndarray, bool]:
+    """A matrix from a wide frame to one of `size` that a detector might have chosen, and whether it mirrors."""
+    mirrored = bool(rng.random() < 0.5)
+    stretch = np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.04, 2)) * (-1 if mirrored else 1, 1)
+    linear = cv2.getRotationMatrix2D((0, 0), rng.normal(0, degrees), 1)[:, :2] * stretch
+    shift = (size - 1) / 2 + rng.normal(0, 0.025 * size, 2) - linear @ np.full(2, (wide - 1) / 2)
+    return np.column_stack([linear, shift]), mirrored
+
+
+def cover_patch(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Something in front of the face: a patch from elsewhere in the picture."""
+    size = np.array(image.shape[:2])
+    part = (size * rng.uniform(0.1, 0.35, 2)).astype(int)
+    target, source = (tuple(map(slice, start, start + part)) for start in rng.integers(0, size - part, (2, 2)))
+    image = image.copy()
+    image[target] = image[source][::-1]
+    return image

@@ -42,3 +42,10 @@ def vote_accuracy(truth: np.ndarray, predicted: np.ndarray, people: np.ndarray) 
         label = np.bincount(truth[own]).argmax()
         right.append(votes[label] > np.delete(votes, label).max(initial=0))
     return float(np.mean(right))
+
+
+def average_precision(claims: Sequence[tuple[float, bool]], objects: int) -> float:
+    """Of a detector's claims, each a confidence and whether it found a new object. As in Pascal VOC since 2010."""
+    hits = np.array([hit for _, hit in sorted(claims, key=lambda claim: (-claim[0], claim[1]))], bool)
+    precision = hits.cumsum() / np.arange(1, len(hits) + 1)
+    return float(np.maximum.accumulate(precision[::-1])[::-1][hits].sum() / objects)

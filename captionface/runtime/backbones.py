@@ -9,6 +9,9 @@ from torch import Tensor, nn
 
 from captionface.errors import WeightsError
 from captionface.runtime.store import silence_hub
+from captionface.runtime.weights import Pixels
+
+IMAGENET = Pixels("RGB", mean=114.5, std=57.6)  # averaged over the channels, which is near enough for tuning
 
 
 class _StridedDepthwise(nn.Conv2d):

@@ -8,7 +8,17 @@ from pathlib import Path
 from captionface.errors import WeightsError
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-MODELS = ("appearance", "attributes", "branch", "captionface", "gptface", "periocular-age", "periocular-gender")
+MODELS = (
+    "appearance",
+    "attributes",
+    "branch",
+    "captionface",
+    "gptface",
+    "keypoints",
+    "masks",
+    "periocular-age",
+    "periocular-gender",
+)
 NAMES = (*(f"{model}.safetensors" for model in MODELS), "thresholds.json")
 
 Folder = str | os.PathLike[str] | None

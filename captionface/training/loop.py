@@ -86,6 +86,7 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
                     figures = task.eval().validate()
                 if all(figures["score"] > row["score"] for row in history):
                     checkpoint.save(run.best, task.kind, task.settings(), task.model)
+                    task.illustrate(run.folder / "report.png")
                 means = {f"loss/{name}": float(np.mean(values)) for name, values in sums.items()}
                 history.append({"step": done, "seconds": round(seconds), **means, **figures})
                 messages.print("  ".join(f"{name} {value:.5g}" for name, value in history[-1].items()))

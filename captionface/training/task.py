@@ -52,6 +52,9 @@ class Task(nn.Module):
         """Figures on held-out identities. The weights with the highest `score` are kept."""
         raise NotImplementedError
 
+    def illustrate(self, target: Path) -> None:
+        """Draw a picture of how well the model does now, if the task has one."""
+
     def on_device(self, array: np.ndarray | Tensor) -> Tensor:
         tensor = array if isinstance(array, Tensor) else torch.tensor(array)
         return tensor.to(next(self.parameters()).device)

@@ -1,0 +1,43 @@
+"""Whether a face wears a mask, of what type, and where."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from captionface.faces.finder import Box, Face, frames_of
+from captionface.faces.frame import moved_back
+from captionface.runtime import checkpoint, graphs
+
+if TYPE_CHECKING:
+    from torch import nn
+
+WORN = 0.5  # the chance above which a face is said to wear a mask
+
+
+@dataclass(frozen=True)
+class Mask:
+    type: str
+    box: Box
+    probability: float  # that a mask is worn at all
+
+
+class MaskFinder:
+    def __init__(self, path: Path, device: str = "cpu") -> None:
+        def build() -> nn.Module:
+            from captionface.auxiliary.mask_network import MaskNetwork
+
+            return MaskNetwork.from_file(path)
+
+        self.types: list[str] = checkpoint.read_settings(path, "masks")["types"]
+        self._graph = graphs.load(graphs.Network("masks", build, (path, *graphs.sources(__file__))), device)
+
+    def candidates(self, faces: Sequence[Face]) -> list[Mask]:
+        """For each face, the mask that it wears if it wears one."""
+        masks = []
+        for chances, corners, face in zip(*self._graph(frames_of(faces)[0]), faces, strict=True):
+            box = tuple(moved_back(corners, face.frame_matrix).clip(0, face.photo_size).ravel().round(1).tolist())
+            masks.append(Mask(self.types[chances[1:].argmax()], box, round(1 - float(chances[0]), 4)))
+        return masks

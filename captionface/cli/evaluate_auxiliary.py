@@ -1,0 +1,94 @@
+"""The commands of `captionface evaluate` for the models that `analyze` runs."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from captionface import commands as shared
+from captionface.cli import figures
+
+app = typer.Typer()
+
+
+class People(StrEnum):
+    utkface = "utkface"
+    celeba = "celeba"
+    ubipr = "ubipr"
+    blitz = "blitz"
+
+
+class Points(StrEnum):
+    ibug = "ibug"
+    dlib = "dlib"
+    imm = "imm"
+
+
+class Splits(StrEnum):
+    train = "train"
+    validation = "validation"
+    test = "test"
+
+
+@app.command()
+def appearance(
+    path: Annotated[Path, typer.Argument(help="The data set's folder, or AI Blitz's CSV.")],
+    layout: Annotated[People, typer.Option(help="Which data set it is.")] = People.utkface,
+    model: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="appearance, periocular-age, periocular-gender, or your weights.")
+    ] = "appearance",
+    split: Annotated[Splits, typer.Option()] = Splits.test,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+) -> None:
+    """Age, gender and race against a data set's labels. The JSON adds confusion matrices and errors by group."""
+    from captionface.auxiliary.appearance import AppearanceEstimator
+    from captionface.benchmarks.appearance import evaluate_appearance
+    from captionface.data.people_sets import read_people
+    from captionface.runtime.trained import MODELS, SHIPPED
+
+    with shared.reporting():
+        estimator = AppearanceEstimator(SHIPPED / f"{model}.safetensors" if model in MODELS else Path(model), device)
+        record = evaluate_appearance(estimator, read_people(path, layout.value)[split.value])
+        if as_json:
+            shared.print_json({"benchmark": layout.value, "split": split.value} | record)
+        else:
+            figures.show_traits(record)
+
+
+@app.command()
+def keypoints(
+    root: Annotated[Path, typer.Argument(metavar="PATH", help="The data set's folder.")],
+    layout: Annotated[Points, typer.Option(help="How its points are saved.")] = Points.ibug,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """The error of the keypoints on a test split, beside that of the training faces' mean shape."""
+    from captionface import CaptionFace
+    from captionface.benchmarks.places import evaluate_keypoints
+    from captionface.data.shapes import read_shapes
+
+    with shared.reporting():
+        model, splits = CaptionFace(device, weights), read_shapes(root, layout.value)
+        records = evaluate_keypoints(model.finder, model.analyzer.keypoints(), splits["train"], splits["test"])
+        figures.show(records, figures.percent_cells(Error="error", Failures="failures"), as_json)
+
+
+@app.command()
+def masks(
+    path: Annotated[Path, typer.Argument(help="A folder of Pascal VOC files, or AI Blitz's CSV.")],
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """Whether a mask is worn, its type and its box, on a test split."""
+    from captionface import CaptionFace
+    from captionface.benchmarks.places import evaluate_masks
+    from captionface.data.masks import read_masks
+
+    with shared.reporting():
+        model, faces = CaptionFace(device, weights), read_masks(path, "voc" if path.is_dir() else "blitz")["test"]
+        record = {"system": "masks"} | evaluate_masks(model.finder, model.analyzer.masks().candidates, faces)
+        figures.show([record], figures.percent_cells(Worn="worn", Type="type", AP="average_precision"), as_json)

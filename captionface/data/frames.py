@@ -1,0 +1,76 @@
+"""The frames of labelled faces, as our own detector places them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from captionface.data.cache import cached_rows, files_key
+from captionface.errors import DataError
+from captionface.faces.detect import Detection, Detector
+from captionface.faces.frame import FRAME, frame_matrix, framed
+from captionface.faces.load import load_image
+from captionface.runtime.files import digest
+
+WIDE = FRAME + 48  # which leaves room to turn and shift
+CENTRE = np.s_[:, (WIDE - FRAME) // 2 : (WIDE + FRAME) // 2, (WIDE - FRAME) // 2 : (WIDE + FRAME) // 2]
+
+
+def labelled_face(boxes: Sequence[Sequence[float] | np.ndarray], marked: np.ndarray) -> int | None:
+    """Of the boxes that hold the middle of the marked points, the one that overlaps their bounds most."""
+    low, high = marked.min(axis=0), marked.max(axis=0)
+    overlaps = {
+        i: overlap(np.asarray(box), np.concatenate([low, high]))
+        for i, box in enumerate(boxes)
+        if ((2 * np.asarray(box[:2]) <= low + high) & (low + high <= 2 * np.asarray(box[2:]))).all()
+    }
+    return max(overlaps, key=overlaps.__getitem__, default=None)
+
+
+def overlap(a: np.ndarray, b: np.ndarray) -> float:
+    """Intersection over union of two boxes."""
+    shared = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod()
+    return float(shared / max(1e-9, (a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - shared))
+
+
+class Frames:
+    """For each photo and its marked points [points, 2], the face that they are on. Without points, the main face.
+
+    Only the faces that were detected are kept: `rows` says which those are.
+    """
+
+    def __init__(self, paths: Sequence[Path], marked: Sequence[np.ndarray | None]) -> None:
+        detector = cache(Detector)
+
+        def frame(row: int) -> tuple[np.ndarray, np.ndarray]:
+            image, points = load_image(paths[row]), marked[row]
+            faces: list[Detection] = detector().detect(image)
+            chosen = labelled_face([face.box for face in faces], points) if points is not None else 0
+            if not faces or chosen is None:
+                return np.zeros((WIDE, WIDE, 3), np.uint8), np.full((2, 3), np.nan)
+            return framed(image, matrix := frame_matrix(faces[chosen].box, WIDE), WIDE), matrix
+
+        def compute(rows: range) -> list[np.ndarray]:
+            return [np.stack(part) for part in zip(*map(frame, rows), strict=True)]
+
+        if not paths:
+            raise DataError("the data set is too small: one of its splits has no photos")
+        key = digest(files_key(paths), WIDE, *(points if points is None else points.tolist() for points in marked))
+        self._crops, matrices = cached_rows("frames", key, len(paths), compute)
+        self.rows = np.flatnonzero(~np.isnan(matrices[:, 0, 0]))
+        self.matrices = np.asarray(matrices[self.rows])
+        if not len(self.rows):
+            raise DataError(f"{paths[0].parent}: none of a split's labelled faces was detected")
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def wide(self, places: np.ndarray) -> np.ndarray:
+        return np.asarray(self._crops[self.rows[places]])
+
+    def central(self) -> np.ndarray:
+        """All the frames as inference cuts them, in which a point lies (WIDE - FRAME) / 2 further up and left."""
+        return np.asarray(self._crops[self.rows][CENTRE])

@@ -1,0 +1,94 @@
+"""Faces with and without masks: Pascal VOC's XML files, or the mask CSV of AI Blitz XIII."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from captionface.data.blitz import blitz_rows
+from captionface.data.cache import fitted_photos
+from captionface.data.files import read_xml, report_missing
+from captionface.data.splits import Split, Splits, gather, split_by_hash, train_or_validation
+from captionface.errors import DataError
+from captionface.faces.load import photos_under
+
+Layout = Literal["voc", "blitz"]
+
+BARE = ("", "bare", "none", "nomask", "withoutmask")
+ALIKE = 0.97  # the correlation of two thumbnails above which the photos are copies
+
+
+@dataclass(frozen=True)
+class Marked:
+    path: Path
+    identity: str  # the same for a photo's faces, and for those of its copies
+    kind: str | None  # in lower case; None for a bare face
+    box: np.ndarray | None  # x1, y1, x2, y2 of the mask or of the bare lower face; None means the main face
+
+
+def read_masks(path: Path, layout: Layout) -> Splits[Marked]:
+    """A folder with "test" in its name is the test split, and copies of its photos are dropped from the others.
+
+    Without such a folder, a hash splits.
+    """
+    rows = list(_voc(path) if layout == "voc" else _blitz(path))
+    photos = list(dict.fromkeys(photo for photo, _, _ in rows))
+    tested = {photo for photo in photos if layout == "voc" and "test" in str(photo.parent.relative_to(path)).lower()}
+    photos.sort(key=lambda photo: photo not in tested)
+    original = dict(zip(photos, (photos[first] for first in first_copies(photos)), strict=True))
+    faces: list[tuple[Split, Marked]] = []
+    for photo, kind, box in rows:
+        if photo in tested or original[photo] not in tested:
+            name = f"{original[photo].parent.name}/{original[photo].name}"
+            split = "test" if photo in tested else train_or_validation(name) if tested else split_by_hash(name)
+            bare = re.sub(r"[\W_]", "", kind.lower()) in BARE
+            faces.append((split, Marked(photo, name, None if bare else kind.strip().lower(), box)))
+    return gather(faces, path)
+
+
+def first_copies(photos: list[Path]) -> list[int]:
+    """For each photo, the first that shows the same picture, whatever its size and compression."""
+    small = fitted_photos(photos, (12, 12)).reshape(len(photos), -1).astype(np.float32)
+    small -= small.mean(axis=1, keepdims=True)
+    small /= np.linalg.norm(small, axis=1, keepdims=True) + 1e-6
+    first: list[int] = []
+    for start in range(0, len(photos), 512):
+        for row, alike in enumerate(small[start : start + 512] @ small[: start + 512].T > ALIKE, start):
+            first.append(first[alike.argmax()] if alike[:row].any() else row)
+    return first
+
+
+def _voc(root: Path) -> Iterator[tuple[Path, str, np.ndarray | None]]:
+    files = sorted(root.rglob("[!.]*.xml"))
+    if not files:
+        raise DataError(f"{root}: no Pascal VOC .xml files; docs/data.md says where to get them")
+    photos = photos_under(root)
+    # A photo lies beside its .xml file or, as in VOC itself, in a folder beside that file's.
+    beside, near = {p.with_suffix(""): p for p in photos}, {(p.parent.parent, p.stem): p for p in photos}
+    found = {file: beside.get(file.with_suffix("")) or near.get((file.parent.parent, file.stem)) for file in files}
+    report_missing(root, [file.stem for file in files if not found[file]], sum(map(bool, found.values())), root)
+    for file, photo in found.items():
+        for face in read_xml(file).iter("object") if photo else ():
+            corners = [face.findtext(f"bndbox/{name}", "") for name in ("xmin", "ymin", "xmax", "ymax")]
+            yield photo or file, face.findtext("name", ""), _box(corners, str(file))
+
+
+def _blitz(file: Path) -> Iterator[tuple[Path, str, np.ndarray | None]]:
+    for where, photo, cells in blitz_rows(file, ("bbox", "masktype")):
+        kind = cells.get("masktype", "")
+        yield photo, kind, _box(re.findall(r"[^\s,;\[\]()]+", cells.get("bbox", "")), where) if kind else None
+
+
+def _box(corners: list[str], where: str) -> np.ndarray:
+    try:
+        box = np.array(corners, float).reshape(4)
+    except ValueError:
+        box = np.zeros(4)
+    if not (np.isfinite(box).all() and (box[2:] > box[:2]).all()):
+        raise DataError(f"{where}: a box needs xmin, ymin, xmax and ymax, in that order of size")
+    return box

@@ -1,0 +1,83 @@
+"""Faces with marked points: ibug's .pts files, dlib's XML, and IMM's .asf files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from captionface.data.files import read_lines, read_xml, report_missing
+from captionface.data.splits import Split, Splits, gather, split_by_hash, train_or_validation
+from captionface.errors import DataError
+from captionface.faces.load import load_image, photos_under
+
+Layout = Literal["ibug", "dlib", "imm"]
+
+IMM_VALIDATION, IMM_TEST = 29, 33  # the first people of these splits, of IMM's 40
+
+
+@dataclass(frozen=True)
+class Shape:
+    path: Path
+    identity: str  # the person in IMM, and elsewhere the photo
+    points: np.ndarray  # [points, 2], in pixels from the middle of the top left one
+
+
+def read_shapes(root: Path, layout: Layout) -> Splits[Shape]:
+    """With ibug and dlib, a folder or file with "test" in its name is the test split. Without one, a hash splits."""
+    pattern, count = {"ibug": ("*.pts", 68), "dlib": ("*.xml", 68), "imm": ("*.asf", 58)}[layout]
+    files = [root] if root.is_file() else sorted(root.rglob(f"[!.]{pattern}"))
+    if not files:
+        raise DataError(f"{root}: no {pattern} files; docs/data.md says where to get them")
+    tested = {file for file in files if "test" in str(file.relative_to(root)).lower()}
+    if layout == "dlib" and tested:  # beside its two splits, the 300-W download has a file with both
+        files = [file for file in files if file in tested or "train" in file.name.lower()]
+    photos = {path.with_suffix(""): path for path in photos_under(root)}
+    shapes: list[tuple[Split, Shape]] = []
+    missing = []
+    for file in files:
+        for photo, points in _dlib(file) if layout == "dlib" else [(photos.get(file.with_suffix("")), _numbers(file))]:
+            if points.shape != (count, 2) or not np.isfinite(points).all() or not np.ptp(points, axis=0).all():
+                raise DataError(f"{file}: a face needs {count} points")
+            if photo is None or not photo.is_file():
+                missing.append(photo or file.stem)
+            elif layout == "imm":
+                shapes.append(_imm(photo, points))
+            else:
+                name = photo.relative_to(root).as_posix() if photo.is_relative_to(root) else photo.name
+                name = name.replace("_mirror", "")  # 300-W holds each photo's mirror image too
+                split = "test" if file in tested else train_or_validation(name) if tested else split_by_hash(name)
+                shapes.append((split, Shape(photo, name, points - (layout == "ibug"))))  # ibug counts from 1
+    report_missing(root, missing, len(shapes), root)
+    return gather(shapes, root)
+
+
+def _imm(photo: Path, shares: np.ndarray) -> tuple[Split, Shape]:
+    if not (person := photo.stem.split("-")[0]).isdecimal():
+        raise DataError(f"{photo}: expected a name like 01-1m.jpg, which starts with the person's number")
+    split: Split = "test" if int(person) >= IMM_TEST else "validation" if int(person) >= IMM_VALIDATION else "train"
+    return split, Shape(photo, person, shares * load_image(photo).shape[1::-1] - 0.5)
+
+
+def _numbers(file: Path) -> np.ndarray:
+    """A .pts file has x and y on each point's line, and an .asf file has them as its third and fourth of seven."""
+    rows = [line.split() for _, line in read_lines(file) if line[0] in "0123456789-."]
+    try:
+        return np.array([row if len(row) == 2 else row[2:4] for row in rows if len(row) > 1], float)
+    except ValueError:
+        raise DataError(f"{file}: a point's line does not hold numbers") from None
+
+
+def _dlib(file: Path) -> Iterator[tuple[Path | None, np.ndarray]]:
+    for image in read_xml(file).iter("image"):
+        for box in image.iter("box"):
+            try:
+                parts = sorted(
+                    (int(p.attrib["name"]), float(p.attrib["x"]), float(p.attrib["y"])) for p in box.iter("part")
+                )
+                yield file.parent / image.attrib["file"].replace("\\", "/"), np.array([part[1:] for part in parts])
+            except (KeyError, ValueError):
+                raise DataError(f"{file}: an image needs a file, and each of its parts a number, x and y") from None

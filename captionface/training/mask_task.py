@@ -1,0 +1,120 @@
+"""Train the mask network on the frames that our own detector gives."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from captionface.auxiliary.mask_network import MaskNetwork
+from captionface.data.celeba import read_celeba
+from captionface.data.frames import WIDE, Frames, overlap
+from captionface.data.masks import Layout, Marked, read_masks
+from captionface.errors import DataError, WeightsError
+from captionface.faces import augment
+from captionface.faces.frame import FRAME, framed, moved
+from captionface.runtime.graphs import on_arrays
+from captionface.runtime.settings import Share
+from captionface.text.attributes import NAMES, PRESENT
+from captionface.training.config import Optimizer, TrainConfig
+from captionface.training.task import Batch, Group, Task, epoch_rows
+
+
+class MaskConfig(TrainConfig):
+    data: Path = Path("data/masks")
+    run: Path = Path("runs/masks")
+    steps: PositiveInt = 600
+    batch_size: PositiveInt = 32
+    optimizer: Optimizer = "adamw"
+    learning_rate: PositiveFloat = 7e-4
+    weight_decay: NonNegativeFloat = 0.05
+    max_grad_norm: PositiveFloat = 5.0
+    validate_every: PositiveInt = 200
+    layout: Layout = "voc"
+    backbone: str = "mobilenetv2_100.ra_in1k"  # a convolutional timm model
+    celeba: Path | None = Path("data/celeba")  # for more bare faces, half of them bearded
+    celeba_photos: PositiveInt = 3000
+    celeba_share: Share = 0.25  # of a batch
+
+
+class MarkedFrames:
+    def __init__(self, faces: list[Marked], types: list[str]) -> None:
+        faces = [face for face in faces if face.kind is None or face.kind in types]
+        corners = [None if face.box is None else face.box.reshape(2, 2) for face in faces]
+        self.frames = Frames([face.path for face in faces], corners)
+        kinds = [faces[row].kind for row in self.frames.rows]
+        self.labels = np.array([0 if kind is None else 1 + types.index(kind) for kind in kinds])
+        marked = (np.zeros((2, 2)) if (own := corners[row]) is None else own for row in self.frames.rows)
+        self.corners = np.stack(list(map(moved, marked, self.frames.matrices)))
+
+
+def bare_faces(root: Path, count: int) -> list[Marked]:
+    photos = read_celeba(root)["train"]
+    bearded = [photo for photo in photos if photo.attributes[NAMES.index("No_Beard")] != PRESENT][: count // 2]
+    paths = dict.fromkeys(photo.path for photo in [*bearded, *photos[::-1]])
+    return [Marked(path, path.name, None, None) for path in list(paths)[:count]]
+
+
+class MaskTask(Task):
+    kind = "masks"
+    model: MaskNetwork
+
+    def __init__(self, config: MaskConfig) -> None:
+        super().__init__()
+        self.config, splits = config, read_masks(config.data, config.layout)
+        self.types = sorted({face.kind for face in splits["train"] if face.kind})
+        if not self.types or (config.celeba is None and all(face.kind for face in splits["train"])):
+            raise DataError(f"{config.data}: training needs masked faces, and bare ones from it or from celeba=FOLDER")
+        self.own, self.held_out = (MarkedFrames(splits[split], self.types) for split in ("train", "validation"))
+        self.bare = MarkedFrames(bare_faces(config.celeba, config.celeba_photos), []) if config.celeba else None
+        self.model = MaskNetwork(config.backbone, len(self.types))
+
+    def settings(self) -> dict[str, Any]:
+        return {"backbone": self.config.backbone, "types": self.types}
+
+    def check_start(self, settings: dict[str, Any], path: Path) -> None:
+        if settings["types"] != self.types:
+            raise WeightsError(f"{path}: knows the types {', '.join(settings['types'])}, which the data's are not")
+
+    def groups(self) -> list[Group]:
+        heads = [*self.model.kind.parameters(), *self.model.place.parameters()]
+        return [Group(list(self.model.backbone.parameters())), Group(heads, rate=4, tables=True)]
+
+    def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        config, samples = self.config, []
+        extra = round(config.celeba_share * config.batch_size) if self.bare else 0
+        for source, count in ((self.own, config.batch_size - extra), (self.bare, extra)):
+            if source and count:
+                rows = epoch_rows(len(source.frames), count, step, config.seed)
+                for wide, label, corners in zip(
+                    source.frames.wide(rows), source.labels[rows], source.corners[rows], strict=True
+                ):
+                    matrix = augment.random_framing(rng, WIDE, FRAME, degrees=6)[0]
+                    frame = augment.vary_colours(framed(wide, matrix), rng)
+                    half = np.diff(corners, axis=0) / 2 * np.linalg.norm(matrix[:, :2], axis=0)
+                    samples.append((frame, label, moved(corners.mean(0), matrix) + half * [[-1], [1]]))
+        frames, labels, boxes = (torch.tensor(np.stack(part)) for part in zip(*samples, strict=True))
+        return {"frames": frames, "labels": labels, "corners": boxes.float()}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        logits, corners = self.model.logits_and_corners(batch["frames"])
+        distance = (corners - batch["corners"]).abs().mean((1, 2)) * (batch["labels"] > 0)
+        return {"type": F.cross_entropy(logits, batch["labels"]), "box": distance.mean() / 8}
+
+    def validate(self) -> dict[str, float]:
+        faces, frames = self.held_out, self.held_out.frames.central()
+        parts = map(on_arrays(self.model), np.array_split(frames, -(-len(frames) // 32)))
+        chances, corners = map(np.concatenate, zip(*parts, strict=True))
+        worn, truth = faces.labels > 0, faces.corners - (WIDE - FRAME) / 2
+        overlaps = np.array([overlap(a.ravel(), b.ravel()) for a, b in zip(corners, truth, strict=True)])
+        figures = {
+            "worn": float(np.mean((chances[:, 0] < 0.5) == worn)),
+            "type": float(np.sum(worn & (1 + chances[:, 1:].argmax(1) == faces.labels)) / max(1, worn.sum())),
+            "overlap": float(overlaps[worn].sum() / max(1, worn.sum())),
+        }
+        return {**figures, "score": float(np.mean(list(figures.values())))}

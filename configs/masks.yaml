@@ -1,0 +1,23 @@
+# The recipe of the shipped weights, which is also the default.
+data: data/masks
+run: runs/masks
+start_from: null
+seed: 0
+steps: 600
+batch_size: 32
+accumulate: 1
+optimizer: adamw
+learning_rate: 0.0007
+weight_decay: 0.05
+warmup_steps: 50
+max_grad_norm: 5.0
+validate_every: 200
+max_minutes: null
+precision: auto
+workers: 0
+trackers: []
+layout: voc
+backbone: mobilenetv2_100.ra_in1k
+celeba: data/celeba
+celeba_photos: 3000
+celeba_share: 0.25

@@ -1,0 +1,136 @@
+"""The tables of docs/analysis-results.md."""
+
+from cells import Record, Rows, percent, read, span
+
+FACE = {"teacher": "Teacher", "alone": "Student alone", "distilled": "Student, distilled"}
+EYES = {"resnet18": "ResNet18", "resnet34": "ResNet34", "hybrid": "PeriAgeResNet34"}
+EYES |= {"age-v2": "PeriAge V2 (shipped)", "gender-v2": "PeriGender V2 (shipped)"}
+
+
+def _split(name: str) -> list[Record]:
+    return [record for record in read("distillation") if record["split"] == name]
+
+
+def _cost(system: str) -> list[str]:
+    (r,) = (record for record in read("appearance-speed") if record["system"] == system)
+    return [f"{r['megabytes']:.1f}", f"{r['one_ms']:.1f} / {r['batch_ms']:.1f}"]
+
+
+def _mae(age: Record) -> str:
+    return "{:.2f} ({:.2f}–{:.2f})".format(age["mae"], *age["mae_interval"])
+
+
+def _accuracy(figures: Record) -> str:
+    return span(figures["accuracy"], *figures["interval"])
+
+
+def _means(figures: Record) -> str:
+    return " / ".join(percent(figures[name]) for name in ("precision", "recall", "f1"))
+
+
+def distillation() -> Rows:
+    ordinary = {r["system"]: _accuracy(r["gender"]) for r in _split("celeba")}
+    columns = [["", "Age: MAE, years", "Age: interval's coverage / width in years", "Age: bucket / within one"]]
+    columns[0] += ["Age: weighted F1 of the buckets"]
+    for trait in ("Gender", "Race"):
+        columns[0] += [f"{trait}: {name}" for name in ("accuracy", "precision / recall / F1", "calibration error")]
+    columns[0] += ["Gender on CelebA's test photos", "On training photos: age MAE / gender / race"]
+    columns[0] += ["Size, MB", "ms a face: alone / in batches"]
+    for r, train in zip(_split("test"), _split("train"), strict=True):
+        age = r["age"]
+        cells = [FACE[r["system"]], _mae(age), f"{percent(age['coverage'])} / {age['interval_width']:.1f}"]
+        cells += [f"{percent(age['accuracy'])} / {percent(age['within_one_bucket'])}", percent(age["weighted_f1"])]
+        for own in (r["gender"], r["race"]):
+            cells += [_accuracy(own), _means(own), percent(own["calibration_error"])]
+        fitted = [f"{train['age']['mae']:.2f}", *(percent(train[trait]["accuracy"]) for trait in ("gender", "race"))]
+        columns.append([*cells, ordinary.get(r["system"], "–"), " / ".join(fitted), *_cost(r["system"])])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def appearance_groups() -> Rows:
+    systems = [r["errors_by_group"] for r in _split("test")]
+    rows = [["Label", "Photos", "Age MAE", "Wrong gender", "Wrong race"]]
+    for group, own in systems[0].items():
+        ages = " / ".join(f"{system[group]['age']:.1f}" for system in systems)
+        wrong = (" / ".join(percent(system[group][trait]) for system in systems) for trait in ("gender", "race"))
+        rows.append([group, f"{own['photos']:,}", ages, *wrong])
+    return rows
+
+
+def _confusion(trait: str, systems: slice) -> Rows:
+    figures = [r[trait] for r in _split("test")][systems]
+    names = figures[0]["classes"]
+    return [
+        ["Label ↓", *names],
+        *(
+            [name, *(" / ".join(str(f["confusion"][i][j]) for f in figures) for j in range(len(names)))]
+            for i, name in enumerate(names)
+        ),
+    ]
+
+
+def gender_confusion() -> Rows:
+    return _confusion("gender", slice(None))
+
+
+def race_confusion() -> Rows:
+    return _confusion("race", slice(None))
+
+
+def age_confusion() -> Rows:
+    return _confusion("age", slice(-1, None))
+
+
+def _eyes(trait: str) -> list[tuple[str, Record, list[str]]]:
+    records = (r for r in read("periocular") if trait in r)
+    return [(EYES.get(r["system"]) or EYES[r["system"].split("-")[1]], r[trait], _cost(r["system"])) for r in records]
+
+
+def periocular_gender() -> Rows:
+    rows = [[name, _accuracy(own), percent(own["by_vote"]), *cost] for name, own, cost in _eyes("gender")]
+    return [["", "By photo", "By each person's vote", "MB", "ms: alone / in batches"], *rows]
+
+
+def periocular_age() -> Rows:
+    rows = [
+        ["", "Bucket", "Within one", "Weighted F1", "MAE, years", "Interval's coverage", "MB", "ms: alone / in batches"]
+    ]
+    for name, own, cost in _eyes("age"):
+        shares = (percent(own[key]) for key in ("within_one_bucket", "weighted_f1"))
+        rows.append([name, _accuracy(own), *shares, _mae(own), percent(own["coverage"]), *cost])
+    return rows
+
+
+def keypoints() -> Rows:
+    names = {
+        "ibug": "68 points, LFPW, ResNet18 (shipped)",
+        "imm": "58 points, IMM, deeper CNN",
+        "nose": "Nose tip, IMM, small CNN",
+    }
+    rows, records = [["", "Faces", "Undetected", "Mean shape's error", "Error", "Failures"]], read("keypoints")
+    for mean, r in zip(records[::2], records[1::2], strict=True):
+        errors = (span(own["error"], *own["interval"], digits=2) for own in (mean, r))
+        rows.append([names[r["scheme"]], str(r["faces"]), str(r["undetected"]), *errors, percent(r["failures"])])
+    return rows
+
+
+def masks() -> Rows:
+    names = {"head": "Linear head on SFace, and the mean box", "masks": "Mask network (shipped)"}
+    rows = [["", "Worn or not", "Type", "Both, of the detected faces", "AP", "False alarms on CelebA: all / bearded"]]
+    for r in read("masks"):
+        detected = f"{percent(r['worn_if_detected'])} / {percent(r['type_if_detected'])}"
+        alarms = f"{percent(r['false_alarms'], 2)} / {percent(r['with_beards'], 2)}" if "false_alarms" in r else "–"
+        overall = (span(r[key], *r[f"{key}_interval"]) for key in ("worn", "type"))
+        rows.append([names[r["system"]], *overall, detected, percent(r["average_precision"]), alarms])
+    return rows
+
+
+def analyze_speed() -> Rows:
+    rows = [["", "`embed`, s", "`analyze`, s", "Ratio"]]
+    for r in read("analyze-speed"):
+        rows.append([r["input"], f"{r['embed']:.2f}", f"{r['analyze']:.2f}", f"{r['analyze'] / r['embed']:.2f}"])
+    return rows
+
+
+APPEARANCE = (distillation, appearance_groups, gender_confusion, race_confusion, age_confusion)
+TABLES = (*APPEARANCE, periocular_gender, periocular_age, keypoints, masks, analyze_speed)

@@ -1,0 +1,24 @@
+"""Read the result files, and write their figures as a table's cells."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "evaluation" / "results"
+
+Record = dict[str, Any]
+Rows = list[list[str]]
+
+
+def read(*names: str) -> list[Record]:
+    lines = (line for name in names for line in (RESULTS / f"{name}.jsonl").read_text("utf-8").splitlines()[1:])
+    return list(map(json.loads, lines))
+
+
+def percent(value: float, digits: int = 1) -> str:
+    return f"{100 * value:.{digits}f}"
+
+
+def span(figure: float, low: float, high: float, *, digits: int = 1) -> str:
+    return f"{percent(figure, digits)} ({percent(low, digits)}–{percent(high, digits)})"

@@ -1,0 +1,76 @@
+"""python evaluation/places.py keypoints LFPW IMM | masks MASKS CELEBA: the shipped networks beside their baselines."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from trained import trained
+
+from captionface import CaptionFace
+from captionface.auxiliary.keypoints import KeypointFinder
+from captionface.auxiliary.masks import Mask
+from captionface.benchmarks.places import all_faces, evaluate_keypoints, evaluate_masks
+from captionface.data.celeba import read_celeba
+from captionface.data.frames import labelled_face
+from captionface.data.masks import read_masks
+from captionface.data.shapes import read_shapes
+from captionface.faces.finder import Face, crops_of
+from captionface.faces.frame import moved, moved_back
+from captionface.text.attributes import NAMES, PRESENT
+from captionface.training.keypoint_task import KeypointConfig, KeypointTask
+
+
+def keypoints(lfpw: Path, imm: Path) -> Iterator[dict[str, Any]]:
+    model = CaptionFace()
+    networks = {"ibug": (model.analyzer.keypoints(), read_shapes(lfpw, "ibug"))}
+    for name in ("imm", "nose"):
+        file = trained(KeypointTask, KeypointConfig, f"keypoints-{name}", f"data={imm}")
+        networks[name] = KeypointFinder(file), read_shapes(imm, "imm")
+    for name, (network, splits) in networks.items():
+        for record in evaluate_keypoints(model.finder, network, splits["train"], splits["test"]):
+            yield {"scheme": name} | record
+
+
+def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
+    model, splits = CaptionFace(), read_masks(root, "voc")
+
+    def features(faces: list[Face]) -> np.ndarray:
+        """The mean of the shared encoder's map over each of the face's upper and lower parts."""
+        local = model.encoder.frozen(crops_of(faces))[1]
+        return np.hstack([local[:, :28].mean(axis=1), local[:, 28:].mean(axis=1)])
+
+    rows, kinds, corners = [], [], []
+    for marked in splits["train"]:
+        faces, box = all_faces(model.finder, marked.path), np.reshape(marked.box, (2, 2))  # type: ignore[arg-type]
+        if (chosen := labelled_face([face.box for face in faces], box)) is not None:
+            rows.append(features([faces[chosen]])[0])
+            kinds.append(marked.kind or "")
+            corners += [moved(box, faces[chosen].frame_matrix)] if marked.kind else []
+    head = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=500)).fit(rows, kinds)
+
+    def baseline(faces: list[Face]) -> list[Mask]:
+        boxes = (tuple(moved_back(np.mean(corners, axis=0), face.frame_matrix).ravel()) for face in faces)
+        chances = head.predict_proba(features(faces))
+        return [Mask(head.classes_[1 + c[1:].argmax()], box, 1 - c[0]) for c, box in zip(chances, boxes, strict=True)]
+
+    yield {"system": "head"} | evaluate_masks(model.finder, baseline, splits["test"])
+    photos = read_celeba(celeba)["test"]
+    results = model.analyze([photo.path for photo in photos], only=["mask"], on_error=lambda error: None)
+    bearded = {str(photo.path) for photo in photos if photo.attributes[NAMES.index("No_Beard")] != PRESENT}
+    alarms = {
+        "celeba_photos": len(results),
+        "false_alarms": float(np.mean([result.mask is not None for result in results])),
+        "with_beards": float(np.mean([result.mask is not None for result in results if result.image in bearded])),
+    }
+    yield {"system": "masks"} | evaluate_masks(model.finder, model.analyzer.masks().candidates, splits["test"]) | alarms
+
+
+if __name__ == "__main__":
+    for record in {"keypoints": keypoints, "masks": masks}[sys.argv[1]](*map(Path, sys.argv[2:4])):
+        print(json.dumps(record))
