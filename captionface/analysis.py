@@ -12,6 +12,7 @@ import numpy as np
 from captionface.auxiliary import appearance
 from captionface.auxiliary.appearance import AppearanceEstimator
 from captionface.auxiliary.attributes import AttributeEstimator
+from captionface.auxiliary.expression import EXPRESSIONS, ExpressionReader, grey_face, shared_features
 from captionface.auxiliary.keypoints import KeypointFinder
 from captionface.auxiliary.masks import WORN, Mask, MaskFinder
 from captionface.encoders.routing import RoutedEncoder
@@ -21,7 +22,7 @@ from captionface.faces.load import Images
 from captionface.runtime.trained import Folder, trained_file
 from captionface.text.attributes import NAMES
 
-Part = Literal["age", "gender", "attributes", "keypoints", "mask"]
+Part = Literal["age", "gender", "attributes", "keypoints", "expression", "mask"]
 View = Literal["face", "periocular"]
 Columns = dict[str, Sequence[Any]]  # fields of Analysis, with a value for each face
 
@@ -44,6 +45,8 @@ class Analysis:
     race_probability: float | None = None
     attributes: dict[str, float] | None = None
     keypoints: list[tuple[float, float]] | None = None  # x and y in the upright photo
+    expression: str | None = None
+    expression_probability: float | None = None
     mask: Mask | None = None  # None for a bare face too
 
 
@@ -72,6 +75,7 @@ class Analyzer:
         self._finder, self._encoder, self._attributes = finder, encoder.default, attributes
         self.estimator = cache(lambda name: AppearanceEstimator(trained_file(f"{name}.safetensors", weights), device))
         self.keypoints = cache(lambda: KeypointFinder(trained_file("keypoints.safetensors", weights), device))
+        self.expression = cache(lambda: ExpressionReader(trained_file("expression.safetensors", weights), device))
         self.masks = cache(lambda: MaskFinder(trained_file("masks.safetensors", weights), device))
 
     def stream(
@@ -80,6 +84,7 @@ class Analyzer:
         traits = [part for part in parts if part in appearance.CLASSES]
         models = {trait: model_for(trait, region) for trait in traits}
         cuts = [appearance.CUTS[region]] if traits else []
+        cuts += [grey_face] if "expression" in parts else []
         for faces in self._finder.batches(
             images, face, aligned, on_error, cuts, frame="keypoints" in parts or "mask" in parts
         ):
@@ -92,6 +97,8 @@ class Analyzer:
             if "keypoints" in parts:
                 points = self.keypoints().find(*frames_of(faces)).round(1)
                 columns["keypoints"] = [list(map(tuple, own)) for own in points.tolist()]
+            if "expression" in parts:
+                columns |= _likeliest("expression", EXPRESSIONS, self._expressions(faces))
             if "mask" in parts:
                 columns["mask"] = [mask if mask.probability > WORN else None for mask in self.masks().candidates(faces)]
             for row, found in enumerate(faces):
@@ -116,9 +123,23 @@ class Analyzer:
                 )
                 columns["age_bucket"] = [appearance.BUCKETS[bucket] for bucket in appearance.bucket_of(ages)]
             else:
-                columns[trait] = [appearance.NAMES[trait][best] for best in chances.argmax(axis=1)]
-                columns[f"{trait}_probability"] = chances.max(axis=1).astype(float).round(4).tolist()
+                columns |= _likeliest(trait, appearance.NAMES[trait], chances)
         return columns
+
+    def _expressions(self, faces: Sequence[Face]) -> np.ndarray:
+        reader = self.expression()
+        if reader.input == "given":
+            raise WeightsError(f"{reader.path}: was trained on a table's vectors, and cannot read a photo")
+        if reader.input == "features":
+            return reader.chances(shared_features(self._encoder, crops_of(faces)))
+        return reader.chances(np.stack([face.regions[grey_face] for face in faces]))
+
+
+def _likeliest(field: str, names: Sequence[str], chances: np.ndarray) -> Columns:
+    return {
+        field: [names[best] for best in chances.argmax(axis=1)],
+        f"{field}_probability": chances.max(axis=1).astype(float).round(4).tolist(),
+    }
 
 
 def model_for(trait: str, region: str) -> str:

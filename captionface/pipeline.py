@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from PIL import Image
 
 from captionface.analysis import Analysis, Analyzer, View, chosen_parts
 from captionface.auxiliary.attributes import AttributeEstimator
+from captionface.auxiliary.deblur import MAX_PIXELS, Deblurrer
 from captionface.data.labels import read_labels
 from captionface.embeddings import Embeddings
 from captionface.encoders.source import DEFAULT
 from captionface.errors import DataError, OnError, UsageError, WeightsError
-from captionface.faces.finder import BATCH, Choice, Face, crops_of
-from captionface.faces.load import ImageInput, Images
+from captionface.faces.finder import BATCH, Choice, Face, checked_crop, crops_of
+from captionface.faces.load import ImageInput, Images, colour_profile, load_image, name_of
 from captionface.fuser import Fuser, has_text
 from captionface.model.thresholds import Thresholds, check_far, kind_of_pair, quality_of
 from captionface.runtime.files import digest, place_of, sha256
@@ -69,6 +71,10 @@ class CaptionFace:
     @cached_property
     def analyzer(self) -> Analyzer:
         return Analyzer(self.finder, self.encoder, lambda: self.attributes, self._weights, self._device)
+
+    @cached_property
+    def deblurrer(self) -> Deblurrer:
+        return Deblurrer(trained_file("deblur.safetensors", self._weights), self._device)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -164,6 +170,18 @@ class CaptionFace:
     ) -> list[Analysis]:
         """Estimates for each chosen face. Only the models for the parts in `only` are loaded; by default, all."""
         return list(self.analyzer.stream(images, chosen_parts(only, race, region), region, face, aligned, on_error))
+
+    def deblur(self, image: ImageInput, *, aligned: bool = False) -> Image.Image:
+        """A sharper, upright RGB copy. The main face sets the scale; a photo without one is taken at its own."""
+        pixels = load_image(image, MAX_PIXELS)
+        if aligned:
+            checked_crop(pixels, name_of(image))
+        faces = [] if aligned else self.finder.detector.detect(pixels)
+        pixels = self.deblurrer.photo(pixels, faces[0].landmarks if faces else None)
+        picture = Image.fromarray(pixels)
+        if profile := colour_profile(image):
+            picture.info["icc_profile"] = profile
+        return picture
 
     def embed_faces(
         self, faces: Sequence[Face], captions: Sequence[str | None] | None, attributes: bool = True

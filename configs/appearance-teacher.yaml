@@ -1,9 +1,9 @@
-# The first stage of the teacher.
+# The teacher. These ImageNet weights are large, and barely move at the student's learning rate.
 run: runs/appearance-teacher
-steps: 1600
-validate_every: 400
-learning_rate: 6.0e-4
-head_rate: 4
-frozen_through: layer1
+steps: 1500
+validate_every: 750
+learning_rate: 3.0e-3
+head_rate: 0.7
+frozen_through: maxpool
 shape:
   backbone: resnet50.a1_in1k

@@ -1,8 +1,8 @@
 # A baseline for age from the eye region.
 run: runs/periocular-age-resnet34
-steps: 1100
+steps: 700
 learning_rate: 1.5e-3
-validate_every: 550
+validate_every: 350
 shape:
   backbone: resnet34.a1_in1k
   region: periocular

@@ -1,6 +1,6 @@
 # PeriAge V2: the recipe of the shipped weights.
 run: runs/periocular-age
-steps: 3000
+steps: 2000
 optimizer: muon
 learning_rate: 8.0e-3
 head_rate: 0.5

@@ -3,12 +3,12 @@ data: data/celeba
 layout: celeba
 balance: true
 run: runs/periocular-gender
-steps: 3000
+steps: 1500
 optimizer: muon
 learning_rate: 8.0e-3
 head_rate: 0.5
 weight_decay: 0.1
-validate_every: 1000
+validate_every: 750
 shape:
   backbone: perigender-v2
   region: periocular

@@ -28,10 +28,8 @@ def network(recipe: str, data: Path, *overrides: str) -> Path:
 
 
 def face_networks(utkface: Path) -> dict[str, Path]:
-    first = network("appearance-teacher", utkface)
-    teacher = network("appearance-teacher-further", utkface, f"start_from={first}")
     return {
-        "teacher": teacher,
+        "teacher": network("appearance-teacher", utkface),
         "alone": network("appearance", utkface),
         "distilled": SHIPPED / "appearance.safetensors",
     }

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from trained import trained
 
 from captionface import CaptionFace
+from captionface.auxiliary.expression import shared_features
 from captionface.auxiliary.keypoints import KeypointFinder
 from captionface.auxiliary.masks import Mask
 from captionface.benchmarks.places import all_faces, evaluate_keypoints, evaluate_masks
@@ -41,9 +42,7 @@ def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
     model, splits = CaptionFace(), read_masks(root, "voc")
 
     def features(faces: list[Face]) -> np.ndarray:
-        """The mean of the shared encoder's map over each of the face's upper and lower parts."""
-        local = model.encoder.frozen(crops_of(faces))[1]
-        return np.hstack([local[:, :28].mean(axis=1), local[:, 28:].mean(axis=1)])
+        return shared_features(model.encoder, crops_of(faces))
 
     rows, kinds, corners = [], [], []
     for marked in splits["train"]:

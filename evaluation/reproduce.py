@@ -11,9 +11,10 @@ from pathlib import Path
 from cells import RESULTS, ROOT
 from tables import shipped_weights, write_tables
 
-SETS = ("CELEBA", "LFW", "CUB", "UTKFACE", "LFPW", "IMM", "MASKS")
+SETS = ("CELEBA", "LFW", "CUB", "UTKFACE", "LFPW", "IMM", "MASKS", "FER2013")
 EYES = ("periocular-age", "periocular-gender")
 FACES, TEXT = ("branch", "captionface"), ("branch", "captionface", "gptface")
+ANALYSIS = ("appearance", "attributes", "expression", "keypoints", "masks")
 SEARCH = ("attributes", "branch", "captionface", "thresholds")
 
 
@@ -56,7 +57,10 @@ COMMANDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "auxiliary": ("python evaluation/variants.py auxiliary CELEBA", (*FACES, "appearance", "periocular-age")),
     "keypoints": ("python evaluation/places.py keypoints LFPW IMM", ("keypoints",)),
     "masks": ("python evaluation/places.py masks MASKS CELEBA", ("masks",)),
-    "analyze-speed": ("python evaluation/analyze_speed.py LFW", (*FACES, "appearance", "keypoints", "masks")),
+    "expression": ("captionface evaluate expression FER2013 --json", ("expression",)),
+    "expression-folds": ("captionface evaluate expression FER2013 --cross-validate --json", ()),
+    "deblur": ("python evaluation/deblur.py CELEBA", (*FACES, "deblur")),
+    "analyze-speed": ("python evaluation/analyze_speed.py LFW", (*FACES, *ANALYSIS)),
 }
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from captionface.runtime.files import cache_folder
+from captionface.runtime.files import cache_folder, digest, staged
 from captionface.training.config import Config, load_config
 from captionface.training.loop import train
 from captionface.training.task import Task
@@ -16,3 +16,18 @@ def trained(task: Callable[[Config], Task], kind: type[Config], recipe: str, *ov
     run = cache_folder() / "runs" / (name or recipe)
     train(task, load_config(kind, CONFIGS / f"{recipe}.yaml", [*overrides, f"run={run}"]))
     return run / "best.safetensors"
+
+
+def part_of(celeba: Path, one_in: int) -> Path:
+    """A copy of CelebA, made of links, with the photos of one identity in so many."""
+    root = celeba.absolute()
+    folder = cache_folder() / "parts" / f"celeba-{one_in}-{digest(str(root))}"
+    if not folder.exists():
+        with staged(folder) as stage:
+            (stage / "img_align_celeba").mkdir(parents=True)
+            for file in filter(Path.is_file, root.iterdir()):
+                (stage / file.name).symlink_to(file)
+            for name, identity in map(str.split, (root / "identity_CelebA.txt").read_text().splitlines()):
+                if int(identity) % one_in == 0 and (photo := root / "img_align_celeba" / name).exists():
+                    (stage / "img_align_celeba" / name).symlink_to(photo)
+    return folder

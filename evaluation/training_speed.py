@@ -17,7 +17,7 @@ import numpy as np
 
 from captionface.benchmarks.figures import all_pairs_figures
 
-STEPS, WARM = 14, 4
+STEPS, WARM = 12, 3
 
 
 def private_megabytes() -> float:
@@ -46,7 +46,8 @@ def training(data: str, cached: str) -> dict[str, Any]:
 
     record: dict[str, Any] = {"what": "step", "cached": cached == "cached"}
     with tempfile.TemporaryDirectory() as run:
-        train(Watched, CaptionFaceConfig(data=Path(data), run=Path(run), steps=STEPS, cache_features=record["cached"]))
+        settings = {"steps": STEPS, "damaged_views": 1, "cache_features": record["cached"]}
+        train(Watched, CaptionFaceConfig(data=Path(data), run=Path(run), **settings))
     return record | {"seconds": float(np.median(np.diff(times[WARM:]))), "megabytes": max(memory)}
 
 
@@ -63,17 +64,6 @@ def pairs() -> dict[str, Any]:
     }
 
 
-def tenth_of(root: Path, folder: Path) -> Path:
-    """A copy, of links, with the photos of every tenth identity."""
-    (folder / "img_align_celeba").mkdir(parents=True)
-    for file in filter(Path.is_file, root.iterdir()):
-        (folder / file.name).symlink_to(file)
-    for name, identity in map(str.split, (root / "identity_CelebA.txt").read_text().splitlines()):
-        if int(identity) % 10 == 0 and (photo := root / "img_align_celeba" / name).exists():
-            (folder / "img_align_celeba" / name).symlink_to(photo)
-    return folder
-
-
 def measured(*arguments: object) -> str:
     env = {key: value for key, value in os.environ.items() if not key.startswith("MALLOC_")}
     return subprocess.check_output([sys.executable, __file__, *map(str, arguments)], text=True, env=env)
@@ -81,12 +71,13 @@ def measured(*arguments: object) -> str:
 
 if __name__ == "__main__":
     if len(sys.argv) == 2:
-        with tempfile.TemporaryDirectory() as scratch:
-            full = Path(sys.argv[1]).absolute()
-            tenth = tenth_of(full, Path(scratch, "celeba"))
-            measured("training", tenth, "cached")  # which fills the cache
-            for data, mode in ((tenth, "cached"), (full, "cached"), (tenth, "fresh")):
-                print(measured("training", data, mode), end="")
+        from trained import part_of
+
+        small, large = (part_of(Path(sys.argv[1]), one_in) for one_in in (50, 5))
+        for data, mode in ((small, "cached"), (large, "cached"), (small, "fresh")):
+            if mode == "cached":
+                measured("training", data, mode)  # filling a cache leaves memory behind that a later run does not take
+            print(measured("training", data, mode), end="")
         print(measured("pairs", "all"), end="")
     else:
         print(json.dumps(training(*sys.argv[2:]) if sys.argv[1] == "training" else pairs()))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from trained import trained
+from trained import part_of, trained
 
 from captionface import CaptionFace
 from captionface.benchmarks.captioned import CaptionedSplit
@@ -76,7 +76,8 @@ class Bench:
             yield from self.records(loss, without, whole)
 
     def auxiliary(self) -> Iterator[dict[str, Any]]:
-        control = self.sides(self.trained("captionface-occlusion"), captions=False)
+        fifth = f"data={part_of(self.root, 5)}"
+        control = self.sides(self.trained("captionface-occlusion", [fifth]), captions=False)
         frozen = {
             damage: np.concatenate([self.model.encoder.frozen_vectors(features) for _, features in batches])
             for damage, batches in self.batches.items()
@@ -85,7 +86,7 @@ class Bench:
         yield from self.records("none", self.sides(self.model.fuser, captions=False), control)
         yield from self.records("covered", control, control)
         for name in ("appearance", "periocular-age"):
-            fuser = self.trained("captionface-occlusion", [f"auxiliary=[{name}]"])
+            fuser = self.trained("captionface-occlusion", [fifth, f"auxiliary=[{name}]"])
             yield from self.records(name, self.sides(fuser, captions=False), control)
 
 

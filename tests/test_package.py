@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from captionface.runtime.trained import MODELS
+
 ROOT = Path(__file__).parents[1]
 WATCHED = """
 import atexit, sys
@@ -56,7 +58,7 @@ def test_the_wheel_holds_the_weights_with_their_cards_within_the_size_limits(sit
         "gptface",
     }
     files = list(site.rglob("*.safetensors"))
-    assert {file.stem for file in files} == {"attributes", "branch", "captionface", "gptface"}
+    assert {file.stem for file in files} == set(MODELS)
     assert all(file.with_suffix(".md").exists() and file.stat().st_size <= 15e6 for file in files)
     assert sum(file.stat().st_size for file in files) <= 60e6
 

@@ -16,4 +16,5 @@ def test_the_tables_are_up_to_date(page):
 @pytest.mark.parametrize("file", sorted(RESULTS.glob("*.jsonl")), ids=lambda file: file.name)
 def test_results_were_made_with_the_shipped_weights(file):
     weights = json.loads(file.read_text("utf-8").splitlines()[0])["weights"]
-    assert weights.items() <= tables.shipped_weights().items() and (weights or file.stem in ("extraction", "cub"))
+    assert weights.items() <= tables.shipped_weights().items()
+    assert weights or file.stem in ("extraction", "cub", "expression-folds")

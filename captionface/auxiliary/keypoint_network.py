@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captionface.auxiliary.keypoints import SCHEMES, SchemeName
-from captionface.auxiliary.multiscale import Convolution
+from captionface.auxiliary.layers import Convolution
 from captionface.faces.frame import FRAME
 from captionface.model.layers import zeroed
 from captionface.runtime import checkpoint

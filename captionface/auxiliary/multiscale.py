@@ -9,29 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-
-class Convolution(nn.Module):
-    """Convolution and batch norm. The kernels are the rows of a matrix, so that Muon can train them."""
-
-    def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> None:
-        super().__init__()
-        self.kernel, self.stride = kernel, stride
-        self.weight = nn.Parameter(torch.randn(outputs, kernel**2 * inputs) * (kernel**2 * inputs) ** -0.5)
-        self.norm = nn.BatchNorm2d(outputs)
-
-    def forward(self, x: Tensor) -> Tensor:
-        weight = self.weight.view(len(self.weight), self.kernel, self.kernel, -1).permute(0, 3, 1, 2)
-        return self.norm(F.conv2d(x, weight, None, self.stride, (self.kernel - 1) // 2))
-
-
-class Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.first, self.second = Convolution(width, width), Convolution(width, width)
-        nn.init.zeros_(self.second.norm.weight)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return (x + self.second(self.first(x).relu())).relu()
+from captionface.auxiliary.layers import Convolution, Residual
 
 
 class Stages(nn.Module):

@@ -25,7 +25,7 @@ class Region(StrEnum):
 def analyze(
     inputs: shared.Inputs,
     only: Annotated[
-        str | None, typer.Option(metavar="PART,...", help="Some of: age, gender, attributes, keypoints, mask.")
+        str | None, typer.Option(metavar="PART,...", help="Of age, gender, attributes, keypoints, expression, mask.")
     ] = None,
     race: Annotated[bool, typer.Option("--race", help="Estimate race too, in UTKFace's five classes.")] = False,
     region: Annotated[Region, typer.Option(help="periocular reads age and gender from the eyes alone.")] = Region.face,
@@ -38,7 +38,7 @@ def analyze(
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
 ) -> None:
-    """Estimate age, gender, 40 attributes, 68 keypoints and masks. All are estimates of appearance."""
+    """Estimate age, gender, 40 attributes, 68 keypoints, expression and masks. All are estimates of appearance."""
     from captionface import CaptionFace
     from captionface.analysis import chosen_parts
     from captionface.cli.analysis_files import Outputs
@@ -75,6 +75,8 @@ def _cells(result: "Analysis", parts: list[str]) -> dict[str, str]:
         cells["Gender"] = f"{result.gender} {result.gender_probability:.0%}"
     if result.race:
         cells["Race"] = f"{result.race} {result.race_probability:.0%}"
+    if result.expression:
+        cells["Expression"] = f"{result.expression} {result.expression_probability:.0%}"
     if "mask" in parts:
         cells["Mask"] = result.mask.type if result.mask else "none"
     if result.attributes:

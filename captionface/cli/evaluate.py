@@ -33,7 +33,9 @@ PAIRS = {
     "cfp-fp": "CFP's pairs of a frontal face and a profile.",
     "pairs": "your own list of image_a, image_b, same.",
 }
-DAMAGE_HELP = "Done to the probe: clean, a size such as 16px, turbulence1 to 3, occlusion, night, webp, ghost or smear."
+DAMAGE_HELP = (
+    "Done to the probe: clean, a size like 16px, turbulence1 to 3, blur, occlusion, night, webp, ghost, smear."
+)
 Root = Annotated[Path, typer.Argument(metavar="PATH", help="The data set's folder.")]
 Damages = Annotated[list[str] | None, typer.Option(help=f"{DAMAGE_HELP} Repeatable; by default clean and 16px.")]
 CaptionsOption = Annotated[Captions, typer.Option(help="none leaves out the row with GPTFace's captions, the slowest.")]

@@ -1,4 +1,4 @@
-"""The commands of `captionface evaluate` for the models that `analyze` runs."""
+"""The commands of `captionface evaluate` for the models that `analyze` and `deblur` run."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -92,3 +92,45 @@ def masks(
         model, faces = CaptionFace(device, weights), read_masks(path, "voc" if path.is_dir() else "blitz")["test"]
         record = {"system": "masks"} | evaluate_masks(model.finder, model.analyzer.masks().candidates, faces)
         figures.show([record], figures.percent_cells(Worn="worn", Type="type", AP="average_precision"), as_json)
+
+
+@app.command()
+def expression(
+    path: Annotated[Path, typer.Argument(help="FER2013's folder, or AI Blitz's CSV.")],
+    cross_validate: Annotated[
+        bool, typer.Option("--cross-validate", help="Instead, compare an SVC and a small network on the train split.")
+    ] = False,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """Negative, neutral or positive, on a test split."""
+    from captionface import CaptionFace
+    from captionface.benchmarks.expression import evaluate_expression
+
+    with shared.reporting():
+        if cross_validate:
+            from captionface.training import cross_validation
+
+            records = list(cross_validation.cross_validate(path))
+        else:
+            records = evaluate_expression(CaptionFace(device, weights).analyzer.expression(), path)
+        figures.show(records, figures.percent_cells(**{"Weighted F1": "weighted_f1"}), as_json)
+
+
+@app.command()
+def deblur(
+    root: Annotated[Path, typer.Argument(metavar="PATH", help="CelebA's folder, or your table.")],
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """PSNR and SSIM of the captioned test faces: blurred, restored, and restored without having been blurred."""
+    from captionface import CaptionFace
+    from captionface.benchmarks.captioned import CaptionedSplit
+    from captionface.benchmarks.deblur import evaluate_deblur
+
+    with shared.reporting():
+        split = CaptionedSplit(root, layout="celeba" if root.is_dir() else "table")
+        records = evaluate_deblur({"deblur": CaptionFace(device, weights).deblurrer}, split)
+        figures.show(records, lambda r: {"PSNR": f"{r['psnr']:.2f}", "SSIM": f"{r['ssim']:.3f}"}, as_json)

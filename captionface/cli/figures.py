@@ -23,6 +23,11 @@ SYSTEMS = {
     "mean-shape": "The mean shape",
     "keypoints": "Keypoint network",
     "masks": "Mask network",
+    "expression": "Expression network",
+    "svc": "SVC on the features",
+    "head": "Small network on the features",
+    "input": "The input",
+    "deblur": "Deblurring network",
 }
 
 

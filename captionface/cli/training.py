@@ -15,6 +15,8 @@ class Model(StrEnum):
     attributes = "attributes"
     branch = "branch"
     captionface = "captionface"
+    deblur = "deblur"
+    expression = "expression"
     gptface = "gptface"
     keypoints = "keypoints"
     masks = "masks"
@@ -30,6 +32,8 @@ def train(
         appearance_task,
         attribute_task,
         branch_task,
+        deblur_task,
+        expression_task,
         fusion_task,
         keypoint_task,
         loop,
@@ -43,6 +47,8 @@ def train(
         Model.attributes: (attribute_task.AttributeTask, attribute_task.AttributeConfig),
         Model.branch: (branch_task.BranchTask, branch_task.BranchConfig),
         Model.captionface: (fusion_task.CaptionFaceTask, fusion_task.CaptionFaceConfig),
+        Model.deblur: (deblur_task.DeblurTask, deblur_task.DeblurConfig),
+        Model.expression: (expression_task.ExpressionTask, expression_task.ExpressionConfig),
         Model.gptface: (gptface_task.GPTFaceTask, gptface_task.GPTFaceConfig),
         Model.keypoints: (keypoint_task.KeypointTask, keypoint_task.KeypointConfig),
         Model.masks: (mask_task.MaskTask, mask_task.MaskConfig),

@@ -137,6 +137,24 @@ def random_damage(image: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.resize(image, size, interpolation=int(rng.choice(kernels, p=[0.55, 0.3, 0.1, 0.05])))
 
 
+def random_blur(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """One of five blurs, mild enough for a picture to be restored, and now and then noise and compression."""
+    kind = rng.integers(5)
+    if kind == 0:
+        image = defocus(image, rng.uniform(1, 5))
+    elif kind == 1:
+        image = motion_blur(image, rng.uniform(3, 15), rng.uniform(0, np.pi))
+    elif kind == 2:
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 3))
+    elif kind == 3:
+        image = low_resolution(image, int(rng.integers(20, 57)))
+    else:
+        image = turbulence(image, rng.uniform(0.5, 2), rng)
+    if rng.random() < 0.3:
+        image = sensor_noise(image, rng.uniform(1, 6), rng)
+    return jpeg(image, int(rng.integers(60, 96))) if rng.random() < 0.4 else image
+
+
 def mirror_and_damage(image: np.ndarray, rng: Generator) -> np.ndarray:
     return random_damage(image[:, ::-1].copy() if rng.random() < 0.5 else image, rng)
 
@@ -172,8 +190,13 @@ UNSEEN = {damage.__name__: damage for damage in (night, webp, ghost, smear)}  # 
 
 
 def named(name: str) -> Damage:
-    """A benchmark condition: `clean`, `16px` (any size), `turbulence1` to `turbulence3`, `occlusion` or an UNSEEN."""
-    plain: dict[str, Damage] = {"clean": lambda image, rng: image, "occlusion": occlusion, **UNSEEN}
+    """A benchmark condition: `clean`, `16px` (any size), `turbulence1` to 3, `occlusion`, `blur` or an UNSEEN."""
+    plain: dict[str, Damage] = {
+        "clean": lambda image, rng: image,
+        "occlusion": occlusion,
+        "blur": random_blur,
+        **UNSEEN,
+    }
     if name in plain:
         return plain[name]
     if size := re.fullmatch(r"([1-9]\d{0,2})px", name):

@@ -47,7 +47,7 @@ class FaceFinder:
         self._device = device
 
     @cached_property
-    def _detector(self) -> Detector:
+    def detector(self) -> Detector:
         return Detector(self._device)
 
     def find(
@@ -64,7 +64,7 @@ class FaceFinder:
         digest = digest or hashlib.sha256(pixels.tobytes()).digest()
         if aligned and not np.ptp(checked_crop(pixels, name), axis=(0, 1)).any():
             raise NoFaceError(f"{name}: blank, so it shows no face")
-        found = [Detection(np.array([0.0, 0.0, SIZE, SIZE]), TEMPLATE, 1)] if aligned else self._detector.detect(pixels)
+        found = [Detection(np.array([0.0, 0.0, SIZE, SIZE]), TEMPLATE, 1)] if aligned else self.detector.detect(pixels)
         if not found:
             raise NoFaceError(f"{name}: no face found")
         faces = []

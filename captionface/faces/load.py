@@ -49,20 +49,20 @@ def is_one_image(images: object) -> bool:
     return isinstance(images, str | os.PathLike | Image.Image | np.ndarray)
 
 
-def load_image(image: ImageInput) -> np.ndarray:
+def load_image(image: ImageInput, limit: int = MAX_PIXELS) -> np.ndarray:
     """uint8 RGB [height, width, 3], turned as its EXIF orientation says. The content decides the format."""
     name = name_of(image)
-    too_large = f"{name}: larger than {MAX_PIXELS // 10**6} megapixels"
+    too_large = f"{name}: larger than {limit // 10**6} megapixels"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # odd metadata and large sizes are no reason to bother the user
             picture = _open(image)
             try:
-                if picture.width * picture.height > MAX_PIXELS:
+                if picture.width * picture.height > limit:
                     raise ImageError(too_large)
                 if not picture.width * picture.height:
                     raise ImageError(f"{name}: has no pixels")
-                return _to_rgb(ImageOps.exif_transpose(picture))
+                return _to_rgb(ImageOps.exif_transpose(picture, in_place=picture is not image) or picture)
             finally:
                 if picture is not image:
                     picture.close()
@@ -76,6 +76,15 @@ def load_image(image: ImageInput) -> np.ndarray:
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # each decoder has its own
         cause = getattr(error, "strerror", None) or f"damaged image ({' '.join(str(error).split())})"
         raise ImageError(f"{name}: {cause}") from error
+
+
+def colour_profile(image: ImageInput) -> bytes | None:
+    """The ICC profile of an image that has been loaded, if it is one for RGB values."""
+    picture = _open(image)
+    profile = picture.info.get("icc_profile")
+    if picture is not image:
+        picture.close()
+    return profile if profile and profile[16:20] == b"RGB " else None
 
 
 def _open(image: ImageInput) -> Image.Image:

@@ -13,6 +13,8 @@ MODELS = (
     "attributes",
     "branch",
     "captionface",
+    "deblur",
+    "expression",
     "gptface",
     "keypoints",
     "masks",

@@ -1,0 +1,50 @@
+"""Whether a face's expression looks negative, neutral or positive."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import cv2
+import numpy as np
+
+from captionface.encoders.routing import RoutedEncoder
+from captionface.faces.align import INNER_TEMPLATE, SIZE, similarity, warp
+from captionface.runtime import checkpoint, graphs
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Input = Literal["pixels", "features", "given"]  # a grey crop, the shared encoder's features, or a table's vectors
+
+EXPRESSIONS = ("negative", "neutral", "positive")
+SIDE = 48  # as FER2013's photos have
+
+
+def grey_face(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """From the brows to the chin [48, 48]."""
+    matrix = similarity(landmarks, (INNER_TEMPLATE + np.array([0, 8])) * SIDE / SIZE)
+    return cv2.cvtColor(warp(image, matrix, (SIDE, SIDE), cv2.BORDER_REPLICATE), cv2.COLOR_RGB2GRAY)
+
+
+def shared_features(encoder: RoutedEncoder, crops: np.ndarray) -> np.ndarray:
+    """The mean of the frozen encoder's map over each of the face's upper and lower parts [faces, 2048]."""
+    local = encoder.default.frozen(crops)[1]
+    return np.hstack([local[:, :28].mean(axis=1), local[:, 28:].mean(axis=1)])
+
+
+class ExpressionReader:
+    def __init__(self, path: Path, device: str = "cpu") -> None:
+        def build() -> nn.Module:
+            from captionface.auxiliary.expression_network import ExpressionNetwork
+
+            return ExpressionNetwork.from_file(path)
+
+        settings = checkpoint.read_settings(path, "expression")
+        self.path, self.width = path, settings["width"]
+        self.input: Input = settings["input"]
+        self._graph = graphs.load(graphs.Network("expression", build, (path, *graphs.sources(__file__))), device)
+
+    def chances(self, inputs: np.ndarray) -> np.ndarray:
+        """Grey faces or float32 vectors, as `input` says -> [faces, 3], in the order of EXPRESSIONS."""
+        return np.concatenate([self._graph(part)[0] for part in np.array_split(inputs, -(-len(inputs) // 64))])

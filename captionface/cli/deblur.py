@@ -1,0 +1,53 @@
+"""`captionface deblur`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from captionface import commands as shared
+from captionface.console import messages, progress
+from captionface.errors import ImageError, UsageError
+
+
+def deblur(
+    source: Annotated[Path, typer.Argument(metavar="IMAGE|FOLDER", help="A photo, or a folder of them.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="A .png, .jpg or .webp; or a folder.")],
+    aligned: shared.Aligned = False,
+    as_json: shared.Json = False,
+    device: shared.Device = "cpu",
+    weights: shared.WeightsOption = None,
+) -> None:
+    """Write a sharper copy of a photo. The detail that it adds is a guess, and no evidence of who is shown."""
+    from captionface import CaptionFace
+    from captionface.faces.load import photos_under
+    from captionface.faces.save import SUFFIXES, check_target, save_picture
+
+    with shared.reporting() as outcome:
+        jobs = {source: output}
+        if source.is_dir():
+            if output.resolve().is_relative_to(source.resolve()):
+                raise UsageError(f"{output}: is inside {source}; choose a folder outside it")
+            names = {photo: photo.relative_to(source) for photo in photos_under(source)}
+            jobs = {p: output / (n if n.suffix.lower() in SUFFIXES else f"{n}.png") for p, n in names.items()}
+            if not jobs:
+                raise ImageError(f"{source}: holds no photos")
+            if len(set(jobs.values())) < len(jobs):
+                raise UsageError(f"{source}: two of its photos would get the same name, such as a.heic and a.heic.png")
+        inputs = {photo.resolve() for photo in jobs}
+        for target in jobs.values():
+            check_target(target, inputs)
+        model, written = CaptionFace(device, weights), 0
+        for photo in progress(list(jobs), "Deblurring"):
+            try:
+                save_picture(model.deblur(photo, aligned=aligned), jobs[photo])
+            except ImageError as error:
+                outcome.fail(error)
+                continue
+            written += 1
+            if as_json:
+                shared.print_json({"image": str(photo), "output": str(jobs[photo])})
+        if written and not as_json:
+            messages.print(
+                f"Wrote {shared.printable(str(output))}" + (f": photos {written}" if source.is_dir() else "")
+            )

@@ -1,0 +1,102 @@
+"""Faces or vectors that are labelled with an expression: FER2013's folders, or AI Blitz's CSV."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from captionface.auxiliary.expression import EXPRESSIONS, Input, grey_face, shared_features
+from captionface.data.cache import cached_rows, files_key, main_landmarks
+from captionface.data.splits import Split, Splits, gather, split_by_hash, train_or_validation
+from captionface.data.tables import read_table
+from captionface.encoders.routing import RoutedEncoder
+from captionface.errors import DataError
+from captionface.faces.align import align
+from captionface.faces.load import load_image, photos_under
+from captionface.runtime.files import sha256
+from captionface.runtime.trained import SHIPPED
+
+FER = dict.fromkeys(("angry", "disgust", "fear", "sad"), 0) | {"neutral": 1, "happy": 2, "surprise": 2}
+# Where the landmarks of FER2013's training faces lie on average, in shares of the photo's side.
+USUAL = np.array([(0.30, 0.36), (0.69, 0.36), (0.49, 0.56), (0.34, 0.74), (0.65, 0.74)])
+
+
+@dataclass(frozen=True)
+class Sample:
+    source: Path | np.ndarray
+    identity: str  # a digest of the content, as neither data set says who is who
+    label: int  # an index into FER for a photo, and into EXPRESSIONS for a vector
+
+
+def read_expressions(path: Path) -> Splits[Sample]:
+    return _read_fer(path) if path.is_dir() else _read_blitz(path)
+
+
+def _read_fer(root: Path) -> Splits[Sample]:
+    """SPLIT/CLASS/*.jpg. A photo that is in two splits stays in the later one: train, validation, test."""
+    listed: dict[Split, list[Sample]] = {"train": [], "validation": [], "test": []}
+    for path in photos_under(root):
+        *_, split, name = ("", "", *(part.lower() for part in path.relative_to(root).parent.parts))
+        if split not in listed or name not in FER:
+            raise DataError(f"{path}: expected under train/, validation/ or test/, in one of {', '.join(FER)}")
+        listed[cast(Split, split)].append(Sample(path, sha256(path), list(FER).index(name)))
+    place = {sample.identity: split for split, samples in listed.items() for sample in samples}
+    kept = [(split, one) for split, samples in listed.items() for one in samples if place[one.identity] == split]
+    if not listed["validation"]:
+        kept = [(train_or_validation(one.identity) if split == "train" else split, one) for split, one in kept]
+    return gather(kept, root)
+
+
+def _read_blitz(file: Path) -> Splits[Sample]:
+    samples: list[Sample] = []
+    for number, cells in read_table(file, {"embeddings": ("embeddings", "embedding"), "label": ("label",)}):
+        try:
+            with np.errstate(over="ignore"):
+                vector = np.array(json.loads(cells.get("embeddings", "")), np.float32)
+        except (ValueError, TypeError, OverflowError, RecursionError):
+            vector = np.zeros(0, np.float32)
+        if vector.ndim != 1 or not vector.size or not np.isfinite(vector).all():
+            raise DataError(f"{file}, line {number}: the embeddings must be a list of numbers, such as [0.1, 0.2]")
+        if samples and vector.size != (width := np.size(samples[0].source)):  # type: ignore[arg-type]
+            raise DataError(f"{file}, line {number}: has {vector.size} numbers, and the first row {width}")
+        if (label := cells.get("label", "").lower()) not in EXPRESSIONS:
+            raise DataError(f"{file}, line {number}: the label must be one of {', '.join(EXPRESSIONS)}")
+        samples.append(Sample(vector, hashlib.sha256(vector.tobytes()).hexdigest(), EXPRESSIONS.index(label)))
+    return gather(((split_by_hash(sample.identity), sample) for sample in samples), file)
+
+
+class ExpressionSet:
+    """What a network reads of some samples, with their own labels and their expressions."""
+
+    def __init__(self, samples: list[Sample], input: Input, source: Path, device: str = "cpu") -> None:
+        if not samples:
+            raise DataError(f"{source}: too small; one of its splits is empty")
+        paths = [sample.source for sample in samples if isinstance(sample.source, Path)]
+        if bool(paths) == (input == "given"):
+            raise DataError(f"{source}: holds {'photos' if paths else 'vectors'}, but the network reads input={input}")
+        self.groups = list(FER.values()) if paths else list(range(len(EXPRESSIONS)))
+        self.labels = np.array([sample.label for sample in samples])
+        self.expressions = np.array(self.groups)[self.labels]
+        self.identities = np.array([sample.identity for sample in samples])
+        self.inputs = _of_photos(paths, input, device) if paths else np.array([sample.source for sample in samples])
+
+
+def _of_photos(paths: list[Path], input: Input, device: str) -> np.ndarray:
+    """The photos are cropped to the face already, so one in which none is detected is cut at the usual place."""
+    landmarks, encoder = main_landmarks(paths), RoutedEncoder(SHIPPED / "branch.safetensors", device)
+
+    def crop(row: int) -> np.ndarray:
+        image = load_image(paths[row])
+        points = USUAL * image.shape[1::-1] if np.isnan(landmarks[row]).any() else landmarks[row]
+        return (grey_face if input == "pixels" else align)(image, points)
+
+    def compute(rows: range) -> list[np.ndarray]:
+        crops = np.stack(list(map(crop, rows)))
+        return [crops if input == "pixels" else shared_features(encoder, crops)]
+
+    return cached_rows(f"expression-{input}", files_key(paths), len(paths), compute)[0]

@@ -1,0 +1,89 @@
+"""Train a network to undo the shared blurs, on aligned faces and on other parts of their photos."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import cv2
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from captionface.auxiliary.deblur import MULTIPLE
+from captionface.auxiliary.deblur_network import DeblurNetwork, Name
+from captionface.data.features import FaceSet
+from captionface.data.photo_sets import read_photos
+from captionface.faces.align import SIZE
+from captionface.faces.degrade import random_blur
+from captionface.faces.load import load_image
+from captionface.metrics.restoration import psnr
+from captionface.runtime.graphs import on_arrays
+from captionface.runtime.settings import Share
+from captionface.training.config import TrainConfig
+from captionface.training.task import Batch, Task, epoch_rows
+
+FLOOR = 1.0  # a squared error, in grey levels, under which a sample has little more to teach
+
+
+class DeblurConfig(TrainConfig):
+    run: Path = Path("runs/deblur")
+    steps: PositiveInt = 6000
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 4e-3
+    weight_decay: NonNegativeFloat = 0.05
+    validate_every: PositiveInt = 1500
+    network: Name = "unet"
+    window: Annotated[int, Field(gt=0, le=SIZE, multiple_of=MULTIPLE)] = 96  # the side of a training sample
+    sharp_share: Share = 0.08  # of samples, which must come back as they are
+    unaligned_share: Share = 0.3
+    validation_faces: PositiveInt = 320
+
+
+class DeblurTask(Task):
+    kind = "deblur"
+    model: DeblurNetwork
+
+    def __init__(self, config: DeblurConfig) -> None:
+        super().__init__()
+        self.config, splits = config, read_photos(config.data, "celeba" if config.data.is_dir() else "table")
+        self.faces, self.held_out = FaceSet(splits["train"]), FaceSet(splits["validation"])
+        self.model = DeblurNetwork(config.network)
+
+    def settings(self) -> dict[str, Any]:
+        return {"network": self.config.network}
+
+    def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        config, pairs = self.config, []
+        rows = epoch_rows(len(self.faces), config.batch_size, step, config.seed)
+        for row, sharp in zip(rows, self.faces.crops(rows), strict=True):
+            if rng.random() < config.unaligned_share:
+                photo = load_image(self.faces.photos[row].path)
+                side = round(min(photo.shape[:2]) * rng.uniform(0.63, 1))
+                sharp = cv2.resize(photo[_window(photo, side, rng)], (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+            sharp = np.ascontiguousarray(sharp[:, :: rng.choice([1, -1])])
+            blurred = sharp if rng.random() < config.sharp_share else random_blur(sharp, rng)
+            window = _window(sharp, config.window, rng)
+            pairs.append((blurred[window], sharp[window]))
+        given, wanted = (torch.tensor(np.stack(side)) for side in zip(*pairs, strict=True))
+        return {"blurred": given, "sharp": wanted}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The mean PSNR, turned into a loss."""
+        errors = (self.model(batch["blurred"])[0] - batch["sharp"]).square().mean((1, 2, 3))
+        return {"error": (errors + FLOOR).log().mean()}
+
+    def validate(self) -> dict[str, float]:
+        def restored(crops: np.ndarray) -> np.ndarray:
+            parts = [on_arrays(self.model)(part)[0] for part in np.array_split(crops, -(-len(crops) // 16))]
+            return np.concatenate(parts).round().clip(0, 255).astype(np.uint8)
+
+        rows = np.random.default_rng(0).permutation(len(self.held_out))[: self.config.validation_faces]
+        sharp, blurred = self.held_out.crops(rows), self.held_out.damaged(rows, random_blur)
+        given, score, kept = (float(psnr(one, sharp).mean()) for one in (blurred, restored(blurred), restored(sharp)))
+        return {"psnr": score, "gain": score - given, "sharp_psnr": kept, "score": score}
+
+
+def _window(image: np.ndarray, side: int, rng: np.random.Generator) -> tuple[slice, ...]:
+    return tuple(slice(start, start + side) for start in rng.integers(0, np.array(image.shape[:2]) - side + 1))

@@ -1,0 +1,23 @@
+# The recipe of the shipped weights, which is also the default.
+data: data/celeba
+run: runs/deblur
+start_from: null
+seed: 0
+steps: 6000
+batch_size: 16
+accumulate: 1
+optimizer: muon
+learning_rate: 0.004
+weight_decay: 0.05
+warmup_steps: 50
+max_grad_norm: 1.0
+validate_every: 1500
+max_minutes: null
+precision: auto
+workers: 0
+trackers: []
+network: unet
+window: 96
+sharp_share: 0.08
+unaligned_share: 0.3
+validation_faces: 320

@@ -1,0 +1,20 @@
+# The recipe of the shipped weights, which is also the default.
+data: data/fer2013
+run: runs/expression
+start_from: null
+seed: 0
+steps: 3000
+batch_size: 128
+accumulate: 1
+optimizer: muon
+learning_rate: 0.008
+weight_decay: 0.1
+warmup_steps: 50
+max_grad_norm: 5.0
+validate_every: 1000
+max_minutes: null
+precision: auto
+workers: 0
+trackers: []
+input: pixels
+fold: null

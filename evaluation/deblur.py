@@ -1,0 +1,31 @@
+"""python evaluation/deblur.py CELEBA: the shipped network beside SRCNN, and what it does to verification."""
+
+import json
+import sys
+from pathlib import Path
+
+from trained import trained
+
+from captionface import CaptionFace
+from captionface.auxiliary.deblur import Deblurrer
+from captionface.benchmarks.captioned import CaptionedSplit
+from captionface.benchmarks.deblur import evaluate_deblur, restored_faces
+from captionface.benchmarks.figures import all_pairs_figures
+from captionface.benchmarks.systems import embed_crops
+from captionface.faces import degrade
+from captionface.training.deblur_task import DeblurConfig, DeblurTask
+
+if __name__ == "__main__":
+    root, model = Path(sys.argv[1]), CaptionFace()
+    srcnn, split = Deblurrer(trained(DeblurTask, DeblurConfig, "deblur-srcnn", f"data={root}")), CaptionedSplit(root)
+    for record in evaluate_deblur({"srcnn": srcnn, "deblur": model.deblurrer}, split):
+        print(json.dumps(record))
+    probes = {"input": restored_faces(split, "blur", None), "deblur": restored_faces(split, "blur", model.deblurrer)}
+    references, *embedded = (
+        embed_crops(model.encoder, model.fuser, crops, split.found, degrade.named("clean"), {"none": None})
+        for crops in (split.crops, *probes.values())
+    )
+    for probe, vectors in zip(probes, embedded, strict=True):
+        for system in ("encoder", "none"):
+            figures = all_pairs_figures(references[system], vectors[system], split.identities)
+            print(json.dumps({"system": system, "probe": probe} | figures))
