@@ -26,6 +26,8 @@ Part = Literal["age", "gender", "attributes", "keypoints", "expression", "mask"]
 View = Literal["face", "periocular"]
 Columns = dict[str, Sequence[Any]]  # fields of Analysis, with a value for each face
 
+SURE = 0.7  # the chance above which an attribute is worth naming
+UNSAID = {"Attractive", "Male", "No_Beard", "Young"}
 PARTS: dict[View, tuple[Part, ...]] = {"face": get_args(Part), "periocular": ("age", "gender")}
 
 
@@ -48,6 +50,11 @@ class Analysis:
     expression: str | None = None
     expression_probability: float | None = None
     mask: Mask | None = None  # None for a bare face too
+
+
+def notable(attributes: dict[str, float]) -> list[str]:
+    """The attributes to show to people, in words."""
+    return [n.replace("_", " ").lower() for n, chance in attributes.items() if chance > SURE and n not in UNSAID]
 
 
 def chosen_parts(only: Collection[str] | None, race: bool, region: View) -> list[str]:

@@ -34,7 +34,7 @@ class Fuser:
         self.path, self._encoder, self._device, self._weights = path, encoder, device, weights
 
     @cached_property
-    def _network(self) -> CaptionFaceNetwork:
+    def network(self) -> CaptionFaceNetwork:
         from captionface.model.network import CaptionFaceNetwork
 
         return CaptionFaceNetwork.from_file(self.path)
@@ -42,13 +42,13 @@ class Fuser:
     @cached_property
     def _graph(self) -> graphs.Graph:
         depends_on = (self.path, *graphs.sources(network_files))
-        return graphs.load(graphs.Network("captionface", lambda: self._network, depends_on), self._device)
+        return graphs.load(graphs.Network("captionface", lambda: self.network, depends_on), self._device)
 
     @cached_property
     def text(self) -> TextEncoder:
         record = self._settings.get("text", {"name": text_encoder.DEFAULT, "identity": text_encoder.DEFAULT})
         if record["identity"] is None:  # tuned, and so part of these weights
-            return TextEncoder(self._device, self._network.language)
+            return TextEncoder(self._device, self.network.language)
         encoder = TextEncoder.named(record["name"], self._device)
         if encoder.identity != record["identity"]:
             raise WeightsError(f"{self.path}: was trained with other weights of the text encoder {record['name']}")
@@ -65,15 +65,19 @@ class Fuser:
 
     def fuse(self, features: Features, captions: Sequence[str | None] | None = None) -> np.ndarray:
         """Unit vectors [faces, width]. A caption that is None or blank is no caption."""
-        features, count = self._encoder.own(features), len(features.vectors)
+        features = self._encoder.own(features)
+        return self._graph(features.vectors, features.local, *self.other_inputs(features.crops, captions))[0]
+
+    def other_inputs(self, crops: np.ndarray, captions: Sequence[str | None] | None) -> list[np.ndarray]:
+        """What the network takes after an encoder's features: caption tokens, their mask, and auxiliary tokens."""
+        count = len(crops)
         if captions is not None and (given := np.array([has_text(caption) for caption in captions])).any():
             tokens, mask = self.text.encode([caption or "" for caption in captions])
             mask &= given[:, None]
         else:
             width = self._settings.get("inputs", {}).get("text", text_encoder.WIDTH)
             tokens, mask = np.zeros((count, 1, width), np.float32), np.zeros((count, 1), bool)
-        extra = (encoder.tokens(features.crops) for encoder in self._auxiliary)
-        return self._graph(features.vectors, features.local, tokens, mask, *extra)[0]
+        return [tokens, mask, *(encoder.tokens(crops) for encoder in self._auxiliary)]
 
 
 def has_text(caption: str | None) -> bool:

@@ -31,6 +31,9 @@ from gptface.captioner import GPTFace
 if TYPE_CHECKING:
     from torch import nn
 
+    from captionface.explain.explainer import Explainer
+    from captionface.explain.explanation import Explanation
+
 PREPROCESSING = 1  # a change to loading, alignment or routing that moves the vectors must raise this
 
 Captions = Literal["none", "generated"] | str | os.PathLike[str] | Mapping[str, str]
@@ -75,6 +78,12 @@ class CaptionFace:
     @cached_property
     def deblurrer(self) -> Deblurrer:
         return Deblurrer(trained_file("deblur.safetensors", self._weights), self._device)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        from captionface.explain.explainer import Explainer  # which needs PyTorch
+
+        return Explainer(self.encoder, self.fuser if self.fuses else None)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -170,6 +179,30 @@ class CaptionFace:
     ) -> list[Analysis]:
         """Estimates for each chosen face. Only the models for the parts in `only` are loaded; by default, all."""
         return list(self.analyzer.stream(images, chosen_parts(only, race, region), region, face, aligned, on_error))
+
+    def explain(
+        self,
+        image: ImageInput,
+        text: str | None = None,
+        against: ImageInput | None = None,
+        *,
+        against_text: str | None = None,
+        aligned: bool = False,
+    ) -> Explanation:
+        """Where the models look on the main face, by itself or in its likeness to another.
+
+        Without a text, the vectors have no caption, as in `verify`, and the phrases are those of GPTFace's.
+        """
+        faces = [
+            self.finder.find(one, aligned=aligned)[0] for one in ([image] if against is None else [image, against])
+        ]
+        texts = [one if has_text(one) else None for one in (text, against_text)][: len(faces)]
+        features = self.encoder.encode(crops_of(faces))
+        vectors = self.fuser.fuse(features, texts) if self.fuses or any(texts) else features.vectors
+        caption = texts[0] or (
+            self.captioner.describe(self.encoder.encode(features.crops[:1]))[0] if self.fuses else None
+        )
+        return self.explainer.explain(faces, features, vectors, texts, caption)
 
     def deblur(self, image: ImageInput, *, aligned: bool = False) -> Image.Image:
         """A sharper, upright RGB copy. The main face sets the scale; a photo without one is taken at its own."""

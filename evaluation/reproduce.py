@@ -60,6 +60,8 @@ COMMANDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "expression": ("captionface evaluate expression FER2013 --json", ("expression",)),
     "expression-folds": ("captionface evaluate expression FER2013 --cross-validate --json", ()),
     "deblur": ("python evaluation/deblur.py CELEBA", (*FACES, "deblur")),
+    "explanations": ("python evaluation/explanations.py CELEBA", FACES),
+    "page-speed": ("python evaluation/page_speed.py LFW", SEARCH),
     "analyze-speed": ("python evaluation/analyze_speed.py LFW", (*FACES, *ANALYSIS)),
 }
 

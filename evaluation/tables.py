@@ -6,7 +6,7 @@ from collections.abc import Callable
 import analysis_tables
 from cells import ROOT, Record, Rows, percent, read, span
 
-from captionface.cli.figures import SYSTEMS
+from captionface.reports.names import SYSTEMS
 from captionface.runtime.files import sha256
 
 PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*results.md")))

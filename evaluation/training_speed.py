@@ -40,7 +40,7 @@ def training(data: str, cached: str) -> dict[str, Any]:
             memory.append(private_megabytes())
             return losses
 
-        def validate(self) -> dict[str, float]:
+        def validate(self, report: object = None) -> dict[str, float]:
             record["photos"] = len(self.faces)
             return {"score": 0}
 

@@ -13,9 +13,9 @@ from captionface.benchmarks.systems import damaged_batches
 from captionface.data.celeba import read_celeba
 from captionface.data.photos import captioned
 from captionface.faces import degrade
+from captionface.reports.report import Report
 from gptface.captioner import GPTFace
-from gptface.decoding import Decoding
-from gptface.metrics import bleu4, caption_figures
+from gptface.metrics import bleu4, caption_figures, show_errors
 
 CANDIDATES = 150
 
@@ -28,7 +28,7 @@ def constant_caption(root: Path) -> str:
 
 
 def evaluate_captions(
-    model: GPTFace, root: Path, damages: Sequence[str], decoding: Decoding = Decoding()
+    model: GPTFace, root: Path, damages: Sequence[str], report: Report | None = None
 ) -> Iterator[dict[str, Any]]:
     """One record for the constant caption and one for each damage. An undetected face gets an empty caption."""
     harms = {name: degrade.named(name) for name in damages}
@@ -42,5 +42,7 @@ def evaluate_captions(
     yield record("constant", "clean", [constant_caption(root)] * len(labels))
     for damage, harm in harms.items():
         batches = damaged_batches(split.crops, harm)
-        texts = [text for _, batch in batches for text in model.describe(model.encoder.encode(batch), decoding)]
+        texts = [text for _, batch in batches for text in model.describe(model.encoder.encode(batch))]
+        if report and damage == damages[0]:
+            show_errors(report, texts, labels, lambda row: split.pair(harms[damages[0]], row, row)[1])
         yield record("gptface", damage, [text if found else "" for text, found in zip(texts, split.found, strict=True)])

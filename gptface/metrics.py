@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from nltk.translate.bleu_score import corpus_bleu
 from nltk.translate.meteor_score import meteor_score
 
+from captionface.reports.report import Report
 from captionface.text.attributes import ABSENT, NAMES, PRESENT
 from captionface.text.extraction import extract, statements
 
@@ -102,3 +103,9 @@ def caption_figures(
         "distinct": len(set(captions)) / len(captions),
         "faulty": float(np.mean(list(map(is_faulty, captions)))),
     }
+
+
+def show_errors(report: Report, captions: Sequence[str], labels: np.ndarray, face: Callable[[int], np.ndarray]) -> None:
+    """The captions with the most statements that the labels deny."""
+    denied = (np.stack([extract(caption) for caption in captions]) * labels < 0).sum(axis=1)
+    report.worst("captions", denied, lambda row: ([face(row)], f"{denied[row]} wrong: {captions[row]}"))

@@ -15,6 +15,7 @@ from captionface.data.caption_pool import CaptionPool
 from captionface.data.photos import captioned
 from captionface.errors import DataError
 from captionface.model.attribute_loss import attribute_loss
+from captionface.reports.report import Report
 from captionface.runtime import checkpoint
 from captionface.runtime.graphs import on_arrays
 from captionface.runtime.processes import gathered
@@ -166,12 +167,14 @@ class GPTFaceTask(FeatureTask):
             losses["attributes"] = attribute_loss(gathered(attribute_logits), gathered(batch["stated"]))
         return {name: getattr(self.config.losses, name) * loss for name, loss in losses.items()}
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         decoder = Decoder(on_arrays(Start(self.model)), on_arrays(Step(self.model)), self.vocabulary, self.exclusions)
         vectors, local = self.held_out.clean
         captions = decoder.describe(vectors, local.astype(np.float32), Decoding())
         bleu4 = metrics.bleu4(captions, [photo.captions for photo in self.held_out.photos])
         figures = metrics.attribute_figures(captions, self.held_out.attributes)
+        if report:
+            metrics.show_errors(report, captions, self.held_out.attributes, lambda i: self.held_out.crops(np.array(i)))
         return {
             "bleu4": bleu4,
             **figures,

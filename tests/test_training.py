@@ -44,7 +44,7 @@ class Regression(Task):
     def forward(self, batch):
         return {"error": (self.model(batch["x"])[:, 0] - batch["x"].sum(1)).square().mean()}
 
-    def validate(self):
+    def validate(self, report=None):
         self.validations += 1
         return {"score": -abs(self.validations.item() - 2), "bias": self.model[2].bias.half().item()}
 

@@ -15,15 +15,18 @@ from captionface.auxiliary.appearance import (
     bucket_of,
 )
 from captionface.data.people import UNKNOWN, Person
-from captionface.data.people_sets import PeopleSet
+from captionface.data.people_sets import PeopleSet, show_traits
 from captionface.errors import DataError
 from captionface.metrics.classification import calibration_error, class_figures, vote_accuracy
 from captionface.metrics.resampling import mean_interval
+from captionface.reports.report import Report
 
 AGE_GROUPS = {"0-9": (0, 10), "10-19": (10, 20), "20-39": (20, 40), "40-59": (40, 60), "60+": (60, np.inf)}
 
 
-def evaluate_appearance(estimator: AppearanceEstimator, labelled: list[Person]) -> dict[str, Any]:
+def evaluate_appearance(
+    estimator: AppearanceEstimator, labelled: list[Person], report: Report | None = None
+) -> dict[str, Any]:
     """Figures for each trait that the estimator and the labels share. A photo without a face is in no class."""
     people = PeopleSet(labelled, estimator.region)
     chances, identities = estimator.estimate(people.crops).chances, people.identities
@@ -45,6 +48,8 @@ def evaluate_appearance(estimator: AppearanceEstimator, labelled: list[Person]) 
         }
     if not errors:
         raise DataError(f"{labelled[0].path.parent}: has no labels of {' or '.join(estimator.traits)}")
+    if report:
+        show_traits(report, people, np.flatnonzero(people.found), {t: chances[t][people.found] for t in errors})
     age = people.labels["age"][:, 0]
     groups = {name: people.labels[t] == i for t in people.labels if t in NAMES for i, name in enumerate(NAMES[t])}
     groups |= {name: (age >= low) & (age < high) for name, (low, high) in AGE_GROUPS.items()}

@@ -13,6 +13,7 @@ from captionface.benchmarks.systems import damaged_batches
 from captionface.encoders.routing import RoutedEncoder
 from captionface.faces import degrade
 from captionface.metrics.resampling import mean_interval
+from captionface.reports.report import Report
 from captionface.text.attributes import NAMES, PRESENT
 from captionface.text.description import Description
 
@@ -20,7 +21,11 @@ RANKS = (1, 5, 10)
 
 
 def evaluate_attributes(
-    encoder: RoutedEncoder, estimator: AttributeEstimator, split: CaptionedSplit, damages: Sequence[str]
+    encoder: RoutedEncoder,
+    estimator: AttributeEstimator,
+    split: CaptionedSplit,
+    damages: Sequence[str],
+    report: Report | None = None,
 ) -> Iterator[dict[str, Any]]:
     """One record for each damage, after two for scale: the commoner value for every face, and the true labels."""
     harms = {name: degrade.named(name) for name in damages}
@@ -54,7 +59,10 @@ def evaluate_attributes(
     yield record("labels", "clean", labels.astype(np.float32))
     for damage, harm in harms.items():
         batches = damaged_batches(split.crops, harm)
-        yield record("estimator", damage, np.concatenate([estimator.estimate(encoder.encode(b)) for _, b in batches]))
+        chances = np.concatenate([estimator.estimate(encoder.encode(batch)) for _, batch in batches])
+        if report and damage == damages[0]:
+            report.attributes(NAMES, labels, chances, lambda row: split.pair(harms[damages[0]], row, row)[1])
+        yield record("estimator", damage, chances)
 
 
 def _recalled(query: Description | None, chances: np.ndarray, row: int) -> np.ndarray:

@@ -18,9 +18,12 @@ from captionface.faces.finder import BATCH
 from captionface.fuser import Fuser
 from captionface.metrics.identification import nearest_class
 from captionface.metrics.resampling import mean_interval
+from captionface.reports.report import SHOWN, Report
 
 
-def evaluate_birds(encoder: RoutedEncoder, fuser: Fuser | None, root: Path) -> Iterator[dict[str, Any]]:
+def evaluate_birds(
+    encoder: RoutedEncoder, fuser: Fuser | None, root: Path, report: Report | None = None
+) -> Iterator[dict[str, Any]]:
     """The training photos get no captions. With "given", a test photo has its first one."""
     if encoder.source.built_in:
         raise UsageError(f"{encoder.source.name} takes only aligned faces; pass --encoder timm:NAME")
@@ -29,7 +32,12 @@ def evaluate_birds(encoder: RoutedEncoder, fuser: Fuser | None, root: Path) -> I
     classes, truth = (np.array([photo.identity for photo in photos]) for photos in (known, probes))
     gallery, embedded = _vectors(encoder, fuser, known, False), _vectors(encoder, fuser, probes, True)
     for system, vectors in embedded.items():
-        right = nearest_class(gallery[system.replace("given", "none")], classes, vectors) == truth
+        named = nearest_class(gallery[system.replace("given", "none")], classes, vectors)
+        right = named == truth
+        if report and system == list(embedded)[-1]:
+            photos = fitted_photos([photo.path for photo in probes], WHOLE)
+            wrong = np.flatnonzero(~right)[:: max(1, int((~right).sum()) // SHOWN)][:SHOWN]
+            report.examples("Some errors", (([photos[i]], f"class {truth[i]}, named {named[i]}") for i in wrong))
         sizes = {"classes": len(set(classes)), "probes": len(truth)}
         figures = {"rank_1": float(right.mean()), "interval": mean_interval(right, truth)}
         yield {"benchmark": "cub", "damage": "clean", "system": system, **sizes, **figures}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
 from captionface.fuser import Fuser
+from captionface.reports.report import Report
 
 
 class CaptionedSplit:
@@ -30,6 +32,9 @@ class CaptionedSplit:
         if len(np.unique(self.identities)) < 2:
             raise DataError(f"{root}: the captioned {split} split shows fewer than two people")
         self.captions = [photo.captions[0] for photo in self.photos]
+
+    def pair(self, harm: degrade.Damage, reference: int, probe: int) -> list[np.ndarray]:
+        return [self.crops[reference], *degrade.damage_rows(self.crops[[probe]], [probe], harm, 0)]
 
     def wrong_captions(self) -> list[str]:
         """For each photo, the caption of a random other person."""
@@ -43,6 +48,7 @@ def evaluate_captioned(
     split: CaptionedSplit,
     damages: Sequence[str],
     describe: Describe | None,
+    report: Report | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Every clean face, without a caption, against every other face as the probe. One record a system and damage."""
     harms = {name: degrade.named(name) for name in damages}
@@ -53,7 +59,10 @@ def evaluate_captioned(
     for damage, harm in harms.items():
         embedded = embed_crops(encoder, fuser, split.crops, split.found, harm, sources)
         for system, probes in embedded.items():
-            references = clean.get(system, clean["none"])
+            references = clean[system if system in clean else "none"]
+            if report:
+                faces = partial(split.pair, harm) if system == ("none" if fuser else "encoder") else None
+                report.all_pairs(system, damage, (references, probes), split.identities, faces)
             yield {
                 "benchmark": split.name,
                 "damage": damage,

@@ -13,6 +13,7 @@ from captionface.benchmarks.systems import damaged_batches
 from captionface.faces import degrade
 from captionface.metrics.resampling import mean_interval
 from captionface.metrics.restoration import psnr, ssim
+from captionface.reports.report import Report
 
 
 def restored_faces(split: CaptionedSplit, damage: str, deblurrer: Deblurrer | None) -> np.ndarray:
@@ -20,13 +21,17 @@ def restored_faces(split: CaptionedSplit, damage: str, deblurrer: Deblurrer | No
     return np.concatenate([deblurrer.crops(batch) if deblurrer else batch for batch in batches])
 
 
-def evaluate_deblur(deblurrers: Mapping[str, Deblurrer], split: CaptionedSplit) -> Iterator[dict[str, Any]]:
+def evaluate_deblur(
+    deblurrers: Mapping[str, Deblurrer], split: CaptionedSplit, report: Report | None = None
+) -> Iterator[dict[str, Any]]:
     """Each also gets the sharp faces, which it should leave alone."""
     sharp, people = split.crops[split.found], split.identities[split.found]
     for damage in ("blur", "clean"):
         for system, deblurrer in (({"input": None} if damage == "blur" else {}) | dict(deblurrers)).items():
             faces = restored_faces(split, damage, deblurrer)[split.found]
             values = psnr(faces, sharp)
+            if report and deblurrer and damage == "blur":
+                report.restorations(values, restored_faces(split, damage, None)[split.found], faces, sharp)
             yield {"system": system, "damage": damage, "faces": len(faces), "psnr": float(values.mean())} | {
                 "interval": mean_interval(values, people),
                 "lowest_psnr": float(values.min()),

@@ -11,15 +11,18 @@ from captionface.auxiliary.expression import EXPRESSIONS, ExpressionReader
 from captionface.data.expressions import ExpressionSet, read_expressions
 from captionface.errors import DataError
 from captionface.metrics.classification import class_figures
+from captionface.reports.report import Report
 
 
-def evaluate_expression(reader: ExpressionReader, path: Path) -> list[dict[str, Any]]:
+def evaluate_expression(reader: ExpressionReader, path: Path, report: Report | None = None) -> list[dict[str, Any]]:
     faces = ExpressionSet(read_expressions(path)["test"], reader.input, path)
     if faces.inputs.shape[1] != reader.width:
         raise DataError(f"{path}: has vectors of {faces.inputs.shape[1]} numbers; {reader.path} reads {reader.width}")
     truth = faces.expressions
     systems = {"majority": np.full_like(truth, np.bincount(truth).argmax())}
-    systems["expression"] = reader.chances(faces.inputs).argmax(axis=1)
+    systems["expression"] = (chances := reader.chances(faces.inputs)).argmax(axis=1)
+    if report:
+        report.classes("expression", EXPRESSIONS, truth, chances, faces.pictures)
     return [
         {"system": system, "samples": len(truth)} | class_figures(truth, predicted, EXPRESSIONS, faces.identities)
         for system, predicted in systems.items()

@@ -21,6 +21,7 @@ from captionface.faces import degrade
 from captionface.fuser import Fuser
 from captionface.metrics.identification import identification_figures
 from captionface.model.thresholds import QUALITIES, Thresholds, quality_of
+from captionface.reports.report import Report
 from captionface.text.description import Description, precedence
 
 FPIR = 0.01
@@ -51,14 +52,31 @@ class Identification:
         if len(self._enrolled) < 2 or not len(self._probes):
             raise DataError(f"{root}: the test split needs two people, and a second photo of one of them")
 
-    def records(self, damages: Sequence[str]) -> Iterator[dict[str, Any]]:
+    def records(self, damages: Sequence[str], report: Report | None = None) -> Iterator[dict[str, Any]]:
         harms = {name: degrade.named(name) for name in damages}
         clean = self._encode(degrade.named("clean"), attributes=True)
         for damage, harm in harms.items():
             probes = clean if damage == "clean" else self._encode(harm, attributes=False)
             for system in probes.vectors:
+                if report:
+                    self._illustrate(report, clean, probes, system, damage)
                 names = {"benchmark": "identification", "damage": damage, "system": system}
                 yield names | {"undetected": int((~self._found).sum())} | self._figures(clean, probes, system)
+
+    def _illustrate(self, report: Report, clean: Encoded, probes: Encoded, system: str, damage: str) -> None:
+        scores = self._scores(clean, probes, system, self._probes, self._enrolled)[0]
+        same = self._people[self._probes, None] == np.arange(len(self._enrolled))
+        report.scores(system, damage, scores[same], scores[~same], 1e-4)
+
+        def faces(pair: int) -> list[np.ndarray]:
+            probe, enrolled = self._probes[pair // scores.shape[1]], self._enrolled[pair % scores.shape[1]]
+            return [
+                self._crops[enrolled],
+                *degrade.damage_rows(self._crops[[probe]], [probe], degrade.named(damage), 0),
+            ]
+
+        if system == "none":
+            report.pair_errors(system, damage, scores.ravel(), same.ravel(), faces)
 
     def _encode(self, harm: degrade.Damage, attributes: bool) -> Encoded:
         parts, estimates = [], [np.zeros((0, 40))]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -20,6 +21,7 @@ from captionface.errors import DataError
 from captionface.faces import degrade
 from captionface.fuser import Fuser
 from captionface.metrics.verification import fold_accuracies
+from captionface.reports.report import Report
 from captionface.runtime.files import place_of, sha256
 
 
@@ -46,12 +48,12 @@ def evaluate_pairs(
     fuser: Fuser | None,
     pairs: Pairs,
     captions: Mapping[str, CaptionSource],
-    damage: str = "clean",
+    damages: Mapping[str, degrade.Damage],
     aligned: bool = False,
     mirror: bool = False,
-) -> list[dict[str, Any]]:
-    """One record for each system. `damage` is done to the second photo of each pair, after alignment."""
-    harm = degrade.named(damage)
+    report: Report | None = None,
+) -> Iterator[dict[str, Any]]:
+    """One record for each damage and system. The damage is done to the second photo of each pair, after alignment."""
     crops, found = _crops(pairs, aligned)
 
     def embed(images: np.ndarray, harm: degrade.Damage) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -59,17 +61,21 @@ def evaluate_pairs(
         texts = {n: [c[row] for row in rows] if isinstance(c, list) else c for n, c in captions.items()}
         return embed_crops(encoder, fuser, crops[rows], found[rows], harm, texts, mirror), places
 
-    if damage == "clean":
-        references, (first, second) = embed(np.stack([pairs.first, pairs.second]), harm)
-        probes = references
-    else:
-        (references, first), (probes, second) = embed(pairs.first, degrade.named("clean")), embed(pairs.second, harm)
-    records = []
-    for system in references:
-        scores = (references[system][first] * probes[system][second]).sum(axis=1)
-        accuracies = fold_accuracies(scores, pairs.same, pairs.folds)
-        records.append(
-            {
+    def faces(harm: degrade.Damage, places: np.ndarray, pair: int) -> list[np.ndarray]:
+        return [crops[pairs.first[pair]], *degrade.damage_rows(crops[pairs.second[[pair]]], places[[pair]], harm, 0)]
+
+    sides = [pairs.first, pairs.second] if "clean" in damages else [pairs.first]
+    references, (first, *clean_second) = embed(np.stack(sides), degrade.named("clean"))
+    for damage, harm in damages.items():
+        probes, second = (references, clean_second[0]) if damage == "clean" else embed(pairs.second, harm)
+        for system in references:
+            scores = (references[system][first] * probes[system][second]).sum(axis=1)
+            accuracies = fold_accuracies(scores, pairs.same, pairs.folds)
+            if report:
+                report.scores(system, damage, scores[pairs.same], scores[~pairs.same], 1e-3)
+                if system == ("none" if fuser else "encoder"):
+                    report.pair_errors(system, damage, scores, pairs.same, partial(faces, harm, second))
+            yield {
                 "damage": damage,
                 "system": system,
                 "mirror": mirror,
@@ -80,8 +86,6 @@ def evaluate_pairs(
                 "accuracy_std": float(accuracies.std()),
                 **verification_figures(scores[pairs.same], scores[~pairs.same], fars=(1e-2, 1e-3)),
             }
-        )
-    return records
 
 
 def _crops(pairs: Pairs, aligned: bool) -> tuple[np.ndarray, np.ndarray]:

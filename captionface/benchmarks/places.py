@@ -20,6 +20,7 @@ from captionface.faces.finder import Face, FaceFinder, frames_of
 from captionface.faces.frame import moved, moved_back
 from captionface.metrics.classification import average_precision
 from captionface.metrics.resampling import mean_interval
+from captionface.reports.report import Report
 
 FAILED = 0.1  # the error above which a face's keypoints count as a failure
 
@@ -43,7 +44,11 @@ def _detected(finder: FaceFinder, shapes: Sequence[Shape]) -> list[tuple[Shape, 
 
 
 def evaluate_keypoints(
-    finder: FaceFinder, network: KeypointFinder, train: Sequence[Shape], test: Sequence[Shape]
+    finder: FaceFinder,
+    network: KeypointFinder,
+    train: Sequence[Shape],
+    test: Sequence[Shape],
+    report: Report | None = None,
 ) -> Iterator[dict[str, Any]]:
     """The mean shape of the training frames, then the network. An undetected face is a failure, and has no error."""
     if test and len(test[0].points) != len(network.scheme.mirror):
@@ -56,6 +61,10 @@ def evaluate_keypoints(
     }
     for system, found in systems.items():
         errors = point_errors(found, np.stack([shape.points for shape in shapes]), network.scheme)
+        if report and system == "keypoints":
+            truth = [moved(s.points[network.scheme.found], f.frame_matrix) for s, f in zip(shapes, faces, strict=True)]
+            own = [moved(points, face.frame_matrix) for points, face in zip(found, faces, strict=True)]
+            report.points(frames_of(faces)[0], truth, own, errors)
         yield {
             "system": system,
             "faces": len(test),
@@ -67,13 +76,14 @@ def evaluate_keypoints(
 
 
 def evaluate_masks(
-    finder: FaceFinder, find: Callable[[list[Face]], list[Mask]], test: Sequence[Marked]
+    finder: FaceFinder, find: Callable[[list[Face]], list[Mask]], test: Sequence[Marked], report: Report | None = None
 ) -> dict[str, Any]:
     """`find` gives each face's likeliest mask. A labelled face that is not detected is wrong in every figure."""
     by_photo: dict[Path, list[Marked]] = defaultdict(list)
     for marked in test:
         by_photo[marked.path].append(marked)
     worn, typed, claims, detected = [], [], [], []
+    seen: list[tuple[np.ndarray | None, str, str, float]] = []  # for the report: frame, label, estimate, confidence
     for path in progress(list(by_photo), "Finding masks"):
         masks = find(faces) if (faces := all_faces(finder, path)) else []
         for marked in by_photo[path]:
@@ -81,6 +91,11 @@ def evaluate_masks(
             chosen = (0 if faces else None) if marked.box is None else labelled_face(boxes, marked.box.reshape(2, 2))
             mask = None if chosen is None else masks[chosen]
             detected.append(mask is not None)
+            if report and mask and chosen is not None:
+                said = mask.type if mask.probability > WORN else "bare"
+                seen.append(
+                    (faces[chosen].frame, marked.kind or "bare", said, max(mask.probability, 1 - mask.probability))
+                )
             worn.append(mask is not None and (mask.probability > WORN) == bool(marked.kind))
             typed += [worn[-1] and mask is not None and mask.type == marked.kind] if marked.kind else []
         unclaimed = [marked.box for marked in by_photo[path] if marked.kind and marked.box is not None]
@@ -91,6 +106,10 @@ def evaluate_masks(
                 del unclaimed[int(np.argmax(overlaps))]
     if not typed:
         raise DataError("the split has no masked face")
+    if report and seen:
+        frames, labels, estimates, sure = map(np.array, zip(*seen, strict=True))
+        names, (truth, chosen_kinds) = np.unique([labels, estimates], return_inverse=True)
+        report.classes("masks", names.tolist(), truth, np.eye(len(names))[chosen_kinds] * sure[:, None], frames)
     photos = np.array([marked.identity for faces in by_photo.values() for marked in faces])
     masked = np.array([bool(marked.kind) for faces in by_photo.values() for marked in faces])
     return {

@@ -13,9 +13,6 @@ from captionface.console import messages, progress
 if TYPE_CHECKING:
     from captionface.analysis import Analysis
 
-SURE = 0.7  # the chance above which the table names an attribute
-UNSAID = {"Attractive", "Male", "No_Beard", "Young"}  # in the table; the JSON has all 40
-
 
 class Region(StrEnum):
     face = "face"
@@ -68,6 +65,8 @@ def analyze(
 
 
 def _cells(result: "Analysis", parts: list[str]) -> dict[str, str]:
+    from captionface.analysis import notable
+
     cells = {"Image": result.image, "Box": " ".join(f"{value:.0f}" for value in result.box)}
     if result.age_interval:
         cells["Age"] = f"{result.age} ({result.age_interval[0]}–{result.age_interval[1]})"
@@ -80,6 +79,5 @@ def _cells(result: "Analysis", parts: list[str]) -> dict[str, str]:
     if "mask" in parts:
         cells["Mask"] = result.mask.type if result.mask else "none"
     if result.attributes:
-        names = (name for name, chance in result.attributes.items() if chance > SURE and name not in UNSAID)
-        cells["Attributes"] = ", ".join(name.replace("_", " ").lower() for name in names)
+        cells["Attributes"] = ", ".join(notable(result.attributes))
     return cells

@@ -45,10 +45,11 @@ def pairs(
     context: typer.Context,
     path: Annotated[Path, typer.Argument(help="An InsightFace .bin file, a list of pairs, or a folder with either.")],
     photos: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Where the listed photos are.")] = None,
-    damage: Annotated[str, typer.Option(help=DAMAGE_HELP)] = "clean",
+    damage: Annotated[list[str] | None, typer.Option(help=f"{DAMAGE_HELP} Repeatable; by default clean.")] = None,
     captions: Annotated[str, typer.Option(metavar="FILE|generated|none", help="For one more row.")] = "generated",
     mirror: Annotated[bool, typer.Option("--mirror", help="Average each vector with its mirror image's.")] = False,
     aligned: shared.Aligned = False,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -60,8 +61,8 @@ def pairs(
     from captionface.data.pair_sets import read_pairs
     from captionface.faces import degrade
 
-    with shared.reporting():
-        degrade.named(damage)
+    with figures.output(str(context.info_name), path, as_json, report) as out:
+        harms = {name: degrade.named(name) for name in damage or ["clean"]}
         name = str(context.info_name)
         listed, model = read_pairs(name, path, photos), CaptionFace(device, weights, encoder)
         sources: dict[str, CaptionSource] = {"none": None}
@@ -70,8 +71,8 @@ def pairs(
         elif captions != "none":
             sources["given"] = given_captions(listed, Path(captions))
         fuser = model.fuser if model.fuses or "given" in sources else None
-        records = evaluate_pairs(model.encoder, fuser, listed, sources, damage, aligned, mirror)
-        figures.show(({"benchmark": name} | record for record in records), figures.verification_cells, as_json)
+        records = evaluate_pairs(model.encoder, fuser, listed, sources, harms, aligned, mirror, out.report)
+        out.show(({"benchmark": name} | record for record in records), figures.verification_cells)
 
 
 for benchmark, subject in PAIRS.items():
@@ -86,6 +87,7 @@ def captioned(
     texts: Annotated[Texts, typer.Option(help="Which of CelebA's captions, and so which photos.")] = Texts.mmceleba,
     damage: Damages = None,
     captions: CaptionsOption = Captions.generated,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -94,18 +96,19 @@ def captioned(
     from captionface import CaptionFace
     from captionface.benchmarks.captioned import CaptionedSplit, evaluate_captioned
 
-    with shared.reporting():
+    with figures.output(str(context.info_name), root, as_json, report) as out:
         model = CaptionFace(device, weights, encoder)
         describe = model.captioner.describe if captions == "generated" else None
         split = CaptionedSplit(root, "test", "table" if context.info_name == "table" else "celeba", texts.value)
         fuser = model.fuser if model.fuses else None
-        records = evaluate_captioned(model.encoder, fuser, split, damage or ["clean", "16px"], describe)
-        figures.show(records, figures.verification_cells, as_json)
+        records = evaluate_captioned(model.encoder, fuser, split, damage or ["clean", "16px"], describe, out.report)
+        out.show(records, figures.verification_cells, plotted=1)
 
 
 @app.command()
 def cub(
     root: Root,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -115,16 +118,17 @@ def cub(
     from captionface import CaptionFace
     from captionface.benchmarks.birds import evaluate_birds
 
-    with shared.reporting():
+    with figures.output("cub", root, as_json, report) as out:
         model = CaptionFace(device, weights, encoder)
-        records = evaluate_birds(model.encoder, model.fuser if model.fuses else None, root)
-        figures.show(records, figures.percent_cells(**{"Rank-1": "rank_1"}), as_json)
+        records = evaluate_birds(model.encoder, model.fuser if model.fuses else None, root, out.report)
+        out.show(records, figures.percent_cells(**{"Rank-1": "rank_1"}))
 
 
 @app.command()
 def captions(
     root: Root,
     damage: Damages = None,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -134,11 +138,10 @@ def captions(
     from gptface import GPTFace
     from gptface.benchmark import evaluate_captions
 
-    with shared.reporting():
-        figures.show(
-            evaluate_captions(GPTFace(device, weights, encoder), root, damage or ["clean", "16px"]),
+    with figures.output("captions", root, as_json, report) as out:
+        out.show(
+            evaluate_captions(GPTFace(device, weights, encoder), root, damage or ["clean", "16px"], out.report),
             figures.caption_cells,
-            as_json,
         )
 
 
@@ -146,6 +149,7 @@ def captions(
 def attributes(
     root: Root,
     damage: Damages = None,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -156,18 +160,19 @@ def attributes(
     from captionface.benchmarks.attributes import evaluate_attributes
     from captionface.benchmarks.captioned import CaptionedSplit
 
-    with shared.reporting():
+    with figures.output("attributes", root, as_json, report) as out:
         model = CaptionFace(device, weights, encoder)
         records = evaluate_attributes(
-            model.encoder, model.attributes, CaptionedSplit(root), damage or ["clean", "16px"]
+            model.encoder, model.attributes, CaptionedSplit(root), damage or ["clean", "16px"], out.report
         )
-        figures.show(records, figures.attribute_cells, as_json)
+        out.show(records, figures.attribute_cells)
 
 
 @app.command()
 def identification(
     root: Root,
     damage: Damages = None,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -177,10 +182,10 @@ def identification(
     from captionface import CaptionFace
     from captionface.benchmarks.identification import Identification
 
-    with shared.reporting():
+    with figures.output("identification", root, as_json, report) as out:
         model = CaptionFace(device, weights, encoder)
         benchmark = Identification(model.encoder, model.fuser, model.attributes, model.thresholds, root)
-        figures.show(benchmark.records(damage or ["clean", "16px"]), figures.identification_cells, as_json)
+        out.show(benchmark.records(damage or ["clean", "16px"], out.report), figures.identification_cells)
 
 
 @app.command()
@@ -188,6 +193,7 @@ def crowd(
     root: Root,
     grids: Annotated[int, typer.Option(min=1, help="How many pictures to search.")] = 200,
     side: Annotated[int, typer.Option(min=2, max=30, help="Faces along each side of a picture.")] = 10,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -197,13 +203,10 @@ def crowd(
     from captionface import CaptionFace
     from captionface.benchmarks.crowd import evaluate_crowd
 
-    with shared.reporting():
+    with figures.output("crowd", root, as_json, report) as out:
         record = evaluate_crowd(CaptionFace(device, weights, encoder).embed, root, grids, side)
-        if as_json:
-            shared.print_json(record)
-        else:
-            row = (grids, f"{100 * record['accuracy']:.1f}", f"{record['median_seconds']:.2f}")
-            shared.print_table(("Grids", "Found", "Seconds a grid"), [row])
+        row = (grids, f"{100 * record['accuracy']:.1f}", f"{record['median_seconds']:.2f}")
+        out.show_one(record, ("Grids", "Found", "Seconds a grid"), [row])
 
 
 @app.command()

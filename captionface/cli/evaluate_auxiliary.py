@@ -39,6 +39,7 @@ def appearance(
         str, typer.Option(metavar="NAME|FILE", help="appearance, periocular-age, periocular-gender, or your weights.")
     ] = "appearance",
     split: Annotated[Splits, typer.Option()] = Splits.test,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
 ) -> None:
@@ -48,19 +49,17 @@ def appearance(
     from captionface.data.people_sets import read_people
     from captionface.runtime.trained import MODELS, SHIPPED
 
-    with shared.reporting():
+    with figures.output("appearance", path, as_json, report) as out:
         estimator = AppearanceEstimator(SHIPPED / f"{model}.safetensors" if model in MODELS else Path(model), device)
-        record = evaluate_appearance(estimator, read_people(path, layout.value)[split.value])
-        if as_json:
-            shared.print_json({"benchmark": layout.value, "split": split.value} | record)
-        else:
-            figures.show_traits(record)
+        record = evaluate_appearance(estimator, read_people(path, layout.value)[split.value], out.report)
+        out.show_one({"benchmark": layout.value, "split": split.value} | record, *figures.trait_table(record))
 
 
 @app.command()
 def keypoints(
     root: Annotated[Path, typer.Argument(metavar="PATH", help="The data set's folder.")],
     layout: Annotated[Points, typer.Option(help="How its points are saved.")] = Points.ibug,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -70,15 +69,18 @@ def keypoints(
     from captionface.benchmarks.places import evaluate_keypoints
     from captionface.data.shapes import read_shapes
 
-    with shared.reporting():
+    with figures.output("keypoints", root, as_json, report) as out:
         model, splits = CaptionFace(device, weights), read_shapes(root, layout.value)
-        records = evaluate_keypoints(model.finder, model.analyzer.keypoints(), splits["train"], splits["test"])
-        figures.show(records, figures.percent_cells(Error="error", Failures="failures"), as_json)
+        records = evaluate_keypoints(
+            model.finder, model.analyzer.keypoints(), splits["train"], splits["test"], out.report
+        )
+        out.show(records, figures.percent_cells(Error="error", Failures="failures"))
 
 
 @app.command()
 def masks(
     path: Annotated[Path, typer.Argument(help="A folder of Pascal VOC files, or AI Blitz's CSV.")],
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -88,10 +90,12 @@ def masks(
     from captionface.benchmarks.places import evaluate_masks
     from captionface.data.masks import read_masks
 
-    with shared.reporting():
+    with figures.output("masks", path, as_json, report) as out:
         model, faces = CaptionFace(device, weights), read_masks(path, "voc" if path.is_dir() else "blitz")["test"]
-        record = {"system": "masks"} | evaluate_masks(model.finder, model.analyzer.masks().candidates, faces)
-        figures.show([record], figures.percent_cells(Worn="worn", Type="type", AP="average_precision"), as_json)
+        record = {"system": "masks"} | evaluate_masks(
+            model.finder, model.analyzer.masks().candidates, faces, out.report
+        )
+        out.show([record], figures.percent_cells(Worn="worn", Type="type", AP="average_precision"))
 
 
 @app.command()
@@ -100,6 +104,7 @@ def expression(
     cross_validate: Annotated[
         bool, typer.Option("--cross-validate", help="Instead, compare an SVC and a small network on the train split.")
     ] = False,
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -108,19 +113,20 @@ def expression(
     from captionface import CaptionFace
     from captionface.benchmarks.expression import evaluate_expression
 
-    with shared.reporting():
+    with figures.output("expression", path, as_json, report) as out:
         if cross_validate:
             from captionface.training import cross_validation
 
             records = list(cross_validation.cross_validate(path))
         else:
-            records = evaluate_expression(CaptionFace(device, weights).analyzer.expression(), path)
-        figures.show(records, figures.percent_cells(**{"Weighted F1": "weighted_f1"}), as_json)
+            records = evaluate_expression(CaptionFace(device, weights).analyzer.expression(), path, out.report)
+        out.show(records, figures.percent_cells(**{"Weighted F1": "weighted_f1"}))
 
 
 @app.command()
 def deblur(
     root: Annotated[Path, typer.Argument(metavar="PATH", help="CelebA's folder, or your table.")],
+    report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
@@ -130,7 +136,7 @@ def deblur(
     from captionface.benchmarks.captioned import CaptionedSplit
     from captionface.benchmarks.deblur import evaluate_deblur
 
-    with shared.reporting():
+    with figures.output("deblur", root, as_json, report) as out:
         split = CaptionedSplit(root, layout="celeba" if root.is_dir() else "table")
-        records = evaluate_deblur({"deblur": CaptionFace(device, weights).deblurrer}, split)
-        figures.show(records, lambda r: {"PSNR": f"{r['psnr']:.2f}", "SSIM": f"{r['ssim']:.3f}"}, as_json)
+        records = evaluate_deblur({"deblur": CaptionFace(device, weights).deblurrer}, split, out.report)
+        out.show(records, lambda r: {"PSNR": f"{r['psnr']:.2f}", "SSIM": f"{r['ssim']:.3f}"})

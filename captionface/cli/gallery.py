@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Keep a gallery of faces to search.", no_args_is_help=True)
 
 Folder = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's folder.")]
-WORDS = {"Male": ("female", "male"), "No_Beard": ("beard", "no beard")}
-ADJECTIVES = {"Attractive", "Bald", "Blurry", "Chubby", "Mouth_Slightly_Open", "Smiling", "Young"}
 
 
 def _open(folder: Path, device: str = "cpu", weights: Path | None = None, encoder: str = "sface") -> "Gallery":
@@ -136,6 +134,7 @@ def search(
     text: Annotated[list[str] | None, typer.Option(help="A description: one for all, or one for each --image.")] = None,
     k: Annotated[int, typer.Option("-k", help="Hits for each query.")] = 10,
     fpir: Annotated[float, typer.Option(help="The share of searches in which a stranger may match.")] = 0.01,
+    sheet: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the hits.")] = None,
     face: shared.FaceOption = shared.FaceChoice.main,
     aligned: shared.Aligned = False,
     as_json: shared.Json = False,
@@ -145,6 +144,8 @@ def search(
 ) -> None:
     """Find faces by a photo, a description, or both. A description narrows a list; it identifies nobody."""
     from captionface import Query
+    from captionface.faces.save import check_target, save_picture
+    from captionface.gallery.thumbnails import MAX_TILES, hits_sheet
 
     with shared.reporting() as outcome, _open(folder, device, weights, encoder) as gallery:
         images, texts = image or [], text or []
@@ -152,11 +153,22 @@ def search(
             raise UsageError(f"{len(texts)} --text for {len(images)} --image: give one for all, or one for each")
         queries = [Query(one, texts[i % len(texts)] if texts else None) for i, one in enumerate(images)]
         queries = queries or [Query(text=one) for one in texts] or [Query()]
+        if sheet:
+            check_target(sheet, {Path(one).resolve() for one in images})
+        drawn: list[Result] = []
+        tiles = 0
         choice: Choice = "all" if face == "all" else "main"
         for result in gallery.search_many(queries, k=k, fpir=fpir, face=choice, aligned=aligned, on_error=outcome.fail):
             if result.image and face == "main":
                 shared.note_other_faces(result.image, result.faces_in_image)
             _show(result, as_json)
+            tiles += 1 + len(result.hits)
+            drawn += [result] if sheet and tiles <= MAX_TILES else []
+        if sheet and tiles > MAX_TILES:
+            raise UsageError(f"{sheet}: a sheet holds {MAX_TILES:,} faces; lower -k, or ask for fewer photos")
+        if sheet and drawn:
+            save_picture(hits_sheet(drawn), sheet)
+            _say(f"Wrote {sheet}")
 
 
 def _show(result: "Result", as_json: bool) -> None:
@@ -179,7 +191,9 @@ def _show(result: "Result", as_json: bool) -> None:
 
 
 def _verdict(result: "Result") -> str:
-    read_as = ", ".join(_in_words(name, present) for name, present in result.understood.items())
+    from captionface.text.attributes import in_words
+
+    read_as = ", ".join(in_words(name, present) for name, present in result.understood.items())
     if result.image is None:
         return f"Read as: {read_as}. " + (
             "These faces fit; that identifies nobody." if result.hits else "No face fits."
@@ -190,8 +204,3 @@ def _verdict(result: "Result") -> str:
     if result.text is None:
         return verdict
     return f"{verdict}. " + (f"Read as: {read_as}." if read_as else "The text states nothing that the model knows.")
-
-
-def _in_words(attribute: str, present: bool) -> str:
-    words = attribute.lower().removeprefix("wearing_").replace("_", " ")
-    return WORDS.get(attribute, (f"not {words}" if attribute in ADJECTIVES else f"no {words}", words))[present]

@@ -1,15 +1,17 @@
 """The `captionface` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 from captionface import commands as shared
-from captionface.cli import analyze, deblur, evaluate, gallery, recognise, training
+from captionface.cli import analyze, deblur, evaluate, gallery, recognise, training, viewing
 
 app = shared.new_app("Recognise faces with the help of text.")
 app.command()(recognise.verify)
 app.command()(recognise.embed)
 app.command()(analyze.analyze)
 app.command()(deblur.deblur)
+app.command()(viewing.explain)
 app.add_typer(gallery.app, name="index")
 app.command()(gallery.search)
 app.add_typer(evaluate.app, name="evaluate")
 app.command()(training.train)
 app.command()(training.runs)
+app.command()(viewing.ui)

@@ -85,6 +85,11 @@ class ExpressionSet:
         self.identities = np.array([sample.identity for sample in samples])
         self.inputs = _of_photos(paths, input, device) if paths else np.array([sample.source for sample in samples])
 
+    @property
+    def pictures(self) -> np.ndarray | None:
+        """The grey faces at twice their size, if the inputs are those."""
+        return self.inputs.repeat(2, axis=1).repeat(2, axis=2) if self.inputs.ndim == 3 else None
+
 
 def _of_photos(paths: list[Path], input: Input, device: str) -> np.ndarray:
     """The photos are cropped to the face already, so one in which none is detected is cut at the usual place."""

@@ -43,6 +43,10 @@ class FaceSet:
     def damaged(self, rows: range | np.ndarray, damage: Damage, seed: int = 0) -> np.ndarray:
         return damage_rows(self.crops(rows), rows, damage, seed)
 
+    def pair(self, rows: np.ndarray, damage: Damage, reference: int, probe: int) -> list[np.ndarray]:
+        """A clean and a damaged face, by their places among these rows."""
+        return [*self.crops(rows[[reference]]), *self.damaged(rows[[probe]], damage)]
+
     @cached_property
     def clean(self) -> list[np.ndarray]:
         """The frozen encoder's vectors and local maps."""

@@ -7,15 +7,17 @@ from typing import Literal
 
 import numpy as np
 
-from captionface.auxiliary.appearance import CUTS, SIZES, Region, Trait
+from captionface.auxiliary.appearance import BUCKETS, CUTS, SIZES, Region, Trait, age_quantile, bucket_of
+from captionface.auxiliary.appearance import NAMES as CLASS_NAMES
 from captionface.data.blitz import read_blitz_ages
 from captionface.data.cache import aligned_crops, files_key, fitted_photos
 from captionface.data.celeba import read_celeba
-from captionface.data.people import Person
+from captionface.data.people import UNKNOWN, Person
 from captionface.data.splits import Splits
 from captionface.data.ubipr import read_ubipr
 from captionface.data.utkface import read_utkface
 from captionface.errors import DataError
+from captionface.reports.report import Report
 from captionface.text.attributes import NAMES, PRESENT
 
 Layout = Literal["utkface", "celeba", "ubipr", "blitz"]
@@ -54,3 +56,19 @@ class PeopleSet:
 
     def __len__(self) -> int:
         return len(self.people)
+
+
+def show_traits(report: Report, people: PeopleSet, rows: np.ndarray, chances: dict[Trait, np.ndarray]) -> None:
+    """Each trait's confusion matrix and worst errors. `chances` are those of these rows."""
+    for trait, values in chances.items():
+        known = (people.labels[trait][rows] != UNKNOWN).reshape(len(rows), -1)[:, 0]
+        labels, faces = people.labels[trait][rows[known]], people.crops[rows[known]]
+        if trait == "age":
+            _show_ages(report, labels.mean(axis=1), age_quantile(values[known]), faces)
+        else:
+            report.classes(trait, CLASS_NAMES[trait], labels, values[known], faces)
+
+
+def _show_ages(report: Report, truth: np.ndarray, ages: np.ndarray, faces: np.ndarray) -> None:
+    report.confusion("age", BUCKETS, bucket_of(truth), bucket_of(ages))
+    report.worst("age", abs(ages - truth), lambda i: ([faces[i]], f"labelled {truth[i]:.0f}; estimated {ages[i]}"))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
+import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +53,36 @@ def is_one_image(images: object) -> bool:
 
 def load_image(image: ImageInput, limit: int = MAX_PIXELS) -> np.ndarray:
     """uint8 RGB [height, width, 3], turned as its EXIF orientation says. The content decides the format."""
-    name = name_of(image)
+    with _opened(image, name_of(image), limit) as picture:
+        return _to_rgb(ImageOps.exif_transpose(picture, in_place=picture is not image) or picture)
+
+
+def load_reduced(path: str, scale: float) -> tuple[np.ndarray, float]:
+    """The photo at that scale or a larger one, whichever is quickest to decode, and the scale that it is at."""
+    with _opened(path, path) as picture:
+        width = picture.width
+        picture.draft(None, (math.ceil(scale * width), math.ceil(scale * picture.height)))
+        return _to_rgb(ImageOps.exif_transpose(picture)), picture.width / width
+
+
+def decode(name: str, content: bytes) -> Image.Image:
+    """A file's content as an upright RGB image, which results and errors call `name`."""
+    with _opened(io.BytesIO(content), name) as picture:
+        decoded = Image.fromarray(_to_rgb(ImageOps.exif_transpose(picture)))
+    decoded.filename = name  # type: ignore[attr-defined]
+    return decoded
+
+
+def colour_profile(image: ImageInput) -> bytes | None:
+    """The image's ICC profile, if it has one for RGB values."""
+    with _opened(image, name_of(image)) as picture:
+        profile = picture.info.get("icc_profile")
+    return profile if profile and profile[16:20] == b"RGB " else None
+
+
+@contextmanager
+def _opened(image: ImageInput | io.BytesIO, name: str, limit: int = MAX_PIXELS) -> Iterator[Image.Image]:
+    """Whatever goes wrong in decoding it, inside the block too, becomes an ImageError."""
     too_large = f"{name}: larger than {limit // 10**6} megapixels"
     try:
         with warnings.catch_warnings():
@@ -62,7 +93,7 @@ def load_image(image: ImageInput, limit: int = MAX_PIXELS) -> np.ndarray:
                     raise ImageError(too_large)
                 if not picture.width * picture.height:
                     raise ImageError(f"{name}: has no pixels")
-                return _to_rgb(ImageOps.exif_transpose(picture, in_place=picture is not image) or picture)
+                yield picture
             finally:
                 if picture is not image:
                     picture.close()
@@ -71,23 +102,15 @@ def load_image(image: ImageInput, limit: int = MAX_PIXELS) -> np.ndarray:
     except IsADirectoryError:
         raise ImageError(f"{name}: a folder, where a photo or a folder with photos is needed") from None
     except UnidentifiedImageError:
-        cause = "not an image in a supported format" if Path(name).stat().st_size else "the file is empty"
+        size = image.getbuffer().nbytes if isinstance(image, io.BytesIO) else Path(name).stat().st_size
+        cause = "not an image in a supported format" if size else "the file is empty"
         raise ImageError(f"{name}: {cause}") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # each decoder has its own
         cause = getattr(error, "strerror", None) or f"damaged image ({' '.join(str(error).split())})"
         raise ImageError(f"{name}: {cause}") from error
 
 
-def colour_profile(image: ImageInput) -> bytes | None:
-    """The ICC profile of an image that has been loaded, if it is one for RGB values."""
-    picture = _open(image)
-    profile = picture.info.get("icc_profile")
-    if picture is not image:
-        picture.close()
-    return profile if profile and profile[16:20] == b"RGB " else None
-
-
-def _open(image: ImageInput) -> Image.Image:
+def _open(image: ImageInput | io.BytesIO) -> Image.Image:
     if isinstance(image, Image.Image):
         return image
     if not isinstance(image, np.ndarray):

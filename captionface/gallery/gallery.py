@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Self
 
 from captionface.data.labels import tidy
+from captionface.embeddings import Embeddings
 from captionface.errors import OnError, UsageError, raise_it
 from captionface.faces.finder import Choice, check_choice
-from captionface.gallery import rebuilding, removing
+from captionface.gallery import browsing, rebuilding, removing
 from captionface.gallery.adding import Adder, Change
 from captionface.gallery.database import FORMAT
 from captionface.gallery.index import Index
@@ -79,13 +80,14 @@ class Gallery:
         images: PathLike | Iterable[PathLike] = (),
         *,
         people: str | Iterable[str] = (),
+        faces: Iterable[int] = (),
         on_error: OnError | None = None,
     ) -> removing.Removed:
-        """Remove photos, folders of them, and the faces of named people. The photos' own files are not touched."""
+        """Remove photos, folders of them, named people, and faces by their ids. No photo's own file is touched."""
         images = [images] if isinstance(images, str | os.PathLike) else images
         with self._changing() as record:
             return removing.remove(
-                record, images, [people] if isinstance(people, str) else people, on_error or raise_it
+                record, images, [people] if isinstance(people, str) else people, list(faces), on_error or raise_it
             )
 
     def rebuild(self, *, drop_missing: bool = False) -> rebuilding.Rebuilt:
@@ -123,6 +125,26 @@ class Gallery:
     ) -> Iterator[Result]:
         """As `search`, with a result for each chosen face of each query, in their order."""
         return Searcher(*self._open(), self.model, k, fpir).run(queries, face, aligned, on_error or raise_it)
+
+    def faces(self, person: str | None = None, *, limit: int = 100) -> list[browsing.Entry]:
+        """The faces that were added last, of everyone or of one person."""
+        with (record := self._open()[0]).reading():
+            return browsing.latest(record, person, limit)
+
+    def face(self, face: int) -> browsing.Entry:
+        with (record := self._open()[0]).reading():
+            return browsing.entry(record, *browsing.stored(record, [face]))
+
+    def embedded(self, face: int) -> Embeddings:
+        """The face with this id, to `search` for more of that person. Its photo is not needed."""
+        with (record := self._open()[0]).reading():
+            record.check_fingerprint(self.model.fingerprint)
+            return browsing.embedded(record, face)
+
+    def name(self, faces: Iterable[int], person: str | None) -> None:
+        """Give the faces with these ids a name, or take theirs away."""
+        with (record := self._open()[0]).writing():
+            browsing.name(record, list(faces), person)
 
     def info(self) -> Info:
         record = self._open()[0]

@@ -103,8 +103,10 @@ class Record(Database):
         rows = self.execute(f"SELECT vector FROM faces WHERE id IN {AMONG} ORDER BY id", [json.dumps(ids.tolist())])
         return ids[np.argsort(-(stacked([blob for (blob,) in rows]).astype(np.float32) @ vector))[:count]]
 
-    def places_of_face(self, face: int | None) -> list[str]:
-        return self.places(self.execute("SELECT photo FROM faces WHERE id = ?", [face]).fetchone()[0])
+    def image_of(self, face: int | None) -> str:
+        """A path of the face's photo; of several, one that exists."""
+        places = self.places(self.execute("SELECT photo FROM faces WHERE id = ?", [face]).fetchone()[0])
+        return max(places, key=os.path.exists) if len(places) > 1 else places[0]
 
     def count_photos(self) -> int:
         return int(self.execute("SELECT count(*) FROM photos").fetchone()[0])

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from captionface.data.labels import tidy
 from captionface.errors import DataError, OnError
 from captionface.faces.load import expand, file_digest
+from captionface.gallery.browsing import stored
 from captionface.gallery.index import delete_files
 from captionface.gallery.record import Record
 from captionface.runtime.files import place_of
@@ -17,6 +18,7 @@ from captionface.runtime.files import place_of
 DROP_UNNAMED = """
 DELETE FROM photos WHERE id = ? AND NOT EXISTS (SELECT 1 FROM faces WHERE photo = photos.id AND person NOTNULL)
 """
+DROP_FACELESS = "DELETE FROM photos WHERE id = ? AND NOT EXISTS (SELECT 1 FROM faces WHERE photo = photos.id)"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,11 @@ class Removed:
 
 
 def remove(
-    record: Record, images: Iterable[str | os.PathLike[str]], people: Iterable[str], on_error: OnError
+    record: Record,
+    images: Iterable[str | os.PathLike[str]],
+    people: Iterable[str],
+    ids: Sequence[int],
+    on_error: OnError,
 ) -> Removed:
     def counts() -> tuple[int, int]:
         return record.count_photos(), record.count()
@@ -36,13 +42,16 @@ def remove(
         before, changes = counts(), record.version
         # All is looked up before anything goes, so that two arguments may name the same photo.
         places = {place for image in images for place in _places(record, os.fspath(image), on_error)}
-        faces = [face for person in people for face in _faces(record, person, on_error)]
+        named = [face for person in people for face in _faces(record, person, on_error)]
+        stored(record, ids)
+        faces = named + [record.execute("SELECT id, photo FROM faces WHERE id = ?", [face]).fetchone() for face in ids]
         photos = {photo.id for place in places if (photo := record.photo_at(place)[0])}
         for place in places:
             record.unlink(place)
         record.drop_if_pathless(photos)
         record.executemany("DELETE FROM faces WHERE id = ?", [[face] for face, _ in faces])
-        record.executemany(DROP_UNNAMED, [[photo] for _, photo in faces])
+        record.executemany(DROP_UNNAMED, [[photo] for _, photo in named])
+        record.executemany(DROP_FACELESS, [[photo] for _, photo in faces])
         if record.version != changes:
             record.execute("UPDATE state SET index_file = NULL, scrubbed = 0")
             delete_files(record.folder)  # before the commit: a missing index is made again, but a stale one would tell

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from captionface.embeddings import Embeddings
 from captionface.errors import DataError, DescriptionError, OnError, UsageError
 from captionface.faces.finder import BATCH, Box, Choice, Face
 from captionface.fuser import has_text
+from captionface.gallery.browsing import Entry, entry, rounded
 from captionface.gallery.index import Index, Part
 from captionface.gallery.inputs import Source, checked, is_saved
 from captionface.gallery.record import Record, StoredFace, stacked
@@ -33,12 +33,8 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Hit:
-    image: str
-    box: Box
+class Hit(Entry):
     score: float  # the likeness of the two faces; without a query face, how well the description fits
-    person: str | None
-    caption: str | None
     match: bool | None  # whether the score is above the threshold; None without a query face
     threshold: float | None
     fits: bool | None  # whether the description fits; None without one
@@ -122,7 +118,7 @@ class Searcher:
             quality, captioned = int(quality_of(embedded.details["damage"][row])), has_text(embedded.captions[row])
             thresholds = self._model.thresholds.in_gallery(self._fpir, size, quality, captioned)
             hits = self._ranked(self._record.faces(ids), embedded.embeddings[row], thresholds, description)
-            where = embedded.paths[row], _box(embedded.boxes[row]), embedded.faces_in_image[row]
+            where = embedded.paths[row], rounded(embedded.boxes[row]), embedded.faces_in_image[row]
             results.append(Result(*where, text, description.understood if description else {}, hits))
         return results
 
@@ -165,11 +161,5 @@ class Searcher:
         return Result(None, None, 0, probe.text, probe.description.understood, hits)
 
     def _hit(self, face: StoredFace, score: float, threshold: float | None, fits: bool | None) -> Hit:
-        places = self._record.places_of_face(face.id)
-        image = max(places, key=os.path.exists) if len(places) > 1 else places[0]
         match = None if threshold is None else score > threshold
-        return Hit(image, _box(face.box), score, face.person, face.caption, match, threshold, fits)
-
-
-def _box(corners: np.ndarray) -> Box:
-    return tuple(corners.astype(float).round(1).tolist())
+        return Hit(**vars(entry(self._record, face)), score=score, match=match, threshold=threshold, fits=fits)

@@ -135,3 +135,18 @@ def resampled_tars(references: np.ndarray, probes: np.ndarray, identities: np.nd
         if pairs and drawn[owners].any():
             tars.append(np.average(genuine > highest[min(rank, len(highest) - 1)], weights=drawn[owners]))
     return np.array(tars)
+
+
+def worst_pairs(references: np.ndarray, probes: np.ndarray, identities: np.ndarray, count: int) -> list[np.ndarray]:
+    """The reference's row, the probe's row and the score of the lowest genuine and the highest impostor pairs.
+
+    Each reference is in at most one of either kind, so that one wrongly labelled photo does not fill the list.
+    """
+    kinds: tuple[list[np.ndarray], list[np.ndarray]] = [], []
+    for rows, scores, *masks in _blocks(references, probes, np.unique(identities, return_inverse=True)[1]):
+        for found, mask, sign in zip(kinds, masks, (-1, 1), strict=True):
+            badness = np.where(mask & ~np.isnan(scores), sign * scores, -np.inf)
+            found.append(np.column_stack([badness.max(axis=1), rows, badness.argmax(axis=1)]))
+    ranked = (part[np.argsort(-part[:, 0], kind="stable")[:count]] for part in map(np.concatenate, kinds))
+    first, second = np.concatenate([part[np.isfinite(part[:, 0]), 1:] for part in ranked]).astype(int).T
+    return [first, second, (references[first] * probes[second]).sum(axis=1)]

@@ -9,3 +9,11 @@ NAMES = (
     *("Wearing_Necklace", "Wearing_Necktie", "Young"),
 )
 PRESENT, ABSENT, NOT_MENTIONED = 1, -1, 0
+
+WORDS = {"Male": ("female", "male"), "No_Beard": ("beard", "no beard")}
+ADJECTIVES = {"Attractive", "Bald", "Blurry", "Chubby", "Mouth_Slightly_Open", "Smiling", "Young"}
+
+
+def in_words(attribute: str, present: bool) -> str:
+    words = attribute.lower().removeprefix("wearing_").replace("_", " ")
+    return WORDS.get(attribute, (f"not {words}" if attribute in ADJECTIVES else f"no {words}", words))[present]

@@ -16,10 +16,11 @@ from captionface.auxiliary.appearance_network import AppearanceNetwork, Appearan
 from captionface.data.cache import cached_rows
 from captionface.data.features import inference_device
 from captionface.data.people import UNKNOWN
-from captionface.data.people_sets import Layout, PeopleSet, read_people
+from captionface.data.people_sets import Layout, PeopleSet, read_people, show_traits
 from captionface.errors import DataError, UsageError, WeightsError
 from captionface.faces.augment import vary_colours
 from captionface.faces.degrade import jitter
+from captionface.reports.report import Report
 from captionface.runtime.files import digest
 from captionface.runtime.graphs import on_arrays
 from captionface.runtime.settings import Share
@@ -113,12 +114,15 @@ class AppearanceTask(Task):
                 result[f"soft_{trait}"] = alpha * soft.mean()
         return result
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         people, estimate = self.held_out, on_arrays(self.model)
         rows = np.flatnonzero(people.found)[: self.config.validation_faces]
         parts = (estimate(people.crops[part])[1:] for part in np.array_split(rows, -(-len(rows) // 32)))
         figures, score = {}, 0.0
-        for trait, chances in zip(self.config.shape.traits, map(np.concatenate, zip(*parts, strict=True)), strict=True):
+        estimates = dict(zip(self.config.shape.traits, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+        if report:
+            show_traits(report, people, rows, estimates)
+        for trait, chances in estimates.items():
             labels = people.labels[trait][rows]
             if trait == "age":
                 figures["age_mae"] = float(abs(age_quantile(chances) - labels.mean(1)).mean())

@@ -13,9 +13,10 @@ from torch import Tensor
 from captionface.auxiliary.attribute_network import AttributeNetwork, AttributeShape
 from captionface.auxiliary.attributes import thumbnails
 from captionface.model.attribute_loss import attribute_loss
+from captionface.reports.report import Report
 from captionface.runtime.graphs import on_arrays
 from captionface.runtime.settings import Share
-from captionface.text.attributes import PRESENT
+from captionface.text.attributes import NAMES, PRESENT
 from captionface.training.feature_task import FeatureConfig, FeatureTask
 from captionface.training.task import Batch, epoch_rows
 
@@ -58,10 +59,13 @@ class AttributeTask(FeatureTask):
         votes = self.model.votes(batch["vector"], batch["local"].float(), batch["thumbnail"])
         return {"attributes": attribute_loss(votes, batch["labels"].expand_as(votes))}
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         faces, estimate = self.held_out, on_arrays(self.model)
         parts = np.array_split(np.arange(len(faces)), max(1, len(faces) // 128))
         chances = [
             estimate(*(array[rows] for array in faces.clean), thumbnails(faces.crops(rows)))[0] for rows in parts
         ]
+        if report:
+            labels = faces.attributes == PRESENT
+            report.attributes(NAMES, labels, np.concatenate(chances), lambda row: faces.crops(np.array(row)))
         return {"score": float(np.mean((np.concatenate(chances) > 0.5) == (faces.attributes == PRESENT)))}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from captionface.encoders.branch import DegradedFaceBranch
 from captionface.encoders.sface import SFace
 from captionface.faces import degrade
 from captionface.metrics.verification import all_pairs, tar_at_far
+from captionface.reports.report import Report
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
 
@@ -85,7 +87,7 @@ class BranchTask(Task):
             "damage": F.l1_loss(estimate, F.pad(damage.clamp(0, 1), (0, len(batch["unharmed"])))),
         }
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         faces = self.held_out
         rows = np.argsort(faces.identities, kind="stable")[: self.config.validation_faces]
         parts = np.array_split(rows, max(1, len(rows) // 32))
@@ -94,5 +96,8 @@ class BranchTask(Task):
         for name, damage in damages.items():
             probes = np.concatenate([encode(self.model.encoder, faces.damaged(part, damage))[0] for part in parts])
             pairs = all_pairs(faces.clean[0][rows], probes, faces.identities[rows])
+            if report:
+                sides = faces.clean[0][rows], probes
+                report.all_pairs("branch", name, sides, faces.identities[rows], partial(faces.pair, rows, damage))
             figures[f"tar/{name}"] = tar_at_far(*pairs, 1e-4).tar
         return {**figures, "score": float(np.mean(list(figures.values())))}

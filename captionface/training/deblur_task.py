@@ -19,6 +19,7 @@ from captionface.faces.align import SIZE
 from captionface.faces.degrade import random_blur
 from captionface.faces.load import load_image
 from captionface.metrics.restoration import psnr
+from captionface.reports.report import Report
 from captionface.runtime.graphs import on_arrays
 from captionface.runtime.settings import Share
 from captionface.training.config import TrainConfig
@@ -74,14 +75,17 @@ class DeblurTask(Task):
         errors = (self.model(batch["blurred"])[0] - batch["sharp"]).square().mean((1, 2, 3))
         return {"error": (errors + FLOOR).log().mean()}
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         def restored(crops: np.ndarray) -> np.ndarray:
             parts = [on_arrays(self.model)(part)[0] for part in np.array_split(crops, -(-len(crops) // 16))]
             return np.concatenate(parts).round().clip(0, 255).astype(np.uint8)
 
         rows = np.random.default_rng(0).permutation(len(self.held_out))[: self.config.validation_faces]
         sharp, blurred = self.held_out.crops(rows), self.held_out.damaged(rows, random_blur)
-        given, score, kept = (float(psnr(one, sharp).mean()) for one in (blurred, restored(blurred), restored(sharp)))
+        sharper = restored(blurred)
+        if report:
+            report.restorations(psnr(sharper, sharp), blurred, sharper, sharp)
+        given, score, kept = (float(psnr(one, sharp).mean()) for one in (blurred, sharper, restored(sharp)))
         return {"psnr": score, "gain": score - given, "sharp_psnr": kept, "score": score}
 
 

@@ -13,13 +13,14 @@ from sklearn.metrics import f1_score
 from torch import Tensor
 from torch.nn import functional as F
 
-from captionface.auxiliary.expression import SIDE, Input
+from captionface.auxiliary.expression import EXPRESSIONS, SIDE, Input
 from captionface.auxiliary.expression_network import ExpressionNetwork
 from captionface.data.expressions import ExpressionSet, read_expressions
 from captionface.data.features import inference_device
 from captionface.errors import DataError
 from captionface.faces import augment
 from captionface.faces.frame import framed
+from captionface.reports.report import Report
 from captionface.runtime.graphs import on_arrays
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
@@ -85,9 +86,12 @@ class ExpressionTask(Task):
             "expression": F.nll_loss(self.model.grouped(logits).add(1e-6).log(), batch["expressions"]),
         }
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         rows = self.held_out_rows
         parts = (on_arrays(self.model)(self.held_out.inputs[p])[0] for p in np.array_split(rows, -(-len(rows) // 64)))
-        predicted = np.concatenate(list(parts)).argmax(axis=1)
-        score = float(f1_score(self.held_out.expressions[rows], predicted, average="weighted"))
+        truth, chances = self.held_out.expressions[rows], np.concatenate(list(parts))
+        if report:
+            pictures = self.held_out.pictures
+            report.classes("expression", EXPRESSIONS, truth, chances, None if pictures is None else pictures[rows])
+        score = float(f1_score(truth, chances.argmax(axis=1), average="weighted"))
         return {"weighted_f1": score, "score": score}

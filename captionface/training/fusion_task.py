@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,10 +18,14 @@ from captionface.data.features import inference_device, training_device
 from captionface.data.photos import captioned
 from captionface.data.texts import TextFeatures, TextIds
 from captionface.data.views import Views
+from captionface.faces import degrade
 from captionface.metrics.identification import nearest_class
 from captionface.metrics.verification import all_pairs, tar_at_far
 from captionface.model.network import CaptionFaceNetwork, CaptionFaceShape
 from captionface.model.objective import LossOptions, LossWeights, Objective, extra_tokens
+from captionface.reports.charts import against_damage
+from captionface.reports.names import SYSTEMS
+from captionface.reports.report import Report
 from captionface.runtime.files import sha256
 from captionface.runtime.settings import Share
 from captionface.runtime.weights import MINILM
@@ -172,7 +178,7 @@ class CaptionFaceTask(FeatureTask):
             parts.append(self.model(batch["vector"], batch["local"], *text, *extra_tokens(batch))[0])
         return torch.cat(parts).float().cpu().numpy()
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         rows = self.held_out_rows
         probes = {
             f"{name}{'+text' * with_text}": self._fused(self.held_out_views, rows, view, with_text)
@@ -191,4 +197,15 @@ class CaptionFaceTask(FeatureTask):
                 f"tar/{name}": tar_at_far(*all_pairs(probes["clean"], v, self.held_out.identities[rows]), 1e-4).tar
                 for name, v in probes.items()
             }
+            if report:
+                self._illustrate(report, probes, figures)
         return {**figures, "score": float(np.mean(list(figures.values())))}
+
+    def _illustrate(self, report: Report, probes: dict[str, np.ndarray], figures: dict[str, float]) -> None:
+        rows, systems = self.held_out_rows, {"none": "", "given": "+text"}
+        lines = {SYSTEMS[s]: {c: figures[f"tar/{c}{end}"] for c in self.conditions} for s, end in systems.items()}
+        report.chart("Against degradation", against_damage("TAR at FAR 1e-4", lines))
+        for damage, (system, end) in product(self.conditions, systems.items()):
+            faces = None if end else partial(self.held_out.pair, rows, degrade.named(damage))
+            sides = probes["clean"], probes[damage + end]
+            report.all_pairs(system, damage, sides, self.held_out.identities[rows], faces)

@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from captionface.console import printable
 from captionface.data.files import read_objects
 from captionface.errors import DataError
+from captionface.reports import charts
 from captionface.runtime.files import staged
 from captionface.training.config import read_yaml
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 BARS = "▁▂▃▄▅▆▇█"
 UNREMARKABLE = {"run", "max_minutes", "workers", "trackers"}
@@ -34,6 +39,9 @@ class History:
     def best(self) -> dict[str, float]:
         """The validation whose weights were kept. Empty if there has been none."""
         return max(self.rows, key=lambda row: row["score"], default={})
+
+    def best_rows(self) -> list[tuple[str, str]]:
+        return [(name, f"{value:.5g}") for name, value in self.best.items() if not name.startswith("loss/")]
 
     def curve(self, name: str) -> tuple[list[float], list[float]]:
         """Steps and values. "loss" is the sum of all losses."""
@@ -68,25 +76,26 @@ def figure_names(runs: Sequence[History]) -> list[str]:
     return [name for name in names if name not in ("step", "seconds") and not name.startswith("loss/")]
 
 
-def plot(runs: Sequence[History], target: Path) -> None:
+def curves(runs: Sequence[History]) -> Figure:
     """A panel for the total loss and for each validation figure, with a line for each run."""
-    from matplotlib.figure import Figure
-
     names = ["loss", *figure_names(runs)]
-    columns = min(3, len(names))
-    rows = -(-len(names) // columns)
-    figure = Figure((4 * columns, 3 * rows + 0.25 * len(runs)), layout="constrained")
-    panels = [figure.add_subplot(rows, columns, i + 1, xlabel="step") for i in range(len(names))]
+    figure, panels = charts.panels(len(names))
+    figure.set_figheight(figure.get_figheight() + 0.25 * len(runs))
     for name, panel in zip(names, panels, strict=True):
         panel.set_title(name, parse_math=False)
+        panel.set_xlabel("step")
         panel.grid(alpha=0.3)
         for run in runs:
             panel.plot(*run.curve(name), marker=".")
-    legend = figure.legend(panels[0].lines, [str(run.folder) for run in runs], loc="outside lower center")
+    legend = figure.legend(panels[0].lines, [printable(str(run.folder)) for run in runs], loc="outside lower center")
     for text in legend.get_texts():
         text.set_parse_math(False)
+    return figure
+
+
+def plot(runs: Sequence[History], target: Path) -> None:
     with staged(target) as stage:
-        figure.savefig(stage, dpi=120)
+        curves(runs).savefig(stage, dpi=120)
 
 
 def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

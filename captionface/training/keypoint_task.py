@@ -16,12 +16,10 @@ from captionface.data.frames import WIDE, Frames
 from captionface.data.shapes import Layout, Shape, read_shapes
 from captionface.faces import augment
 from captionface.faces.frame import FRAME, framed, moved
-from captionface.runtime.files import staged
+from captionface.reports.report import Report
 from captionface.runtime.graphs import on_arrays
 from captionface.training.config import Optimizer, TrainConfig
 from captionface.training.task import Batch, Task, epoch_rows
-
-SHOWN = 6  # best and worst cases in the report
 
 
 class KeypointConfig(TrainConfig):
@@ -86,32 +84,17 @@ class KeypointTask(Task):
         losses = {"distance": (points - batch["points"]).norm(dim=2).mean()}
         return losses if heatmaps is None else losses | {"heatmap": heatmap_loss(heatmaps, batch["points"])}
 
-    def _found(self) -> np.ndarray:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         parts = np.array_split(self.held_out, -(-len(self.held_out) // 32))
-        return np.concatenate([on_arrays(self.model)(part)[0] for part in parts])
-
-    def validate(self) -> dict[str, float]:
-        error = float(point_errors(self._found(), self.truth, self.scheme).mean())
-        return {"error": error, "score": -error}
-
-    def illustrate(self, target: Path) -> None:
-        from matplotlib.figure import Figure
-
-        found = self._found()
+        found = np.concatenate([on_arrays(self.model)(part)[0] for part in parts])
         errors = point_errors(found, self.truth, self.scheme)
-        figure = Figure((2 * SHOWN, 8), layout="constrained")
-        best, worst, filters = figure.subfigures(3, 1)  # type: ignore[misc]
-        for part, title, rows in ((best, "Best", errors.argsort()), (worst, "Worst", (-errors).argsort())):
-            part.suptitle(f"{title} validation faces: labels green, found red")
-            for place, row in enumerate(rows[:SHOWN], 1):
-                panel = part.add_subplot(1, SHOWN, place, title=f"{errors[row]:.1%}", xticks=[], yticks=[])
-                panel.imshow(self.held_out[row])
-                panel.scatter(*self.truth[row, self.scheme.found].T, s=3, c="lime")
-                panel.scatter(*found[row].T, s=3, c="red")
+        if report:
+            report.points(self.held_out, list(self.truth[:, self.scheme.found]), list(found), errors)
+            report.examples("The first layer's filters", (([picture], "") for picture in self._filters()))
+        return {"error": float(errors.mean()), "score": -float(errors.mean())}
+
+    def _filters(self) -> np.ndarray:
         first = next(layer for layer in self.model.modules() if isinstance(layer, nn.Conv2d))
-        filters.suptitle("The first layer's filters")
-        for place, kernel in enumerate(first.weight.detach().float().cpu().permute(0, 2, 3, 1), 1):
-            panel = filters.add_subplot(-(-first.out_channels // 22), 22, place, xticks=[], yticks=[])
-            panel.imshow(0.5 + kernel / (2 * kernel.abs().max() + 1e-9))
-        with staged(target) as stage:
-            figure.savefig(stage, dpi=100)
+        kernels = first.weight.detach().float().cpu().permute(0, 2, 3, 1).numpy()
+        kernels = 127.5 + 127 * kernels / (abs(kernels).max(axis=(1, 2, 3), keepdims=True) + 1e-9)
+        return kernels.astype(np.uint8).repeat(8, axis=1).repeat(8, axis=2)

@@ -23,8 +23,10 @@ from torch.utils.data import DataLoader, Dataset
 from captionface.console import messages
 from captionface.data.features import has_bfloat16
 from captionface.errors import UsageError
+from captionface.reports.report import Report
 from captionface.runtime import checkpoint
 from captionface.training.config import Config, TrainConfig
+from captionface.training.history import History, curves
 from captionface.training.run import Run
 from captionface.training.task import Batch, Task
 
@@ -86,7 +88,6 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
                     figures = task.eval().validate()
                 if all(figures["score"] > row["score"] for row in history):
                     checkpoint.save(run.best, task.kind, task.settings(), task.model)
-                    task.illustrate(run.folder / "report.png")
                 means = {f"loss/{name}": float(np.mean(values)) for name, values in sums.items()}
                 history.append({"step": done, "seconds": round(seconds), **means, **figures})
                 messages.print("  ".join(f"{name} {value:.5g}" for name, value in history[-1].items()))
@@ -98,8 +99,23 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
         if out_of_time and done < config.steps:
             messages.print(f"Out of time at step {done} of {config.steps}. Run the same command to go on.")
             break
+    if accelerator.is_main_process and history and (first < config.steps or not run.report.exists()):
+        _write_report(task, run, accelerator)
     accelerator.end_training()
     return history
+
+
+def _write_report(task: Task, run: Run, accelerator: Accelerator) -> None:
+    """Of the weights that were kept, which need not be the last step's."""
+    past = History.read(run.folder)
+    report = Report(f"Training of {task.kind}: {run.folder.absolute().name}")
+    report.table("The kept weights on the validation split", [["Figure", "Value"], *past.best_rows()])
+    report.chart("Learning curves", curves([past]))
+    checkpoint.load_into(task.model, run.best)
+    with torch.no_grad(), accelerator.autocast():
+        task.eval().validate(report)
+    report.table("Settings", [["Key", "Value"], *past.config.items()], last=True)
+    report.write(run.report)
 
 
 def backward(task: Task, parts: list[Batch], accelerator: Accelerator) -> dict[str, float]:

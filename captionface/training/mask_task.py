@@ -18,6 +18,7 @@ from captionface.data.masks import Layout, Marked, read_masks
 from captionface.errors import DataError, WeightsError
 from captionface.faces import augment
 from captionface.faces.frame import FRAME, framed, moved
+from captionface.reports.report import Report
 from captionface.runtime.graphs import on_arrays
 from captionface.runtime.settings import Share
 from captionface.text.attributes import NAMES, PRESENT
@@ -106,10 +107,12 @@ class MaskTask(Task):
         distance = (corners - batch["corners"]).abs().mean((1, 2)) * (batch["labels"] > 0)
         return {"type": F.cross_entropy(logits, batch["labels"]), "box": distance.mean() / 8}
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, report: Report | None = None) -> dict[str, float]:
         faces, frames = self.held_out, self.held_out.frames.central()
         parts = map(on_arrays(self.model), np.array_split(frames, -(-len(frames) // 32)))
         chances, corners = map(np.concatenate, zip(*parts, strict=True))
+        if report:
+            report.classes("masks", ["bare", *self.types], faces.labels, chances, frames)
         worn, truth = faces.labels > 0, faces.corners - (WIDE - FRAME) / 2
         overlaps = np.array([overlap(a.ravel(), b.ravel()) for a, b in zip(corners, truth, strict=True)])
         figures = {

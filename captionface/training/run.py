@@ -1,4 +1,4 @@
-"""A run folder: `config.yaml`, `history.jsonl`, `best.safetensors`, `state.pt` to resume from, and `logs/`."""
+"""A run folder: `config.yaml`, `history.jsonl`, `best.safetensors`, `state.pt`, `report.html` and `logs/`."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ class Run:
     def __init__(self, config: TrainConfig) -> None:
         self.folder = config.run
         self.best = self.folder / "best.safetensors"
+        self.report = self.folder / "report.html"
         self.logs = self.folder / "logs"
         self._state = self.folder / "state.pt"
         self._config = config.model_dump(mode="json")

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from captionface.reports.report import Report
+
 Batch = dict[str, Tensor]
 
 
@@ -48,12 +50,12 @@ class Task(nn.Module):
         """Weighted losses by name. The loop minimises their sum."""
         raise NotImplementedError
 
-    def validate(self) -> dict[str, float]:
-        """Figures on held-out identities. The weights with the highest `score` are kept."""
-        raise NotImplementedError
+    def validate(self, report: Report | None = None) -> dict[str, float]:
+        """Figures on held-out identities. The weights with the highest `score` are kept.
 
-    def illustrate(self, target: Path) -> None:
-        """Draw a picture of how well the model does now, if the task has one."""
+        A report gets whatever shows how those figures came about.
+        """
+        raise NotImplementedError
 
     def on_device(self, array: np.ndarray | Tensor) -> Tensor:
         tensor = array if isinstance(array, Tensor) else torch.tensor(array)

@@ -1,0 +1,94 @@
+"""The charts of a report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from captionface.metrics.verification import roc, tar_at_far
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+EDGES = np.linspace(-1, 1, 161)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What the charts need of one system's scores, of which there may be a hundred million."""
+
+    curve: tuple[np.ndarray, np.ndarray]  # FAR and TAR
+    shares: tuple[np.ndarray, np.ndarray]  # of the genuine and of the impostor scores between EDGES
+    far: float
+    threshold: float
+
+    @classmethod
+    def of(cls, genuine: np.ndarray, impostor: np.ndarray, far: float) -> Scores:
+        same, different = (np.histogram(part, len(EDGES) - 1, (-1, 1))[0] / len(part) for part in (genuine, impostor))
+        return cls(roc(genuine, impostor), (same, different), far, tar_at_far(genuine, impostor, far).threshold)
+
+
+def panels(count: int, height: float = 3.0, columns: int = 3) -> tuple[Figure, list[Axes]]:
+    from matplotlib.figure import Figure
+
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure((min(11, 5.5 * columns), height * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def roc_and_det(systems: Mapping[str, Scores]) -> Figure:
+    figure, (left, right) = panels(2, 4.2)
+    for name, scores in systems.items():
+        far, tar = scores.curve
+        left.plot(far[far > 0], tar[far > 0], label=name)
+        right.plot(far[(far > 0) & (tar < 1)], 1 - tar[(far > 0) & (tar < 1)])
+    lowest = min(scores.curve[0][scores.curve[0] > 0].min() for scores in systems.values())
+    left.set(title="ROC", ylabel="True accept rate")
+    right.set(title="DET", ylabel="False reject rate", ylim=(1e-3, 1), yscale="log")
+    for panel in (left, right):
+        panel.set(xlabel="False accept rate", xlim=(min(lowest, 1e-2), 1), xscale="log")
+        panel.grid(alpha=0.3)
+    left.legend(fontsize="small", loc="lower right")
+    return figure
+
+
+def distributions(systems: Mapping[str, Scores]) -> Figure:
+    figure, axes = panels(len(systems), 2.6)
+    for panel, (name, scores) in zip(axes, systems.items(), strict=True):
+        for shares, label in zip(scores.shares, ("one person", "strangers"), strict=True):
+            panel.stairs(shares, EDGES, fill=True, alpha=0.55, label=label)
+        if np.isfinite(scores.threshold):
+            panel.axvline(scores.threshold, color="black", linewidth=1, label=f"threshold at FAR {scores.far:g}")
+        panel.set(title=name, xlabel="Score", xlim=(-0.4, 1), yticks=[])
+    axes[0].legend(fontsize="small")
+    return figure
+
+
+def against_damage(figure_name: str, values: Mapping[str, Mapping[str, float]]) -> Figure:
+    """A line for each system, through its value under each damage."""
+    figure, (panel,) = panels(1, 3.8)
+    figure.set_figwidth(8)
+    for system, points in values.items():
+        panel.plot(list(points), list(points.values()), marker="o", label=system)
+    panel.set(xlabel="The probe", ylabel=figure_name)
+    panel.grid(alpha=0.3)
+    figure.legend(fontsize="small", loc="outside right upper")
+    return figure
+
+
+def confusion(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> Figure:
+    figure, (panel,) = panels(1, 2.2 + 0.35 * len(classes))
+    shares = np.array(counts) / np.sum(counts, axis=1, keepdims=True).clip(1)
+    panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.6 else "black"
+        panel.text(column, row, str(counts[row][column]), ha="center", va="center", size="small", color=colour)
+    panel.set_xticks(range(len(classes)), classes, rotation=45, ha="right", parse_math=False)
+    panel.set_yticks(range(len(classes)), classes, parse_math=False)
+    panel.set(xlabel="Estimate", ylabel="Label")
+    return figure

@@ -1,0 +1,145 @@
+"""A report, to which a benchmark or a training task adds what it has to show."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from markupsafe import Markup
+from PIL import Image, ImageDraw
+
+from captionface.metrics.verification import all_pairs, worst_pairs
+from captionface.reports import charts, page
+from captionface.reports.names import SYSTEMS
+from captionface.runtime.files import staged
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHOWN = 8  # of the worst errors of one kind
+
+
+class Report:
+    """Tables and charts come first, then the scores' curves, then the faces."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self._figures: list[tuple[str, Markup]] = []
+        self._faces: list[tuple[str, Markup]] = []
+        self._scores: dict[str, dict[str, charts.Scores]] = defaultdict(dict)
+
+    def table(self, title: str, rows: Sequence[Sequence[object]], *, last: bool = False) -> None:
+        """It goes to the top, or else after everything that there is so far."""
+        if last:
+            self._faces.append((title, page.table(rows)))
+        else:
+            self._figures.insert(0, (title, page.table(rows)))
+
+    def chart(self, title: str, figure: Figure) -> None:
+        self._figures.append((title, page.chart(figure, title)))
+
+    def confusion(self, title: str, classes: Sequence[str], truth: np.ndarray, predicted: np.ndarray) -> None:
+        """A prediction of -1, for a face that was not found, is in no column."""
+        counts = np.zeros((len(classes), len(classes) + 1), int)
+        np.add.at(counts, (truth, predicted), 1)
+        self.chart(f"Confusion matrix: {title}", charts.confusion(classes, counts[:, :-1].tolist()))
+
+    def examples(self, title: str, items: Iterable[page.Example]) -> None:
+        self._faces.append((title, page.examples(items)))
+
+    def worst(self, title: str, errors: np.ndarray, example: Callable[[int], page.Example]) -> None:
+        """The rows with the largest errors above zero."""
+        rows = np.argsort(-errors, kind="stable")[:SHOWN]
+        self.examples(f"Worst errors: {title}", (example(int(row)) for row in rows if errors[row] > 0))
+
+    def classes(
+        self, title: str, names: Sequence[str], truth: np.ndarray, chances: np.ndarray, faces: np.ndarray | None
+    ) -> None:
+        """A classifier's confusion matrix, and the faces on which it was wrong and surest."""
+        said, sure = chances.argmax(axis=1), chances.max(axis=1)
+        self.confusion(title, names, truth, said)
+        if faces is not None:
+            words = "labelled {}; estimated {} ({:.0%})".format
+            self.worst(
+                title, sure * (said != truth), lambda i: ([faces[i]], words(names[truth[i]], names[said[i]], sure[i]))
+            )
+
+    def attributes(
+        self, names: Sequence[str], labels: np.ndarray, chances: np.ndarray, face: Callable[[int], np.ndarray]
+    ) -> None:
+        """A row of confusion counts for each yes-or-no attribute, and the faces with most of them wrong."""
+        said = chances > 0.5
+        cells = [labels & said, labels & ~said, ~labels & said, ~labels & ~said]
+        header = ["Attribute", "Present, found", "Present, missed", "Absent, claimed", "Absent, right"]
+        self.table("Confusion", [header, *zip(names, *(cell.sum(axis=0) for cell in cells), strict=True)], last=True)
+        wrong = said != labels
+        self.worst("attributes", wrong.sum(axis=1), lambda i: ([face(i)], f"{wrong[i].sum()} of {len(names)} wrong"))
+
+    def points(
+        self, frames: np.ndarray, truth: Sequence[np.ndarray], found: Sequence[np.ndarray], errors: np.ndarray
+    ) -> None:
+        """The best and the worst cases of keypoints."""
+
+        def example(row: int) -> page.Example:
+            picture = Image.fromarray(frames[row]).resize((2 * frames.shape[2], 2 * frames.shape[1]))
+            for points, colour in ((truth[row], "lime"), (found[row], "red")):
+                for x, y in 2 * points + 0.5:
+                    ImageDraw.Draw(picture).circle((x, y), 1.5, colour)
+            return [np.asarray(picture)], f"error {errors[row]:.1%}"
+
+        self.examples("Best cases: labels green, found red", map(example, errors.argsort()[:SHOWN]))
+        self.worst("labels green, found red", errors, example)
+
+    def restorations(self, psnr: np.ndarray, *sides: np.ndarray) -> None:
+        """Blurred, restored and original faces."""
+        title = "blurred, restored, original"
+
+        def example(row: int) -> page.Example:
+            return [side[row] for side in sides], f"{psnr[row]:.1f} dB"
+
+        self.examples(f"Some faces: {title}", map(example, range(len(psnr))[:: -(-len(psnr) // SHOWN)]))
+        self.worst(title, 1 / psnr.clip(1), example)
+
+    def scores(self, system: str, damage: str, genuine: np.ndarray, impostor: np.ndarray, far: float) -> None:
+        self._scores[damage][SYSTEMS.get(system, system)] = charts.Scores.of(genuine, impostor, far)
+
+    def pair_errors(
+        self, system: str, damage: str, scores: np.ndarray, same: np.ndarray, faces: Callable[[int], list[np.ndarray]]
+    ) -> None:
+        """The lowest genuine and the highest impostor scores. `faces` gives a pair's reference and probe."""
+        for kind, title, sign in ((same, "one person, lowest", -1), (~same, "strangers, highest", 1)):
+            self.worst(
+                f"{title} scores ({SYSTEMS.get(system, system)}; {damage})",
+                np.where(kind, 2 + sign * np.nan_to_num(scores, nan=-2 * sign), 0),
+                lambda row: (faces(row), f"score {scores[row]:.3f}"),
+            )
+
+    def all_pairs(
+        self,
+        system: str,
+        damage: str,
+        sides: tuple[np.ndarray, np.ndarray],
+        identities: np.ndarray,
+        faces: Callable[[int, int], list[np.ndarray]] | None = None,
+    ) -> None:
+        """The scores of every reference against every other probe and, given their `faces`, the worst of them."""
+        self.scores(system, damage, *all_pairs(*sides, identities), 1e-4)
+        if faces:
+            first, second, scores = worst_pairs(*sides, identities, SHOWN)
+            same = identities[first] == identities[second]
+            self.pair_errors(system, damage, scores, same, lambda row: faces(first[row], second[row]))
+
+    def write(self, path: Path) -> None:
+        curves = [
+            (title, page.chart(draw(systems), title))
+            for damage, systems in self._scores.items()
+            for title, draw in (
+                (f"ROC and DET: {damage}", charts.roc_and_det),
+                (f"Scores: {damage}", charts.distributions),
+            )
+        ]
+        with staged(path) as stage:
+            stage.write_text(page.page(self.title, self._figures + curves + self._faces), "utf-8", "backslashreplace")

@@ -1,0 +1,84 @@
+"""Describe one photo, and compare two. A photo that the page sends stays in memory."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter
+from PIL import Image
+from pydantic import Base64Bytes, BaseModel, Field
+
+from captionface.analysis import notable
+from captionface.console import printable
+from captionface.drawing import draw
+from captionface.faces.finder import Box
+from captionface.faces.load import decode
+from captionface.gallery.thumbnails import cut_out
+from captionface.reports.page import data_url, jpeg
+from captionface.ui.session import Session
+
+PREVIEW = 1000  # the longer side of a marked photo
+MAX_FACES = 24  # that are described
+
+Text = Annotated[str, Field(max_length=5000)]
+
+
+class Upload(BaseModel):
+    name: Text
+    content: Base64Bytes
+
+    def image(self) -> Image.Image:
+        return decode(printable(self.name), self.content)
+
+
+class Pair(BaseModel):
+    a: Upload
+    b: Upload
+    text_a: Text = ""
+    text_b: Text = ""
+    far: float = 1e-4
+
+
+def shown(picture: np.ndarray | Image.Image) -> str:
+    return data_url(jpeg(picture), "jpeg")
+
+
+def face_picture(image: Image.Image, box: Box) -> str:
+    return shown(cut_out(np.asarray(image), box))
+
+
+def router(session: Session) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.post("/describe")
+    def describe(photo: Upload) -> dict[str, Any]:
+        image = photo.image()
+        with session.model() as model:
+            found = model.finder.find(image, "all")
+            faces = model.analyze(image, face="all")[:MAX_FACES]
+            captions = model.captioner.describe(model.encoder.encode(np.stack([f.crop for f in found[:MAX_FACES]])))
+        marked = draw(image, faces)
+        marked.thumbnail((PREVIEW, PREVIEW))
+        described = [
+            vars(face)
+            | {"caption": caption, "picture": face_picture(image, face.box)}
+            | {"attributes": notable(face.attributes or {}), "mask": face.mask and face.mask.type, "keypoints": None}
+            for face, caption in zip(faces, captions, strict=True)
+        ]
+        return {"picture": shown(marked), "found": len(found), "faces": described}
+
+    @routes.post("/verify")
+    def verify(pair: Pair) -> dict[str, Any]:
+        with session.model() as model:
+            return vars(model.verify(pair.a.image(), pair.b.image(), pair.text_a, pair.text_b, far=pair.far))
+
+    @routes.post("/explain")
+    def explain(pair: Pair) -> dict[str, Any]:
+        with session.model() as model:
+            result = model.explain(pair.a.image(), pair.text_a, pair.b.image(), against_text=pair.text_b)
+        groups = [
+            {"title": title, "tiles": [{"picture": shown(pixels), "text": " ".join(lines)} for pixels, lines in tiles]}
+            for title, tiles in result.groups()
+        ]
+        return {"groups": groups}
+
+    return routes
