@@ -1,6 +1,8 @@
-"""The tables of docs/analysis-results.md."""
+"""The tables of docs/analysis-results.md and docs/viewing-results.md."""
 
-from cells import Record, Rows, percent, read, span
+from cells import Record, Rows, percent, read, span, tar_with_interval
+
+from captionface.reports.names import SYSTEMS
 
 FACE = {"teacher": "Teacher", "alone": "Student alone", "distilled": "Student, distilled"}
 EYES = {"resnet18": "ResNet18", "resnet34": "ResNet34", "hybrid": "PeriAgeResNet34"}
@@ -132,5 +134,57 @@ def analyze_speed() -> Rows:
     return rows
 
 
+def expression() -> Rows:
+    names = {"svc": "SVC on SFace's features", "head": "Small network on SFace's features"}
+    rows = [
+        [names[r["system"]], "Cross-validation", f"{r['weighted_f1']:.3f} ± {r['spread']:.3f}", "–"]
+        for r in read("expression-folds")
+    ]
+    names = {"majority": "Always negative", "expression": "CNN on the grey face (shipped)"}
+    for r in read("expression"):
+        rows.append([names[r["system"]], f"{r['samples']:,} test photos", f"{r['weighted_f1']:.3f}", _accuracy(r)])
+    return [["", "Scored on", "Weighted F1", "Accuracy"], *rows]
+
+
+def deblur() -> Rows:
+    names = {"input": "The input", "srcnn": "SRCNN", "deblur": "U-Net (shipped)"}
+    records = {(r["system"], r["damage"]): r for r in read("deblur") if "psnr" in r}
+    rows = [["", "Blurred faces: PSNR, dB", "SSIM", "Sharp faces: mean / lowest PSNR"]]
+    for system, name in names.items():
+        r, sharp = records[system, "blur"], records.get((system, "clean"))
+        kept = f"{sharp['psnr']:.1f} / {sharp['lowest_psnr']:.1f}" if sharp else "–"
+        rows.append([name, "{:.2f} ({:.2f}–{:.2f})".format(r["psnr"], *r["interval"]), f"{r['ssim']:.3f}", kept])
+    return rows
+
+
+def deblur_verification() -> Rows:
+    cells = {(r["system"], r["probe"]): tar_with_interval(r) for r in read("deblur") if "probe" in r}
+    rows = ([SYSTEMS[system], cells[system, "input"], cells[system, "deblur"]] for system in ("encoder", "none"))
+    return [["", "Blurred probe", "Deblurred probe"], *rows]
+
+
+def explanations() -> Rows:
+    names = {"centre": "Always the centre", "shuffled": "Shuffled weights", "other phrase": "Another phrase's map"}
+    records = read("explanations")[:-1]
+    rows = [
+        [names.get(r["system"], "The phrase's map"), *(percent(share, 0) for share in r["by_phrase"].values())]
+        + [span(r["hits"], *r["interval"])]
+        for r in records
+    ]
+    return [["", *(f'"{phrase}"' for phrase in records[0]["by_phrase"]), "All"], *rows]
+
+
+def shuffled_maps() -> Rows:
+    values = read("explanations")[-1]["rank_correlation"].values()
+    return [["Plain encoder", "CaptionFace", "Phrase"], [f"{value:.2f}".replace("-", "−") for value in values]]
+
+
+def page_speed() -> Rows:
+    rows = ([r["query"], f"{r['median']:.2f}", f"{r['most']:.2f}"] for r in read("page-speed"))
+    return [["Search by", "Median, s", "Slowest, s"], *rows]
+
+
+VIEWING = (explanations, shuffled_maps, page_speed)
 APPEARANCE = (distillation, appearance_groups, gender_confusion, race_confusion, age_confusion)
-TABLES = (*APPEARANCE, periocular_gender, periocular_age, keypoints, masks, analyze_speed)
+SMALLER = (keypoints, expression, masks, deblur, deblur_verification)
+TABLES = (*APPEARANCE, periocular_gender, periocular_age, *SMALLER, analyze_speed, *VIEWING)

@@ -22,3 +22,12 @@ def percent(value: float, digits: int = 1) -> str:
 
 def span(figure: float, low: float, high: float, *, digits: int = 1) -> str:
     return f"{percent(figure, digits)} ({percent(low, digits)}–{percent(high, digits)})"
+
+
+def tar(record: Record, far: float, digits: int = 1) -> str:
+    (point,) = (point for point in record["tar_at_far"] if point["far"] == far)
+    return percent(point["tar"], digits) + ("" if point["supported"] else " †")
+
+
+def tar_with_interval(record: Record) -> str:
+    return f"{tar(record, 1e-4)} ({'–'.join(map(percent, record['interval_at_1e-4']))})"

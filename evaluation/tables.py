@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 import analysis_tables
-from cells import ROOT, Record, Rows, percent, read, span
+from cells import ROOT, Record, Rows, percent, read, span, tar, tar_with_interval
 
 from captionface.reports.names import SYSTEMS
 from captionface.runtime.files import sha256
@@ -19,15 +19,6 @@ NAMES |= {"periocular-age": "The same, with `periocular-age`"}
 def shipped_weights() -> dict[str, str]:
     files = sorted(ROOT.glob("*face/weights/*"))
     return {file.stem: sha256(file)[:16] for file in files if file.suffix in (".safetensors", ".json")}
-
-
-def tar(record: Record, far: float, digits: int = 1) -> str:
-    (point,) = (point for point in record["tar_at_far"] if point["far"] == far)
-    return percent(point["tar"], digits) + ("" if point["supported"] else " †")
-
-
-def tar_with_interval(record: Record) -> str:
-    return f"{tar(record, 1e-4)} ({'–'.join(map(percent, record['interval_at_1e-4']))})"
 
 
 def gain(record: Record) -> str:

@@ -20,6 +20,7 @@ from captionface.faces.load import load_image
 from captionface.training.config import load_config
 from captionface.training.keypoint_task import KeypointConfig, KeypointTask
 from captionface.training.loop import train
+from tests.test_reports import Page
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 
@@ -119,7 +120,8 @@ def test_a_recipe_learns_and_draws_its_report(recipe, imm, tmp_path):
     settings = [*imm, "steps=80", "validate_every=40", "rotation=5"]
     early, late = train(KeypointTask, load_config(KeypointConfig, CONFIGS / f"{recipe}.yaml", settings))
     assert late["loss/distance"] < 0.85 * early["loss/distance"]
-    assert Image.open(tmp_path / "run/report.png").size == (1200, 800)
+    headings = Page(tmp_path / "run/report.html").headings
+    assert all(part in headings for part in ("Learning curves", "Best cases", "Worst errors", "first layer's filters"))
 
 
 def test_the_error_is_in_units_of_the_eye_corners_distance():

@@ -49,7 +49,12 @@ def evaluate_appearance(
     if not errors:
         raise DataError(f"{labelled[0].path.parent}: has no labels of {' or '.join(estimator.traits)}")
     if report:
-        show_traits(report, people, np.flatnonzero(people.found), {t: chances[t][people.found] for t in errors})
+        show_traits(
+            report,
+            people,
+            np.flatnonzero(people.found),
+            {t: c[people.found] for t, c in chances.items() if t in errors},
+        )
     age = people.labels["age"][:, 0]
     groups = {name: people.labels[t] == i for t in people.labels if t in NAMES for i, name in enumerate(NAMES[t])}
     groups |= {name: (age >= low) & (age < high) for name, (low, high) in AGE_GROUPS.items()}

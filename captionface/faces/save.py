@@ -35,6 +35,7 @@ def save_picture(picture: Image.Image, target: Path) -> None:
     exif[ExifTags.Base.Software] = MAKER
     with staged(target) as stage:
         try:
-            picture.save(stage, exif=exif, quality=95, subsampling=0, compress_level=1, **picture.info)
+            profile = picture.info.get("icc_profile")
+            picture.save(stage, exif=exif, icc_profile=profile, quality=95, subsampling=0, compress_level=1)
         except ValueError as error:  # WebP ends at 16,383 pixels a side
             raise ImageError(f"{target}: cannot be written ({error})") from error

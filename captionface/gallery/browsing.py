@@ -57,7 +57,7 @@ def embedded(record: Record, face_id: int) -> Embeddings:
 
 
 def name(record: Record, ids: Sequence[int], person: str | None) -> None:
-    if person is not None and not 0 < len(tidy(person)) <= MAX_NAME:
+    if person is not None and not 0 < len(tidy(person) or "") <= MAX_NAME:
         raise UsageError(f"a name needs 1 to {MAX_NAME} characters")
     stored(record, ids)
     record.execute(f"UPDATE faces SET person = ? WHERE id IN {AMONG}", [person and tidy(person), json.dumps(list(ids))])

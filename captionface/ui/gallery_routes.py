@@ -89,7 +89,7 @@ def router(session: Session) -> APIRouter:
 
     @routes.get("/add")
     def progress() -> dict[str, Any] | None:
-        return session.adding and vars(session.adding) | {"counts": dict(session.adding.counts)}
+        return vars(session.adding) if session.adding else None
 
     @routes.post("/stop")
     def stop() -> None:

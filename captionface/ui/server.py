@@ -30,7 +30,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # so that the browser keeps no face on its disk
 }
-ADVICE = {
+ADVICE: dict[type[Exception], str] = {
     NoFaceError: "Try a photo in which the face is larger, sharper, and seen from the front.",
     ImageError: "Choose a JPEG, PNG, WebP or HEIC photo.",
 }
