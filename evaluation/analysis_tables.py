@@ -167,8 +167,11 @@ def explanations() -> Rows:
     names = {"centre": "Always the centre", "shuffled": "Shuffled weights", "other phrase": "Another phrase's map"}
     records = read("explanations")[:-1]
     rows = [
-        [names.get(r["system"], "The phrase's map"), *(percent(share, 0) for share in r["by_phrase"].values())]
-        + [span(r["hits"], *r["interval"])]
+        [
+            names.get(r["system"], "The phrase's map"),
+            *(percent(share, 0) for share in r["by_phrase"].values()),
+            span(r["hits"], *r["interval"]),
+        ]
         for r in records
     ]
     return [["", *(f'"{phrase}"' for phrase in records[0]["by_phrase"]), "All"], *rows]

@@ -19,7 +19,7 @@ from captionface.data.people_sets import read_people
 from captionface.runtime.trained import SHIPPED
 from captionface.training.appearance_task import AppearanceConfig, AppearanceTask
 
-TRAIN_SAMPLE = 4  # one in this many of the training photos is scored
+TRAIN_SAMPLE = 8  # one in this many of the training photos is scored
 PERIOCULAR = {"age": ("resnet18", "resnet34", "hybrid"), "gender": ("resnet18",)}
 
 

@@ -8,16 +8,16 @@ import pytest
 from PIL import Image
 
 from captionface import ImageError, NoFaceError
-from captionface.encoders.routing import FROZEN
+from captionface.encoders.source import DEFAULT_SOURCE
 from captionface.faces.align import TEMPLATE, align, similarity
 from captionface.faces.load import expand, load_image
-from captionface.runtime import graphs, weights
+from captionface.runtime import weights
 from captionface.runtime.store import locate
 
 
 @pytest.fixture(scope="module")
 def likeness(finder, portrait):
-    encoder = graphs.load(FROZEN)
+    encoder = DEFAULT_SOURCE.graph("cpu")
     clean = encoder(finder.find(portrait)[0].crop[None])[0][0]
     return lambda face: float(encoder(face.crop[None])[0][0] @ clean)
 

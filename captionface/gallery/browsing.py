@@ -19,7 +19,7 @@ MAX_NAME = 200
 
 @dataclass(frozen=True)
 class Entry:
-    id: int  # a face keeps it until its photo is edited
+    id: int  # a face keeps it until its photo is added anew
     image: str
     box: Box
     person: str | None

@@ -98,7 +98,7 @@ function listPeople() {
         "div",
         { className: "row" },
         link(`${person} (${faces})`, () => look(() => facesOf(person)), ""),
-        link("Remove", () => remove(`${person}, with ${count(faces, "face")},`, { person })),
+        link("Remove", () => remove(`${person}, and the unnamed faces beside them,`, { person })),
       );
     return [
       held.needs_rebuild && problem("This gallery was made with other weights. Run captionface index rebuild on it."),
