@@ -25,6 +25,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # two tests run at a time
     os.environ["CAPTIONFACE_MODELS"] = str(Path(os.environ.get("CAPTIONFACE_MODELS", SHARED / "models")).absolute())
     if "CAPTIONFACE_CACHE" not in os.environ:  # a fresh cache, so that the exports are tested too
         cache = tempfile.TemporaryDirectory(prefix="captionface-tests-")

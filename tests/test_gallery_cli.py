@@ -16,7 +16,7 @@ def test_index_and_search_from_start_to_end(run, tmp_path, collins, hopper, monk
     assert r"[red]Grace\x1b[2J" in run("captionface", "index", "info", "g").stdout
 
     found = run("captionface", "search", "g", "--image", hopper, "--image", collins, "-k", 1, "--json")
-    assert list(found.records[0])[:4] == ["image", "box", "score", "person"]
+    assert found.records[0].keys() >= {"id", "image", "box", "score", "person"}
     assert [(r["query"]["image"], r["image"], r["match"]) for r in found.records] == [
         (str(photo), str(tmp_path / "photos" / photo.name), True) for photo in (hopper, collins)
     ]

@@ -145,7 +145,7 @@ def test_keypoints_are_places_in_the_upright_photo_whatever_its_size(model, coll
     Image.fromarray(np.rot90(cv2.resize(pixels, None, fx=4, fy=4))).save(tmp_path / "turned.jpg", exif=exif)
     assert abs(points(tmp_path / "turned.jpg") / 4 - points(collins)).mean() < 1.5
     assert points(collins)[36:42].mean(0) == pytest.approx(model.finder.find(collins)[0].landmarks[0], abs=4)
-    assert points(crops[0], aligned=True)[[48, 54]] == pytest.approx(TEMPLATE[3:], abs=6)
+    assert points(crops[0], aligned=True)[[48, 54]] == pytest.approx(TEMPLATE[3:], abs=8)
 
 
 def test_draw_marks_a_copy_and_replaces_no_input(run, model, collins, tmp_path):

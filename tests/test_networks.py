@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from transformers import AutoModel, AutoTokenizer, GPT2Config, GPT2LMHeadModel
+from transformers import AutoModel, AutoTokenizer, GenerationConfig, GPT2Config, GPT2LMHeadModel
 
 from captionface import CaptionFace
 from captionface.encoders.branch import DegradedFaceBranch
@@ -58,7 +58,8 @@ def test_the_branch_starts_as_sface_and_its_fast_training_path_has_the_same_grad
 
 
 def test_untrained_gptface_is_transformers_gpt2(text_models):
-    reference = GPT2LMHeadModel.from_pretrained(locate(weights.GPT2).parent, config=GPT2Config()).eval()
+    configs = {"config": GPT2Config(), "generation_config": GenerationConfig()}
+    reference = GPT2LMHeadModel.from_pretrained(locate(weights.GPT2).parent, **configs).eval()
     vocabulary, tokens = [50256, 3347, 468, 2042, 4190, 13], torch.tensor([[0, 1, 2, 3, 4, 5]])
     network = GPTFaceNetwork(GPTFaceShape(), vocabulary)
     with torch.no_grad():

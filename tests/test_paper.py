@@ -152,7 +152,7 @@ def test_the_papers_gptface_tunes_gpt2_and_captions_with_its_own_encoder_only(sm
     assert not torch.equal(weights["gpt2.h.0.mlp.c_fc.weight"], pretrained.half())
     assert (
         GPTFace("torch-cpu", tmp_path, small["encoder"])
-        .caption(collins, decoding=Decoding(end_penalty=20, max_tokens=3))[0]
+        .caption(collins, decoding=Decoding(temperature=1, end_penalty=50, max_tokens=8))[0]
         .caption
     )
     with pytest.raises(WeightsError, match="was trained on the encoder adaface-ir18"):

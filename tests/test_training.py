@@ -14,6 +14,8 @@ from captionface.training.appearance_task import AppearanceConfig
 from captionface.training.attribute_task import AttributeConfig, AttributeTask
 from captionface.training.branch_task import BranchConfig, BranchTask
 from captionface.training.config import TrainConfig, load_config
+from captionface.training.deblur_task import DeblurConfig
+from captionface.training.expression_task import ExpressionConfig
 from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.keypoint_task import KeypointConfig
 from captionface.training.loop import schedule, train
@@ -21,6 +23,7 @@ from captionface.training.mask_task import MaskConfig
 from captionface.training.task import Task, epoch_rows
 from gptface import GPTFace
 from gptface.task import GPTFaceConfig, GPTFaceTask
+from tests.test_reports import Page
 
 ROOT = Path(__file__).parents[1]
 
@@ -143,6 +146,8 @@ def test_every_recipe_loads_and_a_shipped_one_is_the_default(file):
         "periocular": AppearanceConfig,
         "keypoints": KeypointConfig,
         "masks": MaskConfig,
+        "deblur": DeblurConfig,
+        "expression": ExpressionConfig,
         "attributes": AttributeConfig,
         "branch": BranchConfig,
         "captionface": CaptionFaceConfig,
@@ -176,6 +181,8 @@ def test_the_launcher_trains_captionface_weights_that_the_api_uses(small, tmp_pa
     assert result.returncode == 0, result.stderr
     early, late = map(json.loads, (tmp_path / "run/history.jsonl").read_text().splitlines())
     assert all(late[f"loss/{name}"] < early[f"loss/{name}"] for name in ("attributes", "global_alignment", "identity"))
+    headings = Page(tmp_path / "run/report.html").headings
+    assert all(part in headings for part in ("Learning curves", "degradation", "ROC", "Scores", "Worst errors"))
     (tmp_path / "run/best.safetensors").rename(tmp_path / "captionface.safetensors")
     own = CaptionFace("torch-cpu", weights=tmp_path)
     assert 0.5 < own.embed(collins).embeddings[0] @ model.embed(collins).embeddings[0] < 0.9999
@@ -186,18 +193,18 @@ def test_the_launcher_trains_captionface_weights_that_the_api_uses(small, tmp_pa
 def train_two_blocks(recipe, **settings):
     settings |= {"shape.layers": 2, "batch_size": 8, "damaged_views": 1, "validation_faces": 2}
     config = load_config(GPTFaceConfig, ROOT / "configs" / recipe, [f"{k}={v}" for k, v in settings.items()])
-    early, late = train(GPTFaceTask, config)
-    assert late["loss/next_token"] < 0.9 * early["loss/next_token"]
-    return load_file(config.run / "best.safetensors")
+    return [row["loss/next_token"] for row in train(GPTFaceTask, config)]
 
 
 def test_gptface_learns_around_a_frozen_gpt2_and_its_weights_caption(small, tmp_path, collins):
-    weights = train_two_blocks("gptface.yaml", **small, steps=40, validate_every=20, projection_steps=2)
-    assert not any(name.startswith("gpt2.") for name in weights)
+    early, late = train_two_blocks("gptface.yaml", **small, steps=40, validate_every=20, projection_steps=2)
+    assert late < 0.9 * early
+    assert not any(name.startswith("gpt2.") for name in load_file(tmp_path / "run/best.safetensors"))
     (tmp_path / "run/best.safetensors").rename(tmp_path / "gptface.safetensors")
     assert " has " in GPTFace("torch-cpu", weights=tmp_path).caption(collins)[0].caption
     further = small | {"run": tmp_path / "further", "start_from": tmp_path / "gptface.safetensors"}
-    train_two_blocks("gptface-consensus.yaml", **further, steps=16, validate_every=8)
+    # Consensus captions vary less than the references, and so are easier to predict.
+    assert train_two_blocks("gptface-consensus.yaml", **further, steps=16)[0] < 0.9 * late
 
 
 def test_the_branch_trains_only_its_own_layers(small, tmp_path):

@@ -51,8 +51,8 @@ def evaluate_keypoints(
     report: Report | None = None,
 ) -> Iterator[dict[str, Any]]:
     """The mean shape of the training frames, then the network. An undetected face is a failure, and has no error."""
-    if test and len(test[0].points) != len(network.scheme.mirror):
-        raise DataError(f"{test[0].path.parent}: its faces have other points than these weights were trained on")
+    if odd := [shape for shape in (*train, *test) if len(shape.points) != len(network.scheme.mirror)]:
+        raise DataError(f"{odd[0].path.parent}: its faces have other points than these weights were trained on")
     mean = np.mean([moved(shape.points, face.frame_matrix) for shape, face in _detected(finder, train)], axis=0)
     shapes, faces = zip(*_detected(finder, test), strict=True)
     systems = {

@@ -65,6 +65,7 @@ class AppearanceTask(Task):
             labels = self.people.labels[shape.traits[0]][self.rows]
             self.rows = balanced(self.rows, bucket_of(labels.mean(1)) if labels.ndim > 1 else labels)
         self.taught = self._teachers_chances(config.teacher) if config.teacher else {}
+        torch.manual_seed(config.seed)
         self.model = AppearanceNetwork(shape)
         if config.frozen_through:
             last = dict(self.model.backbone.named_modules()).get(config.frozen_through)

@@ -50,6 +50,7 @@ class DeblurTask(Task):
         super().__init__()
         self.config, splits = config, read_photos(config.data, "celeba" if config.data.is_dir() else "table")
         self.faces, self.held_out = FaceSet(splits["train"]), FaceSet(splits["validation"])
+        torch.manual_seed(config.seed)
         self.model = DeblurNetwork(config.network)
 
     def settings(self) -> dict[str, Any]:

@@ -62,6 +62,7 @@ class ExpressionTask(Task):
             self.rows, self.held_out_rows = np.flatnonzero(~inside), np.flatnonzero(inside)
             if inside.all() or not inside.any():
                 raise DataError(f"{config.data}: too small for {FOLDS} folds")
+        torch.manual_seed(config.seed)
         self.model = ExpressionNetwork(**self.settings())
 
     def settings(self) -> dict[str, Any]:

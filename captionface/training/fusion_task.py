@@ -97,7 +97,7 @@ class CaptionFaceTask(FeatureTask):
         self.held_out_rows = np.flatnonzero(pool.has_caption)
         self.held_out_texts = texts([pool.texts[pool.choices[row][0]] for row in self.held_out_rows], reader)
 
-        torch.manual_seed(config.seed)  # whether or not the caches had to be filled
+        torch.manual_seed(config.seed)
         self.model = CaptionFaceNetwork(config.shape, inputs, language)
         sizes = int(people.max()) + 1, config.shape.width, self.model.length
         self.objective = Objective(*sizes, config.losses, config.options)

@@ -59,6 +59,7 @@ class KeypointTask(Task):
         self.frames, self.points = framed_points(splits["train"])
         held_out, points = framed_points(splits["validation"])
         self.held_out, self.truth = held_out.central(), points - (WIDE - FRAME) / 2
+        torch.manual_seed(config.seed)
         self.model = KeypointNetwork(config.shape)
         if isinstance(self.model.body, Regressor):
             self.model.body.start = torch.tensor(self.points.mean(0)[self.scheme.found] - (WIDE - FRAME) / 2).float()

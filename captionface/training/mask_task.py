@@ -73,6 +73,7 @@ class MaskTask(Task):
             raise DataError(f"{config.data}: training needs masked faces, and bare ones from it or from celeba=FOLDER")
         self.own, self.held_out = (MarkedFrames(splits[split], self.types) for split in ("train", "validation"))
         self.bare = MarkedFrames(bare_faces(config.celeba, config.celeba_photos), []) if config.celeba else None
+        torch.manual_seed(config.seed)
         self.model = MaskNetwork(config.backbone, len(self.types))
 
     def settings(self) -> dict[str, Any]:

@@ -26,7 +26,10 @@ class Group:
 
 
 class Task(nn.Module):
-    """A model with its data, losses and metrics. Parameters outside `model` are used in training only."""
+    """A model with its data, losses and metrics. Parameters outside `model` are used in training only.
+
+    A task seeds PyTorch just before it makes its model, since filling a cache may have drawn random numbers.
+    """
 
     kind: str  # names the weights in their file
     model: nn.Module
