@@ -17,7 +17,7 @@ def draw(image: ImageInput, faces: Iterable[Analysis]) -> Image.Image:
         line = max(1, round((face.box[3] - face.box[1]) / 120))
         style = {"fill": "white", "font_size": 9 + 5 * line, "stroke_width": 1 + line // 2, "stroke_fill": "black"}
         pen.rectangle(face.box, outline="white", width=line)
-        words = " ".join(str(word) for word in (face.gender, face.age, face.expression) if word is not None)
+        words = ", ".join(str(word) for word in (face.gender, face.age, face.expression) if word is not None)
         pen.text((face.box[0], max(face.box[1] - line, 12 + 6 * line)), words, anchor="ld", **style)  # type: ignore[arg-type]
         for point in face.keypoints or ():
             pen.circle(point, line, fill="lime")

@@ -118,9 +118,9 @@ def test_add_search_name_and_remove(page, collins, hopper, tmp_path):
     expect(cards.locator("img")).to_have_js_property("naturalWidth", 160)
     page.fill("#search-form [name=text]", "smiling")
     page.set_input_files("#search-photo input", hopper)
-    expect(hits).to_contain_text("Read as: smiling. 1 match.")
+    expect(hits).to_contain_text("Read as: smiling. Found 1 match.")
     cards.filter(has_text="a.jpg").get_by_label("Find more of this person").click()
-    expect(hits).to_contain_text("2 matches.")
+    expect(hits).to_contain_text("Found 1 more face.")
 
     page.on("dialog", lambda dialog: dialog.accept(MARKUP))
     page.click("text=Name all matches")

@@ -40,6 +40,7 @@ class Page(HTMLParser):
             self.texts.setdefault(self.lasttag, []).append(text)
 
 
+@pytest.mark.filterwarnings("ignore:constrained_layout")
 def test_markup_stays_text(tmp_path):
     report, faces = Report(MARKUP), np.zeros((2, 8, 8, 3), np.uint8)
     report.table(MARKUP, [[MARKUP], [MARKUP]])
@@ -48,6 +49,13 @@ def test_markup_stays_text(tmp_path):
     page = Page(tmp_path / "report.html")
     assert all(page.texts[tag][0] == MARKUP for tag in ("title", "h1", "h2", "th", "td"))
     assert page.texts["figcaption"] == [f"labelled bare; estimated {MARKUP} (90%)"] and page.pictures == 2
+
+
+def test_the_confusion_table_counts_a_pair_without_a_score_as_wrong(tmp_path):
+    report = Report("")
+    report.scores("none", "clean", np.array([0.9, 0.8, 0.1, np.nan]), np.array([np.nan, 0.5, 0.4, 0.3, 0.2]), 0.4)
+    report.write(tmp_path / "report.html")
+    assert Page(tmp_path / "report.html").texts["td"][2:] == ["2", "2", "2", "3"]
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(2, 12))
@@ -70,7 +78,7 @@ VERIFICATION = ["Against degradation", "ROC and DET: 16px", "Scores: clean", "on
 @pytest.mark.parametrize(
     ("benchmark", "folder", "options", "sections"),
     [
-        ("lfw", "lfw", "--captions none --damage clean --damage 16px", VERIFICATION),
+        ("lfw", "lfw", "--captions none", VERIFICATION),
         ("celeba", "celeba", "--captions none", VERIFICATION),
         ("identification", "celeba", "", VERIFICATION),
         ("attributes", "celeba", "--damage clean", ["Confusion", "Worst errors: attributes"]),

@@ -45,7 +45,9 @@ def pairs(
     context: typer.Context,
     path: Annotated[Path, typer.Argument(help="An InsightFace .bin file, a list of pairs, or a folder with either.")],
     photos: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Where the listed photos are.")] = None,
-    damage: Annotated[list[str] | None, typer.Option(help=f"{DAMAGE_HELP} Repeatable; by default clean.")] = None,
+    damage: Annotated[
+        list[str] | None, typer.Option(help=f"{DAMAGE_HELP} Repeatable; by default clean, and for a report 16px too.")
+    ] = None,
     captions: Annotated[str, typer.Option(metavar="FILE|generated|none", help="For one more row.")] = "generated",
     mirror: Annotated[bool, typer.Option("--mirror", help="Average each vector with its mirror image's.")] = False,
     aligned: shared.Aligned = False,
@@ -62,7 +64,7 @@ def pairs(
     from captionface.faces import degrade
 
     with figures.output(str(context.info_name), path, as_json, report) as out:
-        harms = {name: degrade.named(name) for name in damage or ["clean"]}
+        harms = {name: degrade.named(name) for name in damage or (["clean", "16px"] if report else ["clean"])}
         name = str(context.info_name)
         listed, model = read_pairs(name, path, photos), CaptionFace(device, weights, encoder)
         sources: dict[str, CaptionSource] = {"none": None}

@@ -25,11 +25,15 @@ class Scores:
     shares: tuple[np.ndarray, np.ndarray]  # of the genuine and of the impostor scores between EDGES
     far: float
     threshold: float
+    decisions: tuple[int, int, int, int]  # genuine pairs accepted and rejected, then impostor pairs likewise
 
     @classmethod
     def of(cls, genuine: np.ndarray, impostor: np.ndarray, far: float) -> Scores:
         same, different = (np.histogram(part, len(EDGES) - 1, (-1, 1))[0] / len(part) for part in (genuine, impostor))
-        return cls(roc(genuine, impostor), (same, different), far, tar_at_far(genuine, impostor, far).threshold)
+        threshold = tar_at_far(genuine, impostor, far).threshold
+        accepted, rejected = int((genuine > threshold).sum()), int((impostor <= threshold).sum())
+        decisions = accepted, len(genuine) - accepted, len(impostor) - rejected, rejected
+        return cls(roc(genuine, impostor), (same, different), far, threshold, decisions)
 
 
 def panels(count: int, height: float = 3.0, columns: int = 3) -> tuple[Figure, list[Axes]]:
@@ -65,7 +69,7 @@ def distributions(systems: Mapping[str, Scores]) -> Figure:
         if np.isfinite(scores.threshold):
             panel.axvline(scores.threshold, color="black", linewidth=1, label=f"threshold at FAR {scores.far:g}")
         panel.set(title=name, xlabel="Score", xlim=(-0.4, 1), yticks=[])
-    axes[0].legend(fontsize="small")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 

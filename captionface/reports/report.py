@@ -128,18 +128,23 @@ class Report:
         """The scores of every reference against every other probe and, given their `faces`, the worst of them."""
         self.scores(system, damage, *all_pairs(*sides, identities), 1e-4)
         if faces:
-            first, second, scores = worst_pairs(*sides, identities, SHOWN)
+            worst = worst_pairs(*sides, identities, 2 * SHOWN)
+            once = np.unique(np.sort(worst[:2], axis=0), axis=1, return_index=True)[1]  # not both ways round
+            first, second, scores = (part[once] for part in worst)
             same = identities[first] == identities[second]
             self.pair_errors(system, damage, scores, same, lambda row: faces(first[row], second[row]))
 
     def write(self, path: Path) -> None:
-        curves = [
-            (title, page.chart(draw(systems), title))
-            for damage, systems in self._scores.items()
-            for title, draw in (
-                (f"ROC and DET: {damage}", charts.roc_and_det),
-                (f"Scores: {damage}", charts.distributions),
-            )
-        ]
+        curves = [section for damage, systems in self._scores.items() for section in _score_sections(damage, systems)]
         with staged(path) as stage:
             stage.write_text(page.page(self.title, self._figures + curves + self._faces), "utf-8", "backslashreplace")
+
+
+def _score_sections(damage: str, systems: dict[str, charts.Scores]) -> list[tuple[str, Markup]]:
+    header = ["System", "FAR", "One person, accepted", "Rejected", "Strangers, accepted", "Rejected"]
+    rows = [[name, f"{own.far:g}", *(f"{count:,}" for count in own.decisions)] for name, own in systems.items()]
+    return [
+        (f"ROC and DET: {damage}", page.chart(charts.roc_and_det(systems), "ROC and DET curves")),
+        (f"Scores: {damage}", page.chart(charts.distributions(systems), "Histograms of the scores")),
+        (f"Confusion at the threshold: {damage}", page.table([header, *rows])),
+    ]

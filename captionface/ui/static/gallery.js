@@ -1,5 +1,7 @@
 import { ask, byId, count, hint, make, photoField, problem, show } from "./parts.js";
 
+const NAMES = 200; // that are listed at a time
+
 const searchForm = byId("search-form");
 const field = photoField(byId("search-photo"), searchByForm);
 let view = latest; // what fills the list of faces, so that a change can show it again
@@ -8,6 +10,7 @@ const link = (text, onclick, kind = "quiet") => make("button", { className: `lin
 const tiles = (faces) => make("div", { className: "tiles" }, faces.map(tile));
 
 function look(next = view) {
+  if (next !== view) scrollTo(0, 0);
   view = next;
   return show(byId("hits"), "Searching.", view);
 }
@@ -65,16 +68,19 @@ async function latest() {
 async function search(query) {
   const { hits, match, understood, faces_in_image: faces } = await ask("search", query);
   const matches = hits.filter((hit) => hit.match);
+  const found = query.face ? count(matches.filter((hit) => hit.id !== query.face).length, "more face") : count(matches.length, "match", "matches");
   const words = [
     understood.length && `Read as: ${understood.join(", ")}.`,
     query.text && !understood.length && "The text states nothing that the model knows, and was left out.",
     match === null && (hits.length ? "These faces fit; that identifies nobody." : "No face fits. Try fewer words."),
-    match === true && `${count(matches.length, "match", "matches")}. A stranger would match in about 1 of 100 searches.`,
+    match === true && `Found ${found}. A stranger would match in up to about 1 of 100 searches.`,
     match === false && "No match. These are only the nearest faces; try another photo, or add more.",
     faces > 1 && `The large, central face of ${faces} was used.`,
   ];
   const nameAll = matches.length > 1 && link("Name all matches", () => name(matches, matches.find((hit) => hit.person)?.person));
-  return [make("div", { className: "row" }, make("span", {}, words.filter(Boolean).join(" ")), nameAll), tiles(hits)];
+  const others = hits.filter((hit) => !hit.match);
+  const heading = matches.length && others.length && make("h2", {}, "The nearest faces that do not match");
+  return [make("div", { className: "row" }, make("span", {}, words.filter(Boolean).join(" ")), nameAll), tiles(matches), heading, tiles(others)];
 }
 
 function searchByForm() {
@@ -100,9 +106,17 @@ function listPeople() {
         link(`${person} (${faces})`, () => look(() => facesOf(person)), ""),
         link("Remove", () => remove(`${person}, and the unnamed faces beside them,`, { person })),
       );
+    const list = make("div", { className: "names" });
+    const filter = make("input", { placeholder: "Find a name", ariaLabel: "Find a name", hidden: held.people.length < 10 });
+    filter.oninput = () => {
+      const named = held.people.filter(([person]) => person.toLowerCase().includes(filter.value.trim().toLowerCase()));
+      const more = named.length > NAMES ? [hint(`And ${named.length - NAMES} more. Type to find them.`)] : [];
+      list.replaceChildren(...named.slice(0, NAMES).map(row), ...more);
+    };
+    filter.oninput();
     return [
       held.needs_rebuild && problem("This gallery was made with other weights. Run captionface index rebuild on it."),
-      ...(held.people.length ? held.people.map(row) : [hint("Nobody has a name yet. Use Name under a face.")]),
+      ...(held.people.length ? [filter, list] : [hint("Nobody has a name yet. Use Name under a face.")]),
       make("p", {}, make("small", {}, `${count(held.faces, "face")} in ${count(held.photos, "photo")}, kept in ${held.folder}`)),
     ];
   });
