@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from captionface.errors import ImageError
@@ -78,6 +78,12 @@ def colour_profile(image: ImageInput) -> bytes | None:
     with _opened(image, name_of(image)) as picture:
         profile = picture.info.get("icc_profile")
     return profile if profile and profile[16:20] == b"RGB " else None
+
+
+def software_of(path: Path) -> object:
+    """What the file's EXIF data names as its maker."""
+    with _opened(path, str(path)) as picture:
+        return picture.getexif().get(ExifTags.Base.Software)
 
 
 @contextmanager

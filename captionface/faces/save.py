@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from captionface.errors import ImageError, UsageError
-from captionface.faces.load import FORMATS
+from captionface.faces.load import software_of
 from captionface.runtime.files import check_writable, staged
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
@@ -24,8 +24,8 @@ def check_target(target: Path, inputs: Container[Path] = ()) -> None:
         raise UsageError(f"{target}: the name must end in .png, .jpg or .webp")
     check_writable(target)
     if target.exists() and target.stat().st_size:
-        with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(target, formats=FORMATS) as old:
-            if old.getexif().get(ExifTags.Base.Software) == MAKER:
+        with suppress(ImageError):
+            if software_of(target) == MAKER:
                 return
         raise UsageError(f"{target}: exists, and was not written by captionface; choose another name, or remove it")
 
