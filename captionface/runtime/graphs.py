@@ -107,8 +107,23 @@ def _export(network: Network, folder: Path) -> None:
             shapes.append(openvino.PartialShape([-1 if i in free_axes else n for i, n in enumerate(example.shape)]))
         with warnings.catch_warnings(), staged(folder) as stage:
             warnings.simplefilter("ignore")  # the tracer's remarks on our own modules; the tests compare the outputs
-            model = openvino.convert_model(module, example_input=tuple(examples), input=shapes)
+            model = openvino.convert_model(_by_position(module), example_input=tuple(examples), input=shapes)
             openvino.save_model(model, stage / "graph.xml", compress_to_fp16=False)
+
+
+def _by_position(module: nn.Module) -> nn.Module:
+    """The converter matches inputs by the names of `forward`'s parameters, and mixes them up if it also has *args."""
+    from torch import nn
+
+    class ByPosition(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.module = module
+
+        def forward(self, *inputs: Any) -> Any:
+            return self.module(*inputs)
+
+    return ByPosition().eval()
 
 
 @cache
