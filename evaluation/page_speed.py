@@ -46,6 +46,8 @@ if __name__ == "__main__":
                 for query in ("A description", "A photo", "A click on a face"):
                     times = []
                     for turn in range(ROUNDS):
+                        page.reload()  # or faces that were shown before would not be fetched again
+                        page.wait_for_function(SHOWN)
                         page.fill("#search-form [name=text]", TEXTS[turn % 3] if query == "A description" else "")
                         page.evaluate("document.querySelectorAll('#hits img').forEach(face => face.className = 'old')")
                         began = time.perf_counter()
@@ -53,7 +55,7 @@ if __name__ == "__main__":
                             page.set_input_files("#search-photo input", photos[-1 - turn])
                         else:
                             target = "#search-form .main" if query == "A description" else "#hits figure > button"
-                            page.locator(target).last.dispatch_event("click")
+                            page.locator(target).nth(0 if query == "A description" else turn).dispatch_event("click")
                         page.wait_for_function(SHOWN, polling=10)
                         times.append(time.perf_counter() - began)
                     print(json.dumps({"query": query, "faces": FACES, "median": np.median(times), "most": max(times)}))
