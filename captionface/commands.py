@@ -29,7 +29,7 @@ Inputs = Annotated[list[str], typer.Argument(metavar="IMAGE|FOLDER...", help="Ph
 FaceOption = Annotated[FaceChoice, typer.Option("--face", help="The large, central face of each photo, or all faces.")]
 Aligned = Annotated[bool, typer.Option("--aligned", help="Take 112×112 crops as they are.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
-Device = Annotated[str, typer.Option("--device", help="cpu, cuda, cuda:N, mps, or torch-cpu for plain PyTorch.")]
+Device = Annotated[str, typer.Option("--device", help="cpu, cpu-fp32, cuda, cuda:N, mps, or torch-cpu.")]
 WeightsOption = Annotated[
     Path | None, typer.Option("--weights", metavar="FOLDER", help="Your own trained files, to replace shipped ones.")
 ]

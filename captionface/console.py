@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 from rich.console import Console
@@ -17,6 +19,22 @@ def progress(items: Sequence[T], description: str) -> Iterator[T]:
 
     with Progress(console=messages, transient=True, redirect_stdout=False, disable=not messages.is_terminal) as bar:
         yield from bar.track(items, description=description)
+
+
+@contextmanager
+def waiting(description: str) -> Iterator[None]:
+    """Show what is going on, in a terminal, for as long as the block lasts."""
+    if not messages.is_terminal:
+        yield
+        return
+    with messages.status(description):
+        yield
+
+
+@cache
+def note(text: str) -> None:
+    """Say it once."""
+    messages.print(f"note: {printable(text)}")
 
 
 def printable(text: str) -> str:

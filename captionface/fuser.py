@@ -12,7 +12,6 @@ import numpy as np
 from captionface.auxiliary.tokens import AuxiliaryEncoder, auxiliary_encoder
 from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.errors import WeightsError
-from captionface.model import __file__ as network_files
 from captionface.runtime import checkpoint, graphs
 from captionface.runtime.files import sha256
 from captionface.runtime.trained import Folder
@@ -41,7 +40,7 @@ class Fuser:
 
     @cached_property
     def _graph(self) -> graphs.Graph:
-        depends_on = (self.path, *graphs.sources(network_files))
+        depends_on = (self.path, *graphs.sources("captionface.model"))
         return graphs.load(graphs.Network("captionface", lambda: self.network, depends_on), self._device)
 
     @cached_property

@@ -13,9 +13,10 @@ from tables import shipped_weights, write_tables
 
 SETS = ("CELEBA", "LFW", "CUB", "UTKFACE", "LFPW", "IMM", "MASKS", "FER2013")
 EYES = ("periocular-age", "periocular-gender")
-FACES, TEXT = ("branch", "captionface"), ("branch", "captionface", "gptface")
+ENCODER, FUSION = ("sface-ranges", "branch"), ("branch", "captionface")
+FACES, TEXT = (*ENCODER, "captionface"), (*ENCODER, "captionface", "gptface")
 ANALYSIS = ("appearance", "attributes", "expression", "keypoints", "masks")
-SEARCH = ("attributes", "branch", "captionface", "thresholds")
+SEARCH = (*FACES, "attributes", "thresholds")
 
 
 def damages(*names: str) -> str:
@@ -27,6 +28,16 @@ COMMANDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "lfw": ("captionface evaluate lfw LFW --json", TEXT),
     "lfw-16px": ("captionface evaluate lfw LFW --damage 16px --captions none --json", FACES),
     "celeba": ("captionface evaluate celeba CELEBA --json", TEXT),
+    "lfw-pytorch": ("captionface evaluate lfw LFW --captions none --device torch-cpu --json", FUSION),
+    "celeba-pytorch": (
+        "captionface evaluate celeba CELEBA --damage 16px --captions none --device torch-cpu --json",
+        FUSION,
+    ),
+    "captions-pytorch": (
+        "captionface evaluate captions CELEBA --damage clean --device torch-cpu --json",
+        ("branch", "gptface"),
+    ),
+    "speed": ("python evaluation/speed.py LFW CUB", (*TEXT, "attributes")),
     "celeba-harder": (
         "captionface evaluate celeba CELEBA --captions none --json "
         + damages("12px", "turbulence1", "turbulence2", "turbulence3"),
@@ -37,12 +48,12 @@ COMMANDS: dict[str, tuple[str, tuple[str, ...]]] = {
         FACES,
     ),
     "whole-photos": ("python evaluation/whole_photos.py CELEBA", FACES),
-    "controls": ("python evaluation/variants.py controls CELEBA", FACES),
+    "controls": ("python evaluation/variants.py controls CELEBA", FUSION),
     "ablations": ("python evaluation/variants.py ablations CELEBA", ("branch",)),
     "groups": ("python evaluation/groups.py CELEBA", FACES),
     "false-accepts": ("python evaluation/false_accepts.py CELEBA", (*FACES, "thresholds")),
-    "captions": ("captionface evaluate captions CELEBA --json", ("branch", "gptface")),
-    "attributes": ("captionface evaluate attributes CELEBA --json", ("attributes", "branch")),
+    "captions": ("captionface evaluate captions CELEBA --json", (*ENCODER, "gptface")),
+    "attributes": ("captionface evaluate attributes CELEBA --json", (*ENCODER, "attributes")),
     "extraction": ("python evaluation/extraction.py CELEBA", ()),
     "identification": ("captionface evaluate identification CELEBA --json", SEARCH),
     "crowd": ("captionface evaluate crowd CELEBA --json", FACES),
@@ -54,7 +65,7 @@ COMMANDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "distillation": ("python evaluation/appearance.py distillation UTKFACE CELEBA", ("appearance",)),
     "periocular": ("python evaluation/appearance.py periocular UTKFACE CELEBA", EYES),
     "appearance-speed": ("python evaluation/appearance.py speed UTKFACE CELEBA", ("appearance", *EYES)),
-    "auxiliary": ("python evaluation/variants.py auxiliary CELEBA", (*FACES, "appearance", "periocular-age")),
+    "auxiliary": ("python evaluation/variants.py auxiliary CELEBA", (*FUSION, "appearance", "periocular-age")),
     "keypoints": ("python evaluation/places.py keypoints LFPW IMM", ("keypoints",)),
     "masks": ("python evaluation/places.py masks MASKS CELEBA", ("masks",)),
     "expression": ("captionface evaluate expression FER2013 --json", ("expression",)),

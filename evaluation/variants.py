@@ -19,6 +19,7 @@ from captionface.metrics.resampling import interval
 from captionface.metrics.verification import resampled_tars
 from captionface.model.objective import LossWeights
 from captionface.runtime.files import digest
+from captionface.runtime.graphs import EXACT
 from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 
 ABLATION_STEPS = 100
@@ -28,7 +29,7 @@ Sides = dict[str, tuple[np.ndarray, np.ndarray]]  # references and probes, by da
 
 class Bench:
     def __init__(self, root: Path, damages: Sequence[str]) -> None:
-        self.root, self.split, self.model = root, CaptionedSplit(root), CaptionFace()
+        self.root, self.split, self.model = root, CaptionedSplit(root), CaptionFace(EXACT)
         self.batches = {
             name: [
                 (rows, self.model.encoder.encode(b))
@@ -40,7 +41,7 @@ class Bench:
     def trained(self, recipe: str, overrides: Sequence[str] = ()) -> Fuser:
         name = f"{recipe}-{digest(*overrides, self.model.encoder.branch_file)}"
         file = trained(CaptionFaceTask, CaptionFaceConfig, recipe, f"data={self.root}", *overrides, name=name)
-        return Fuser(file, self.model.encoder)
+        return Fuser(file, self.model.encoder, EXACT)
 
     def sides(self, fuser: Fuser, captions: bool = True) -> Sides:
         def vectors(damage: str, captions: bool) -> np.ndarray:

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tokenizers import Tokenizer
+from tokenizers.decoders import ByteLevel
 
-from captionface.model import __file__ as shared_layers
 from captionface.runtime import checkpoint, graphs
 from captionface.runtime.store import locate
 from captionface.runtime.weights import GPT2
 from gptface.decoding import END, Decoding, generate
-from gptface.exclusions import ConsistentCursor, Exclusion
+from gptface.drafts import draft
+from gptface.exclusions import ConsistentCursor
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from gptface.model import GPTFaceNetwork
+    from gptface.steps import Start, Step
 
 SHIPPED = Path(__file__).parent / "weights"
 HEADS, HEAD_SIZE = 12, 64  # of GPT-2's self-attention
@@ -32,59 +32,74 @@ def load_tokenizer() -> Tokenizer:
 
 
 class CachedCursor:
-    def __init__(self, step: graphs.Graph, image: tuple[np.ndarray, ...], penalties: np.ndarray | float = 0.0) -> None:
-        self._step, self._image, self._penalties = step, list(image), penalties
+    """With one caption left, each pass also reads a draft of its next tokens, whose scores serve while it is right."""
+
+    def __init__(
+        self,
+        step: graphs.Graph,
+        image: tuple[np.ndarray, ...],
+        penalties: np.ndarray | float = 0.0,
+        continuations: Mapping[tuple[int, int], int] | None = None,
+    ) -> None:
+        self._step, self._image, self._penalties, self._continuations = step, list(image), penalties, continuations
         self._past = [np.zeros((len(part), HEADS, 0, HEAD_SIZE), np.float32) for part in image]
+        self._length, self._last = 0, np.full(len(image[0]), END)
+        self._drafted: deque[tuple[int, np.ndarray]] = deque()  # tokens that the past holds beyond its length
 
     def advance(self, rows: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+        before, self._last = self._last[rows], tokens
+        if len(rows) == 1 and self._drafted and self._drafted[0][0] == tokens[0]:
+            self._length += 1
+            return self._drafted.popleft()[1] - self._penalties
         if not np.array_equal(rows, np.arange(len(self._past[0]))):
             self._image, self._past = ([part[rows] for part in parts] for parts in (self._image, self._past))
-        position = np.array([self._past[0].shape[2]], np.int64)
-        scores, *self._past = self._step(tokens[:, None].astype(np.int64), position, *self._image, *self._past)
-        return scores - self._penalties
+        guessed = draft(self._continuations, before[0], tokens[0]) if self._continuations and len(rows) == 1 else []
+        read = np.array([[token, *guessed] for token in tokens], np.int64)
+        positions = np.arange(self._length, self._length + read.shape[1], dtype=np.int64)
+        past = (part[:, :, : self._length] for part in self._past)
+        scores, *self._past = self._step(read, positions, *self._image, *past)
+        self._length += 1
+        self._drafted = deque((token, scores[:, place]) for place, token in enumerate(guessed, 1))
+        return scores[:, 0] - self._penalties
 
 
 class Decoder:
-    def __init__(
-        self, start: graphs.Graph, step: graphs.Graph, vocabulary: list[int], exclusions: Sequence[Exclusion]
-    ) -> None:
-        self.start, self.step, self.vocabulary, self._exclusions = start, step, vocabulary, exclusions
-        self._tokenizer = load_tokenizer()
+    def __init__(self, start: graphs.Graph, step: graphs.Graph, settings: Mapping[str, Any]) -> None:
+        self.start, self.step, self._words, self._exclusions = start, step, settings["words"], settings["exclusions"]
+        self._continuations = {(first, second): third for first, second, third in settings["continuations"]}
 
     @classmethod
     def from_file(cls, path: Path, device: str = "cpu") -> Decoder:
         settings = checkpoint.read_settings(path, "gptface")
-        depends_on = (GPT2, path, *graphs.sources(__file__), *graphs.sources(shared_layers))
+        depends_on = (GPT2, path, *graphs.sources("gptface", "captionface.model"))
 
         @cache
-        def model() -> GPTFaceNetwork:
+        def parts() -> tuple[Start, Step]:
             from gptface.model import GPTFaceNetwork
+            from gptface.steps import Start, Step
 
-            return GPTFaceNetwork.from_file(path)
+            model = GPTFaceNetwork.from_file(path)
+            return Start(model), Step(model)
 
-        def part(name: str) -> graphs.Graph:
-            def build() -> nn.Module:
-                from gptface import steps
-
-                return getattr(steps, name)(model())
-
-            return graphs.load(graphs.Network(f"gptface-{name.lower()}", build, depends_on), device)
-
-        return cls(part("Start"), part("Step"), settings["vocabulary"], settings["exclusions"])
+        start = graphs.Network("gptface-start", lambda: parts()[0], depends_on)
+        step = graphs.Network("gptface-step", lambda: parts()[1], depends_on, lambda: parts()[1].in_8_bits(), False)
+        decoder = cls(graphs.load(start, device), graphs.load(step, device), settings)
+        parts.cache_clear()  # an exported graph has weights of its own
+        return decoder
 
     def describe(
         self, vectors: np.ndarray, local: np.ndarray, decoding: Decoding, rng: np.random.Generator | None = None
     ) -> list[str]:
         rng = rng or np.random.default_rng(decoding.seed)
-        penalties = decoding.stop_penalty * np.equal(self.vocabulary, self._tokenizer.encode(".").ids)
+        penalties = decoding.stop_penalty * np.equal(self._words, ".")
         penalties[END] = decoding.end_penalty
         captions: list[str] = []
         size = ROWS // decoding.beams
         for first in range(0, len(vectors), size):
             image = self.start(vectors[first : first + size], local[first : first + size])
-            cursor = ConsistentCursor(CachedCursor(self.step, image, penalties), self._exclusions)
+            cursor = ConsistentCursor(CachedCursor(self.step, image, penalties, self._continuations), self._exclusions)
             captions += map(self.text, generate(cursor, len(image[0]), decoding, rng))
         return captions
 
     def text(self, tokens: list[int]) -> str:
-        return self._tokenizer.decode([self.vocabulary[token] for token in tokens]).strip()
+        return str(ByteLevel().decode([self._words[token] for token in tokens])).strip()

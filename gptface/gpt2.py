@@ -29,11 +29,11 @@ class Block(nn.Module):
     def forward(
         self, x: Tensor, cross: Attention, image: KeysValues, past: KeysValues | None
     ) -> tuple[Tensor, KeysValues]:
-        """`x` is a whole caption or, with `past`, its next token."""
+        """`x` is a whole caption or, with `past`, its next tokens."""
         query, key, value = (split_heads(part, HEADS) for part in self.attn["c_attn"](self.ln_1(x)).split(WIDTH, -1))
         if past is not None:
             key, value = torch.cat([past[0], key], dim=2), torch.cat([past[1], value], dim=2)
-        x = x + self.attn["c_proj"](attend(query, key, value, causal=past is None))
+        x = x + self.attn["c_proj"](attend(query, key, value, causal=True))
         x = cross.recall(x, *image)
         return x + self.mlp["c_proj"](F.gelu(self.mlp["c_fc"](self.ln_2(x)), approximate="tanh")), (key, value)
 

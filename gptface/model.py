@@ -75,8 +75,7 @@ class GPTFaceNetwork(nn.Module):
     def from_file(cls, path: Path) -> GPTFaceNetwork:
         settings = checkpoint.read_settings(path, "gptface")
         model = cls(GPTFaceShape(**settings["shape"]), settings["vocabulary"], Inputs(**settings.get("inputs", {})))
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)
 
     def remember(self, image_tokens: Tensor) -> list[KeysValues]:
         return [cross.remember(image_tokens) for cross in self.cross]  # type: ignore[operator]

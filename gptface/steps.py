@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
+
 import torch
 from torch import Tensor, nn
 
+from captionface.runtime.eight_bit import ByteLinear, narrow_linear_layers
 from gptface import gpt2
 from gptface.model import GPTFaceNetwork
 
@@ -24,19 +27,27 @@ class Start(nn.Module):
 
 
 class Step(nn.Module):
-    """Tokens [batch, 1], their position [1], the image's keys and values, and the past's -> log-chances, new past."""
+    """Tokens [batch, count], their positions, the image's keys and values, and the past's -> log-chances, new past."""
 
     def __init__(self, model: GPTFaceNetwork) -> None:
         super().__init__()
         self.model = model
 
+    def in_8_bits(self) -> Step:
+        """A copy with bytes for the weights that every token reads. The output layer needs its precision."""
+        model = deepcopy(self.model)
+        narrow_linear_layers(model.gpt2.h)
+        for cross in model.cross:
+            cross.query, cross.output = ByteLinear(cross.query), ByteLinear(cross.output)  # type: ignore[arg-type]
+        return Step(model)
+
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         start = Start(self.model)
         image = [(part.detach().contiguous(), {0}) for part in start(*(example for example, _ in start.signature()))]
         past = [(torch.zeros(2, gpt2.HEADS, 3, gpt2.HEAD_SIZE), {0, 2}) for _ in image]
-        return [(torch.zeros(2, 1, dtype=torch.long), {0}), (torch.tensor([3]), set()), *image, *past]
+        return [(torch.zeros(2, 2, dtype=torch.long), {0, 1}), (torch.tensor([3, 4]), {0}), *image, *past]
 
-    def forward(self, tokens: Tensor, position: Tensor, *cache: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, tokens: Tensor, positions: Tensor, *cache: Tensor) -> tuple[Tensor, ...]:
         pairs = list(zip(cache[::2], cache[1::2], strict=True))
-        logits, _, present = self.model.decode(tokens, position, pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :])
-        return logits[:, 0].log_softmax(-1), *(part for pair in present for part in pair)
+        logits, _, present = self.model.decode(tokens, positions, pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :])
+        return logits.log_softmax(-1), *(part for pair in present for part in pair)

@@ -26,6 +26,7 @@ from gptface import metrics
 from gptface.consensus import Consensus, ConsensusOptions
 from gptface.decoder import Decoder, load_tokenizer
 from gptface.decoding import END, Decoding
+from gptface.drafts import continuations
 from gptface.exclusions import exclusions
 from gptface.model import GPTFaceNetwork, GPTFaceShape
 from gptface.steps import Start, Step
@@ -85,13 +86,15 @@ class GPTFaceTask(FeatureTask):
         (end,) = tokenizer.encode("<|endoftext|>").ids
         used = range(end) if config.whole_vocabulary else sorted({token for caption in captions for token in caption})
         self.vocabulary = [end, *used]
+        self.words = [tokenizer.id_to_token(token) for token in self.vocabulary]
         index = {token: i for i, token in enumerate(self.vocabulary)}
         self.captions = [torch.tensor([index[token] for token in caption] + [END]) for caption in captions]
         self.mean_length = float(np.mean([len(caption) for caption in self.captions]))
         self.model = GPTFaceNetwork(config.shape, self.vocabulary, inputs)
 
         self.faultless = np.flatnonzero([not metrics.is_faulty(text) for text in self.pool.texts])
-        self.exclusions = exclusions([self.captions[i][:-1].tolist() for i in self.faultless])
+        examples = [self.captions[i][:-1].tolist() for i in self.faultless]
+        self.exclusions, self.continuations = exclusions(examples), continuations(examples)
         self.consensus = None
         if (
             config.start_from
@@ -111,7 +114,9 @@ class GPTFaceTask(FeatureTask):
             "inputs": self.model.inputs.model_dump(),
             "encoder": self.source.record(),
             "vocabulary": self.vocabulary,
+            "words": self.words,
             "exclusions": self.exclusions,
+            "continuations": self.continuations,
         }
 
     def groups(self) -> list[Group]:
@@ -168,7 +173,7 @@ class GPTFaceTask(FeatureTask):
         return {name: getattr(self.config.losses, name) * loss for name, loss in losses.items()}
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
-        decoder = Decoder(on_arrays(Start(self.model)), on_arrays(Step(self.model)), self.vocabulary, self.exclusions)
+        decoder = Decoder(on_arrays(Start(self.model)), on_arrays(Step(self.model)), self.settings())
         vectors, local = self.held_out.clean
         captions = decoder.describe(vectors, local.astype(np.float32), Decoding())
         bleu4 = metrics.bleu4(captions, [photo.captions for photo in self.held_out.photos])

@@ -108,12 +108,12 @@ def test_checkpoints_hold_only_trained_values_and_load_strictly(tmp_path):
 
     path, source, target = tmp_path / "w.safetensors", network(2), network(2)
     checkpoint.save(path, "toy", {"width": 2}, source)
-    checkpoint.load_into(target, path)
+    checkpoint.loaded(target, path)
     assert checkpoint.read_settings(path, "toy") == {"width": 2}
     assert torch.equal(target[1].weight, source[1].weight.half().float())
     assert not torch.equal(target[0].weight, source[0].weight.half().float())
     with pytest.raises(WeightsError, match="does not fit"):
-        checkpoint.load_into(network(4), path)
+        checkpoint.loaded(network(4), path)
     with pytest.raises(WeightsError, match="holds toy weights"):
         checkpoint.read_settings(path, "gptface")
     save_file({}, path, {"captionface": '{"format": 99}'})

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from captionface.faces.align import EYES_SIZE, SIZE, Cut, inner_face, periocular
 from captionface.runtime import checkpoint, graphs
-
-if TYPE_CHECKING:
-    from torch import nn
 
 Trait = Literal["age", "gender", "race"]
 Region = Literal["face", "periocular", "eye"]
@@ -52,16 +49,11 @@ def bucket_of(ages: np.ndarray) -> np.ndarray:
 
 class AppearanceEstimator:
     def __init__(self, path: Path, device: str = "cpu") -> None:
-        def build() -> nn.Module:
-            from captionface.auxiliary.appearance_network import AppearanceNetwork
-
-            return AppearanceNetwork.from_file(path)
-
         shape = checkpoint.read_settings(path, "appearance")["shape"]
         self.path = path
         self.region: Region = shape["region"]
         self.traits: list[Trait] = shape["traits"]
-        self._graph = graphs.load(graphs.Network("appearance", build, (path, *graphs.sources(__file__))), device)
+        self._graph = graphs.load_trained("captionface.auxiliary.appearance_network:AppearanceNetwork", path, device)
 
     def estimate(self, crops: np.ndarray) -> Estimates:
         """`crops` show the estimator's region."""

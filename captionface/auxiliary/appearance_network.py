@@ -52,8 +52,7 @@ class AppearanceNetwork(nn.Module):
     @classmethod
     def from_file(cls, path: Path) -> AppearanceNetwork:
         model = cls(AppearanceShape(**checkpoint.read_settings(path, "appearance")["shape"]), pretrained=False)
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, *SIZES[self.region][::-1], 3, dtype=torch.uint8), {0})]

@@ -56,8 +56,7 @@ class AttributeNetwork(nn.Module):
     @classmethod
     def from_file(cls, path: Path) -> AttributeNetwork:
         model = cls(AttributeShape(**checkpoint.read_settings(path, "attributes")["shape"]))
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         thumbnail = torch.zeros(2, THUMBNAIL, THUMBNAIL, 3, dtype=torch.uint8)

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from captionface.encoders.routing import Features, RoutedEncoder
-from captionface.model import __file__ as shared_layers
 from captionface.runtime import graphs
-
-if TYPE_CHECKING:
-    from torch import nn
 
 THUMBNAIL = 28
 
@@ -24,14 +19,8 @@ def thumbnails(crops: np.ndarray) -> np.ndarray:
 
 class AttributeEstimator:
     def __init__(self, path: Path, encoder: RoutedEncoder, device: str = "cpu") -> None:
-        def build() -> nn.Module:
-            from captionface.auxiliary.attribute_network import AttributeNetwork
-
-            return AttributeNetwork.from_file(path)
-
-        depends_on = (path, *graphs.sources(__file__), *graphs.sources(shared_layers))
         self._encoder = encoder.default
-        self._graph = graphs.load(graphs.Network("attributes", build, depends_on), device)
+        self._graph = graphs.load_trained("captionface.auxiliary.attribute_network:AttributeNetwork", path, device)
 
     def estimate(self, features: Features) -> np.ndarray:
         """The chance [faces, 40] that each face has each attribute."""

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from captionface.faces.align import TEMPLATE, similarity
 from captionface.runtime import checkpoint, graphs
-
-if TYPE_CHECKING:
-    from torch import nn
 
 MAX_PIXELS = 110_000_000  # which keeps the process within 2 GB
 MULTIPLE = 16  # of a network's input size
@@ -23,13 +19,10 @@ NEAR_ENOUGH = 0.75  # a photo that would be shrunk by less is taken as it is
 
 class Deblurrer:
     def __init__(self, path: Path, device: str = "cpu") -> None:
-        def build() -> nn.Module:
-            from captionface.auxiliary.deblur_network import DeblurNetwork
-
-            return DeblurNetwork.from_file(path)
-
         checkpoint.read_settings(path, "deblur")
-        self._graph = graphs.load(graphs.Network("deblur", build, (path, *graphs.sources(__file__))), device)
+        self._graph = graphs.load_trained(
+            "captionface.auxiliary.deblur_network:DeblurNetwork", path, device, by_rows=False
+        )
 
     def crops(self, crops: np.ndarray) -> np.ndarray:
         """uint8 RGB [batch, height, width, 3], with sides that are multiples of 16 -> the same, restored."""

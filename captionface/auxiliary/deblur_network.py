@@ -59,8 +59,7 @@ class DeblurNetwork(nn.Module):
     @classmethod
     def from_file(cls, path: Path) -> DeblurNetwork:
         model = cls(**checkpoint.read_settings(path, "deblur"))
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, 32, 48, 3, dtype=torch.uint8), {0, 1, 2})]

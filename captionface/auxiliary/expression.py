@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -11,9 +11,6 @@ import numpy as np
 from captionface.encoders.routing import RoutedEncoder
 from captionface.faces.align import INNER_TEMPLATE, SIZE, similarity, warp
 from captionface.runtime import checkpoint, graphs
-
-if TYPE_CHECKING:
-    from torch import nn
 
 Input = Literal["pixels", "features", "given"]  # a grey crop, the shared encoder's features, or a table's vectors
 
@@ -35,15 +32,10 @@ def shared_features(encoder: RoutedEncoder, crops: np.ndarray) -> np.ndarray:
 
 class ExpressionReader:
     def __init__(self, path: Path, device: str = "cpu") -> None:
-        def build() -> nn.Module:
-            from captionface.auxiliary.expression_network import ExpressionNetwork
-
-            return ExpressionNetwork.from_file(path)
-
         settings = checkpoint.read_settings(path, "expression")
         self.path, self.width = path, settings["width"]
         self.input: Input = settings["input"]
-        self._graph = graphs.load(graphs.Network("expression", build, (path, *graphs.sources(__file__))), device)
+        self._graph = graphs.load_trained("captionface.auxiliary.expression_network:ExpressionNetwork", path, device)
 
     def chances(self, inputs: np.ndarray) -> np.ndarray:
         """Grey faces or float32 vectors, as `input` says -> [faces, 3], in the order of EXPRESSIONS."""

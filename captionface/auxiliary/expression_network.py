@@ -33,8 +33,7 @@ class ExpressionNetwork(nn.Module):
     @classmethod
     def from_file(cls, path: Path) -> ExpressionNetwork:
         model = cls(**checkpoint.read_settings(path, "expression"))
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, SIDE, SIDE, dtype=torch.uint8) if self.pixels else torch.zeros(2, self.width), {0})]

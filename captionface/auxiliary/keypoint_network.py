@@ -91,8 +91,7 @@ class KeypointNetwork(nn.Module):
     @classmethod
     def from_file(cls, path: Path) -> KeypointNetwork:
         model = cls(KeypointShape(**checkpoint.read_settings(path, "keypoints")["shape"]), pretrained=False)
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, FRAME, FRAME, 3, dtype=torch.uint8), {0})]

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from captionface.faces.frame import moved_back
 from captionface.runtime import checkpoint, graphs
-
-if TYPE_CHECKING:
-    from torch import nn
 
 SchemeName = Literal["ibug", "imm", "nose"]
 
@@ -53,13 +50,8 @@ def point_errors(found: np.ndarray, truth: np.ndarray, scheme: Scheme) -> np.nda
 
 class KeypointFinder:
     def __init__(self, path: Path, device: str = "cpu") -> None:
-        def build() -> nn.Module:
-            from captionface.auxiliary.keypoint_network import KeypointNetwork
-
-            return KeypointNetwork.from_file(path)
-
         self.scheme = SCHEMES[checkpoint.read_settings(path, "keypoints")["shape"]["scheme"]]
-        self._graph = graphs.load(graphs.Network("keypoints", build, (path, *graphs.sources(__file__))), device)
+        self._graph = graphs.load_trained("captionface.auxiliary.keypoint_network:KeypointNetwork", path, device)
 
     def find(self, frames: np.ndarray, matrices: np.ndarray) -> np.ndarray:
         """Frames, and the matrices that cut them -> points [faces, points, 2] in the photos."""

@@ -33,8 +33,7 @@ class MaskNetwork(nn.Module):
     def from_file(cls, path: Path) -> MaskNetwork:
         settings = checkpoint.read_settings(path, "masks")
         model = cls(settings["backbone"], len(settings["types"]), pretrained=False)
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, FRAME, FRAME, 3, dtype=torch.uint8), {0})]

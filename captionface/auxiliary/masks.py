@@ -5,14 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from captionface.faces.finder import Box, Face, frames_of
 from captionface.faces.frame import moved_back
 from captionface.runtime import checkpoint, graphs
-
-if TYPE_CHECKING:
-    from torch import nn
 
 WORN = 0.5  # the chance above which a face is said to wear a mask
 
@@ -26,13 +22,8 @@ class Mask:
 
 class MaskFinder:
     def __init__(self, path: Path, device: str = "cpu") -> None:
-        def build() -> nn.Module:
-            from captionface.auxiliary.mask_network import MaskNetwork
-
-            return MaskNetwork.from_file(path)
-
         self.types: list[str] = checkpoint.read_settings(path, "masks")["types"]
-        self._graph = graphs.load(graphs.Network("masks", build, (path, *graphs.sources(__file__))), device)
+        self._graph = graphs.load_trained("captionface.auxiliary.mask_network:MaskNetwork", path, device)
 
     def candidates(self, faces: Sequence[Face]) -> list[Mask]:
         """For each face, the mask that it wears if it wears one."""

@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from PIL import Image, ImageOps
 
 from captionface.console import progress
@@ -15,7 +14,8 @@ from captionface.faces import detect
 from captionface.faces.align import SIZE, TEMPLATE, Cut, align
 from captionface.faces.finder import checked_crop
 from captionface.faces.load import load_image
-from captionface.runtime.files import cache_folder, digest, staged
+from captionface.runtime.files import cache_folder, digest, sole_writer, staged
+from captionface.runtime.threads import in_order
 
 VERSION = 1  # of how crops and features are made
 WHOLE = (224, 224)  # the size of photos that are not of faces
@@ -26,8 +26,7 @@ def cached_rows(
 ) -> list[np.ndarray]:
     """Arrays of `count` rows each, filled batch by batch with what `compute` returns for a range of rows."""
     folder = cache_folder() / "features" / f"{name}-{digest(VERSION, key)}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
+    with sole_writer(folder):
         if not folder.exists():
             with staged(folder) as stage:
                 stage.mkdir()
@@ -56,7 +55,8 @@ def main_landmarks(paths: Sequence[Path]) -> np.ndarray:
     detector = cache(detect.Detector)
 
     def compute(rows: range) -> list[np.ndarray]:
-        found = (detector().detect(load_image(paths[row])) for row in rows)
+        find = detector().detect
+        found = in_order(lambda row: find(load_image(paths[row])), rows)
         return [np.array([faces[0].landmarks if faces else np.full((5, 2), np.nan) for faces in found])]
 
     return cached_rows("landmarks", files_key(paths), len(paths), compute)[0]

@@ -15,6 +15,7 @@ from captionface.data.photos import Photo
 from captionface.encoders.source import DEFAULT_SOURCE, EncoderSource
 from captionface.errors import DataError
 from captionface.faces.degrade import Damage, damage_rows
+from captionface.runtime import graphs
 from captionface.runtime.files import digest
 
 
@@ -82,9 +83,9 @@ def has_bfloat16() -> bool:
 def training_device() -> str:
     """As `graphs.load` names it."""
     device = PartialState().device
-    return "cpu" if device.type == "cpu" else str(device)
+    return graphs.EXACT if device.type == "cpu" else str(device)
 
 
 def inference_device() -> str:
     """Where training runs the image networks that it does not train."""
-    return "cpu-bf16" if training_device() == "cpu" and has_bfloat16() else training_device()
+    return "cpu-bf16" if training_device() == graphs.EXACT and has_bfloat16() else training_device()

@@ -12,9 +12,13 @@ from torch.nn import functional as F
 
 from captionface.encoders.base import Encoder, face_signature
 from captionface.encoders.sface import Layer, SFace
+from captionface.faces.align import SIZE
 from captionface.runtime import checkpoint
 from captionface.runtime.pixels import prepare
 from captionface.runtime.weights import Pixels
+
+# The mean of five neighbours along one side. As a matrix product it is quicker than pooling three channels.
+BLUR = F.avg_pool1d(F.pad(torch.eye(SIZE), (2, 2), mode="replicate"), 5, stride=1)
 
 
 class _PReLU(torch.autograd.Function):
@@ -69,7 +73,9 @@ class DamageEstimator(nn.Module):
 
     def forward(self, faces: Tensor) -> tuple[Tensor]:
         x = prepare(faces, Pixels("RGB", mean=127.5, std=16.0))
-        x = x - F.avg_pool2d(F.pad(x, (2, 2, 2, 2), mode="replicate"), 5, stride=1)  # damage shows in the fine detail
+        with torch.autocast(x.device.type, enabled=False):
+            blur = BLUR.to(x.device)
+            x = x - blur.T @ x @ blur  # damage shows in the fine detail
         energies = []
         for stage in self.stages:
             x = stage(x).relu()
@@ -101,5 +107,4 @@ class DegradedFaceBranch(nn.Module):
     @classmethod
     def from_file(cls, path: Path) -> DegradedFaceBranch:
         model = cls(checkpoint.read_settings(path, "branch")["frozen_layers"])
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)

@@ -63,10 +63,14 @@ class RoutedEncoder:
     def encode(self, crops: np.ndarray) -> Features:
         (damage,) = self.damage(crops)
         poor = (damage > POOR) & self.routes
-        parts = [self.frozen(crops[~poor])] if not poor.all() else []
-        parts += [self.branch(crops[poor])] if poor.any() else []
-        order = np.argsort(np.argsort(poor, kind="stable"))
-        vectors, local = (np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True))
+        if poor.all() or not poor.any():
+            vectors, local = self.branch(crops) if poor.all() else self.frozen(crops)
+        else:
+            order, parts = (
+                np.argsort(np.argsort(poor, kind="stable")),
+                (self.frozen(crops[~poor]), self.branch(crops[poor])),
+            )
+            vectors, local = (np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True))
         return Features(crops, vectors, local, damage, self.source.identity)
 
     def own(self, features: Features) -> Features:
@@ -87,5 +91,5 @@ class RoutedEncoder:
             branch = DegradedFaceBranch.from_file(self.branch_file)
             return BothWays(branch.encoder) if part == "encoder" else branch.damage
 
-        depends_on = (SFACE, *graphs.sources(__file__), self.branch_file)
+        depends_on = (SFACE, *graphs.sources("captionface.encoders"), self.branch_file)
         return graphs.load(graphs.Network(f"branch-{part}", build, depends_on), self._device)

@@ -18,12 +18,14 @@ from captionface.faces.align import SIZE
 from captionface.runtime import graphs
 from captionface.runtime.files import digest
 from captionface.runtime.store import from_hub
+from captionface.runtime.trained import SHIPPED
 from captionface.runtime.weights import SFACE
 
 if TYPE_CHECKING:
     from torch import nn
 
 DEFAULT = "sface"
+RANGES = SHIPPED / "sface-ranges.safetensors"
 FORMS = "sface, adaface-irN, adaface-irN:FILE, arcface-irN:FILE, magface-irN:FILE (N is 18, 50, 100 or 101), timm:NAME"
 
 
@@ -33,9 +35,11 @@ class EncoderSource:
     identity: str  # the same for two encoders only if they give the same features
     build: Callable[[], nn.Module]
     built_in: bool = True  # defined in this package: it takes 112×112 faces only, and can be exported
+    build_8_bit: Callable[[], nn.Module] | None = None
 
     def graph(self, device: str) -> graphs.Graph:
-        network = graphs.Network("encoder", self.build, (self.identity, SFACE, *graphs.sources(__file__)))
+        depends_on = (self.identity, SFACE, RANGES, *graphs.sources("captionface.encoders"))
+        network = graphs.Network("encoder", self.build, depends_on, self.build_8_bit)
         return graphs.load(network, device if self.built_in else graphs.eager(device))
 
     def record(self) -> dict[str, str]:
@@ -58,7 +62,13 @@ def _build_sface() -> nn.Module:
     return SFace.pretrained()
 
 
-DEFAULT_SOURCE = EncoderSource(DEFAULT, DEFAULT, _build_sface)
+def _build_sface_8_bit() -> nn.Module:
+    from captionface.encoders.sface_8_bit import SFace8Bit
+
+    return SFace8Bit(RANGES)
+
+
+DEFAULT_SOURCE = EncoderSource(DEFAULT, DEFAULT, _build_sface, build_8_bit=_build_sface_8_bit)
 
 
 def encoder_source(choice: str | nn.Module = DEFAULT) -> EncoderSource:

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from threading import Semaphore
 from typing import Literal
 
 import numpy as np
 
 from captionface.errors import ImageError, NoFaceError, OnError, UsageError, raise_it
 from captionface.faces.align import SIZE, TEMPLATE, Cut, align
-from captionface.faces.detect import Detection, Detector
-from captionface.faces.frame import ALIGNED_BOX, frame_matrix, framed
-from captionface.faces.load import ImageInput, Images, expand, file_digest, load_image, name_of
+from captionface.faces.detect import Detection, Detector, view_scale
+from captionface.faces.frame import ALIGNED_BOX, FRAME, MARGIN, frame_matrix, framed
+from captionface.faces.load import ImageInput, Images, expand, file_digest, is_path, load_image, load_reduced, name_of
+from captionface.runtime.threads import in_order
 
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in the upright photo
 Choice = Literal["main", "all"]
 
 BATCH = 32
+HEAVY = 30_000_000  # pixels; no more than two larger photos are searched at once
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Face:
 
 class FaceFinder:
     def __init__(self, device: str = "cpu") -> None:
-        self._device = device
+        self._device, self._heavy = device, Semaphore(2)
 
     @cached_property
     def detector(self) -> Detector:
@@ -60,20 +64,45 @@ class FaceFinder:
     ) -> list[Face]:
         """The main face, or all faces with the main one first. Raises ImageError if there is none."""
         check_choice(face)
-        name, digest, pixels = name_of(image), file_digest(image), load_image(image)
+        name, digest = name_of(image), file_digest(image)
+        # What is no plain file, such as a pipe, cannot be read twice.
+        pixels, scale, size = load_reduced(image, view_scale if digest and not aligned else lambda *_: 1.0)
         digest = digest or hashlib.sha256(pixels.tobytes()).digest()
         if aligned and not np.ptp(checked_crop(pixels, name), axis=(0, 1)).any():
             raise NoFaceError(f"{name}: blank, so it shows no face")
-        found = [Detection(np.array([0.0, 0.0, SIZE, SIZE]), TEMPLATE, 1)] if aligned else self.detector.detect(pixels)
-        if not found:
-            raise NoFaceError(f"{name}: no face found")
+        found = [Detection(np.array([0.0, 0.0, SIZE, SIZE]), TEMPLATE, 1)] if aligned else self.detector.glance(pixels)
+        found, chosen = [one.scaled(1 / scale) for one in found], slice(None if face == "all" else 1)
+        with self._heavy if size[0] * size[1] > HEAVY else nullcontext():
+            if scale < 1 and not (found and all(_is_sharp(one.box * scale) for one in found[chosen])):
+                pixels, scale = load_image(image), 1.0
+            if not (found := found or self.detector.search(pixels)):
+                raise NoFaceError(f"{name}: no face found")
         faces = []
-        for one in found if face == "all" else found[:1]:
-            box, crop = tuple(one.box.round(1).tolist()), pixels if aligned else align(pixels, one.landmarks)
-            size, regions = (pixels.shape[1], pixels.shape[0]), {cut: cut(pixels, one.landmarks) for cut in cuts}
+        for one in found[chosen]:
+            box, points = tuple(one.box.clip(0, size * 2).round(1).tolist()), one.landmarks * scale
+            crop, regions = pixels if aligned else align(pixels, points), {cut: cut(pixels, points) for cut in cuts}
             made = Face(name, digest, aligned, box, one.landmarks, crop, one is found[0], len(found), size, regions)
-            faces.append(replace(made, frame=framed(pixels, made.frame_matrix)) if frame else made)
+            faces.append(replace(made, frame=framed(pixels, made.frame_matrix / [scale, scale, 1])) if frame else made)
         return faces
+
+    def find_each(
+        self, images: Iterable[ImageInput], face: Choice, aligned: bool, cuts: Sequence[Cut] = (), frame: bool = False
+    ) -> Iterator[list[Face] | ImageError]:
+        """What `find` returns or raises for each image, in their order, from all cores."""
+
+        def attempt(image: ImageInput) -> list[Face] | ImageError:
+            try:
+                return self.find(image, face, aligned, cuts, frame)
+            except ImageError as error:
+                return error.with_traceback(None)  # whose frames would keep the photo in memory
+
+        def ready() -> Iterator[ImageInput]:
+            for image in images:
+                _ = aligned or self.detector  # loaded in this thread, which is the one that hears Ctrl-C
+                yield image
+
+        # The caller may close a picture, or fill an array anew, as soon as the next one is asked for.
+        return in_order(attempt, ready(), lasts=is_path)
 
     def batches(
         self,
@@ -87,15 +116,20 @@ class FaceFinder:
         """The faces of images and folders. A bad input is raised or, with `on_error`, passed to it and skipped."""
 
         def faces() -> Iterator[Face]:
-            for image in expand(images):
-                try:
-                    yield from self.find(image, face, aligned, cuts, frame)
-                except ImageError as error:
-                    (on_error or raise_it)(error)
+            for found in self.find_each(expand(images), face, aligned, cuts, frame):
+                if isinstance(found, ImageError):
+                    (on_error or raise_it)(found)
+                else:
+                    yield from found
 
         stream = faces()
         while batch := list(islice(stream, BATCH)):
             yield batch
+
+
+def _is_sharp(box: np.ndarray) -> bool:
+    """Whether a face of this size fills its crops without being enlarged much."""
+    return bool(max(box[2:] - box[:2]) >= FRAME / MARGIN)
 
 
 def checked_crop(pixels: np.ndarray, name: str) -> np.ndarray:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import io
-import math
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -22,12 +21,21 @@ ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
 Images = ImageInput | Iterable[ImageInput]
 
 MAX_PIXELS = 200_000_000
+STRIP = 250_000  # pixels
 # Decoders that a photo needs. Pillow's others include one that starts Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "AVIF", "HEIF")
 
 register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:  # Pillow refuses twice its limit, which by default is just under ours
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
+# Odd metadata and large sizes are no reason to bother the user. A filter for one call would not be safe in threads.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+class Reduced(NamedTuple):
+    pixels: np.ndarray
+    scale: float
+    size: tuple[int, int]  # the upright photo's own width and height
 
 
 def name_of(image: ImageInput) -> str:
@@ -42,9 +50,13 @@ def name_of(image: ImageInput) -> str:
 def file_digest(image: ImageInput) -> bytes | None:
     """The SHA-256 of a photo's file. None if it is not a plain file, or cannot be read."""
     with suppress(OSError, ValueError):
-        if isinstance(image, str | os.PathLike) and Path(image).is_file():
-            return bytes.fromhex(sha256(Path(image)))
+        if isinstance(image, str | os.PathLike) and (path := Path(image)).is_file():
+            return bytes.fromhex(sha256(path))
     return None
+
+
+def is_path(image: object) -> bool:
+    return isinstance(image, str | os.PathLike)
 
 
 def is_one_image(images: object) -> bool:
@@ -54,21 +66,25 @@ def is_one_image(images: object) -> bool:
 def load_image(image: ImageInput, limit: int = MAX_PIXELS) -> np.ndarray:
     """uint8 RGB [height, width, 3], turned as its EXIF orientation says. The content decides the format."""
     with _opened(image, name_of(image), limit) as picture:
-        return _to_rgb(ImageOps.exif_transpose(picture, in_place=picture is not image) or picture)
+        return _upright_rgb(picture, own=picture is not image)
 
 
-def load_reduced(path: str, scale: float) -> tuple[np.ndarray, float]:
-    """The photo at that scale or a larger one, whichever is quickest to decode, and the scale that it is at."""
-    with _opened(path, path) as picture:
-        width = picture.width
-        picture.draft(None, (math.ceil(scale * width), math.ceil(scale * picture.height)))
-        return _to_rgb(ImageOps.exif_transpose(picture)), picture.width / width
+def load_reduced(image: ImageInput, scale_for: Callable[[int, int], float]) -> Reduced:
+    """The photo at the scale that is wanted for its width and height, or a larger one if that is quicker to decode."""
+    with _opened(image, name_of(image)) as picture:
+        width, height = picture.size
+        if picture is not image and (wanted := scale_for(width, height)) < 1:
+            picture.draft(None, (max(1, int(wanted * width)), max(1, int(wanted * height))))
+        drafted = picture.size
+        pixels = _upright_rgb(picture, own=picture is not image)
+    size = (width, height) if pixels.shape[1::-1] == drafted else (height, width)
+    return Reduced(pixels, 1 / round(max(width, height) / max(drafted)), size)
 
 
 def decode(name: str, content: bytes) -> Image.Image:
     """A file's content as an upright RGB image, which results and errors call `name`."""
     with _opened(io.BytesIO(content), name) as picture:
-        decoded = Image.fromarray(_to_rgb(ImageOps.exif_transpose(picture)))
+        decoded = Image.fromarray(_upright_rgb(picture))
     decoded.filename = name  # type: ignore[attr-defined]
     return decoded
 
@@ -91,18 +107,16 @@ def _opened(image: ImageInput | io.BytesIO, name: str, limit: int = MAX_PIXELS) 
     """Whatever goes wrong in decoding it, inside the block too, becomes an ImageError."""
     too_large = f"{name}: larger than {limit // 10**6} megapixels"
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # odd metadata and large sizes are no reason to bother the user
-            picture = _open(image)
-            try:
-                if picture.width * picture.height > limit:
-                    raise ImageError(too_large)
-                if not picture.width * picture.height:
-                    raise ImageError(f"{name}: has no pixels")
-                yield picture
-            finally:
-                if picture is not image:
-                    picture.close()
+        picture = _open(image)
+        try:
+            if picture.width * picture.height > limit:
+                raise ImageError(too_large)
+            if not picture.width * picture.height:
+                raise ImageError(f"{name}: has no pixels")
+            yield picture
+        finally:
+            if picture is not image:
+                picture.close()
     except Image.DecompressionBombError:
         raise ImageError(too_large) from None
     except IsADirectoryError:
@@ -126,14 +140,20 @@ def _open(image: ImageInput | io.BytesIO) -> Image.Image:
     return Image.fromarray(image)
 
 
-def _to_rgb(picture: Image.Image) -> np.ndarray:
+def _upright_rgb(picture: Image.Image, own: bool = True) -> np.ndarray:
+    picture = ImageOps.exif_transpose(picture, in_place=own) or picture
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these to 255; cameras fill 10 to 16 of the bits
         values = np.asarray(picture, np.float32).clip(0)
         white = 2 ** np.ceil(np.log2(max(float(values.max()), 1.0)))
         picture = Image.fromarray((values * (256 / white)).clip(0, 255).astype(np.uint8))
     elif picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+    # In strips, since Pillow makes two whole copies on the way to an array.
+    pixels, rows = np.empty((picture.height, picture.width, 3), np.uint8), max(1, STRIP // picture.width)
+    for top in range(0, picture.height, rows):
+        strip = picture.crop((0, top, picture.width, min(picture.height, top + rows)))
+        pixels[top : top + rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+    return pixels
 
 
 def expand(images: Images) -> Iterator[ImageInput]:

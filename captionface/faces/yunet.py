@@ -7,9 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captionface.runtime.onnx_layers import read_layers
-from captionface.runtime.pixels import prepare
 from captionface.runtime.store import locate
-from captionface.runtime.weights import YUNET
+from captionface.runtime.weights import YUNET, Pixels
 
 
 def _unit(inputs: int, outputs: int, *, relu: bool = True) -> nn.Sequential:
@@ -39,6 +38,8 @@ class YuNet(nn.Module):
     def pretrained(cls) -> YuNet:
         model = cls()
         tensors = [tensor for conv in read_layers(locate(YUNET))["Conv"] for tensor in conv]
+        assert YUNET.pixels == Pixels("BGR")
+        tensors[0] = tensors[0].flip(1)  # to read RGB; turning each photo round took a third of the time
         model.load_state_dict(dict(zip(model.state_dict(), tensors, strict=True)))
         return model
 
@@ -46,7 +47,7 @@ class YuNet(nn.Module):
         return [(torch.zeros(1, 64, 96, 3, dtype=torch.uint8), {1, 2})]
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        x = prepare(image, YUNET.pixels)
+        x = image.float().permute(0, 3, 1, 2)
         maps = []
         for stage in self.stages:
             x = stage(x)

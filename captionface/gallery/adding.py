@@ -21,6 +21,7 @@ from captionface.gallery.entries import captioned, counterparts, inherit, stored
 from captionface.gallery.inputs import Inputs, photos_in
 from captionface.gallery.record import Photo, Record, StoredFace
 from captionface.pipeline import CaptionFace
+from captionface.runtime.threads import in_order
 
 Status = Literal["added", "changed", "moved", "copy", "labelled", "unchanged", "no face"]
 
@@ -100,7 +101,9 @@ class Adder:
                     known[place] = photo.digest
                 elif stamp and not photo and self._is_faceless(key := _stamp_key(place, stamp)):
                     known[place] = key
-        files = [File(p, stamps[p], known.get(p) or file_digest(p)) for p in progress(list(stamps), "Checking")]
+        unknown = [place for place in stamps if place not in known]
+        digests = known | dict(zip(progress(unknown, "Checking"), in_order(file_digest, unknown), strict=True))
+        files = [File(place, stamp, digests[place]) for place, stamp in stamps.items()]
         return [file for file in files if not file.digest or self._claim(file.place, file.digest)]
 
     def _claim(self, place: str, digest: bytes) -> bool:
@@ -170,9 +173,11 @@ class Adder:
         faces: list[Face] = []
         captions: list[str | None] = []
         waiting: list[File] = []
-        for count, file in enumerate(progress(files, "Adding"), 1):
+        results = self._model.finder.find_each((file.place for file in files), self._face, self._aligned)
+        for count, (file, found) in enumerate(zip(progress(files, "Adding"), results, strict=True), 1):
             try:
-                found = self._model.finder.find(file.place, self._face, self._aligned)
+                if isinstance(found, ImageError):
+                    raise found
                 captions += [self._caption(file, found[0]), *[None] * (len(found) - 1)]
                 faces += found
                 waiting.append(file)

@@ -25,7 +25,7 @@ MAX_TILES = 2000
 
 def thumbnail(image: str, box: Box) -> np.ndarray:
     """A square around the box [160, 160, 3]. Raises ImageError if the photo is gone."""
-    pixels, scale = load_reduced(image, SIDE / (MARGIN * max(1, box[2] - box[0], box[3] - box[1])))
+    pixels, scale, _ = load_reduced(image, lambda *_: SIDE / (MARGIN * max(1, box[2] - box[0], box[3] - box[1])))
     return cut_out(pixels, np.array(box) * scale)
 
 

@@ -10,7 +10,8 @@ from torch.nn import functional as F
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, causal: bool = False) -> Tensor:
     """Heads [batch, heads, length, size] -> [batch, query length, heads * size]."""
     if causal:
-        mask = torch.ones(query.shape[2], key.shape[2], dtype=torch.bool, device=query.device).tril()
+        places = torch.arange(key.shape[2], device=query.device)  # of which the queries are the last
+        mask = places <= places[key.shape[2] - query.shape[2] :, None]
     # Written out, because on a CPU the backward pass of PyTorch's fused attention is several times slower.
     scores = query @ key.transpose(2, 3) * query.shape[3] ** -0.5
     if mask is not None:

@@ -66,8 +66,7 @@ class CaptionFaceNetwork(nn.Module):
 
             language = Transformer(settings["text"]["name"])
         model = cls(CaptionFaceShape(**settings["shape"]), Inputs(**settings.get("inputs", {})), language)
-        checkpoint.load_into(model, path)
-        return model.eval()
+        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         text = [(torch.ones(2, 5, self.inputs.text), {0, 1}), (torch.ones(2, 5, dtype=torch.bool), {0, 1})]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 
@@ -13,6 +13,8 @@ from captionface.runtime.files import staged
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+
+Model = TypeVar("Model", bound="nn.Module")
 
 FORMAT = 1
 
@@ -58,7 +60,9 @@ def read_settings(path: Path, kind: str) -> dict[str, Any]:
     return dict(header["settings"])
 
 
-def load_into(model: nn.Module, path: Path) -> None:
+def loaded(model: Model, path: Path) -> Model:
+    """The model with the file's weights, ready for inference."""
     from safetensors.torch import load_file
 
     restore(model, load_file(path), path)
+    return model.eval()

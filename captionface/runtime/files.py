@@ -40,12 +40,28 @@ def digest(*parts: object) -> str:
 def staged(target: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder to. It becomes `target` only if the block ends well."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    stage = Path(tempfile.mkdtemp(dir=target.parent, prefix=".partial-"))
+    stage = Path(tempfile.mkdtemp(dir=target.parent, prefix=_stage_prefix(target)))
     try:
         yield stage / target.name
         (stage / target.name).replace(target)
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+@contextmanager
+def sole_writer(target: Path) -> Iterator[None]:
+    """Wait until no other process is making `target`, and remove what a killed one left of it."""
+    from filelock import FileLock
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_suffix(".lock")):
+        for left in target.parent.glob(f"{_stage_prefix(target)}*"):
+            shutil.rmtree(left, ignore_errors=True)
+        yield
+
+
+def _stage_prefix(target: Path) -> str:
+    return f".partial-{digest(target.name)}-"
 
 
 def check_writable(target: Path) -> None:

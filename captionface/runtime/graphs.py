@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
+import pkgutil
+import platform
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from captionface import __version__
 from captionface.errors import UsageError
-from captionface.runtime.files import cache_folder, digest, staged
+from captionface.runtime import exported
 
 if TYPE_CHECKING:
     from torch import nn
 
 Graph = Callable[..., tuple[np.ndarray, ...]]
 
-EXPORTED = {"cpu": "f32", "cpu-bf16": "bf16"}  # the second is for training's features, on processors that have it
+EXACT = "cpu-fp32"
+EXPORTED = {"cpu": "f32", EXACT: "f32", "cpu-bf16": "bf16"}  # the last is for training's features
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")  # elsewhere OpenVINO's 8-bit arithmetic is no gain
 
 
 @dataclass(frozen=True)
@@ -36,18 +35,32 @@ class Network:
     name: str
     build: Callable[[], nn.Module]
     depends_on: tuple[object, ...]  # the weights and source files that a cached export is only valid for
+    build_8_bit: Callable[[], nn.Module] | None = None  # what the device "cpu" runs instead
+    by_rows: bool = True  # whether the cores share a batch's rows, or else all work on each layer together
 
 
-def sources(file: str) -> tuple[Path, ...]:
-    """The source files of the package that `file` is in."""
-    return tuple(sorted(Path(file).parent.glob("*.py")))
+def sources(*packages: str) -> tuple[Path, ...]:
+    """The source files of packages, by their dotted names."""
+    root = Path(__file__).parents[2]
+    return tuple(file for name in packages for file in sorted(root.joinpath(*name.split(".")).glob("*.py")))
 
 
 def load(network: Network, device: str = "cpu") -> Graph:
     """`device` is one of EXPORTED, "torch-cpu" for PyTorch on the CPU, or a device such as "cuda:0"."""
-    return (
-        _exported(network, EXPORTED[device]) if device in EXPORTED else _eager(network, device.removeprefix("torch-"))
-    )
+    if device not in EXPORTED:
+        return _eager(network, device.removeprefix("torch-"))
+    name, build = network.name, network.build
+    if device == "cpu" and IS_X86 and network.build_8_bit:
+        name, build = f"{name}-8-bit", network.build_8_bit
+    depends_on = (*network.depends_on, *sources("captionface.runtime"))
+    return exported.Exported(name, build, depends_on, EXPORTED[device], network.by_rows)
+
+
+def load_trained(kind: str, path: Path, device: str, by_rows: bool = True) -> Graph:
+    """A network in a file of trained weights. `kind` names its class, as "package.module:Class"."""
+    depends_on = (path, *sources(kind.rpartition(".")[0], "captionface.model"))
+    name = kind.partition(":")[2].lower()
+    return load(Network(name, lambda: pkgutil.resolve_name(kind).from_file(path), depends_on, None, by_rows), device)
 
 
 def eager(device: str) -> str:
@@ -77,64 +90,3 @@ def on_arrays(module: nn.Module) -> Graph:
         return tuple(output.float().cpu().numpy() for output in outputs)
 
     return run
-
-
-def _exported(network: Network, precision: str) -> Graph:
-    openvino = _openvino()
-    folder = (
-        cache_folder() / "graphs" / f"{network.name}-{digest(__version__, openvino.__version__, *network.depends_on)}"
-    )
-    if not folder.exists():
-        _export(network, folder)
-    # Left alone, OpenVINO picks a lower precision on some processors, and scores would depend on the machine.
-    options = {"INFERENCE_PRECISION_HINT": precision, "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
-    request = _core().compile_model(folder / "graph.xml", "CPU", options).create_infer_request()
-    return lambda *arrays: request.infer([np.ascontiguousarray(a) for a in arrays], share_inputs=True).to_tuple()
-
-
-def _export(network: Network, folder: Path) -> None:
-    from filelock import FileLock
-
-    openvino = _openvino()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if folder.exists():  # another process was first
-            return
-        module: Any = network.build().eval()
-        examples, shapes = [], []
-        for example, free_axes in module.signature():
-            examples.append(example)
-            shapes.append(openvino.PartialShape([-1 if i in free_axes else n for i, n in enumerate(example.shape)]))
-        with warnings.catch_warnings(), staged(folder) as stage:
-            warnings.simplefilter("ignore")  # the tracer's remarks on our own modules; the tests compare the outputs
-            model = openvino.convert_model(_by_position(module), example_input=tuple(examples), input=shapes)
-            openvino.save_model(model, stage / "graph.xml", compress_to_fp16=False)
-
-
-def _by_position(module: nn.Module) -> nn.Module:
-    """The converter matches inputs by the names of `forward`'s parameters, and mixes them up if it also has *args."""
-    from torch import nn
-
-    class ByPosition(nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.module = module
-
-        def forward(self, *inputs: Any) -> Any:
-            return self.module(*inputs)
-
-    return ByPosition().eval()
-
-
-@cache
-def _openvino() -> ModuleType:
-    # Importing OpenVINO sends a usage event unless its telemetry package cannot be imported.
-    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-    import openvino
-
-    return openvino
-
-
-@cache
-def _core() -> Any:
-    return _openvino().Core()

@@ -12,9 +12,16 @@ import torch
 
 def read_layers(path: Path) -> dict[str, list[list[torch.Tensor]]]:
     """For each operator type, the constant inputs of each of its nodes, dequantised and in graph order."""
-    graph = onnx.load(path).graph
-    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    nodes, constants = dequantised(onnx.load(path).graph)
     layers = defaultdict(list)
+    for node in nodes:
+        layers[node.op_type].append([torch.tensor(constants[name]) for name in node.input if name in constants])
+    return layers
+
+
+def dequantised(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], dict[str, np.ndarray]]:
+    """The nodes that do more than unpack weights, and the constants with those weights among them."""
+    nodes, constants = [], {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for node in graph.node:
         inputs = [constants[name] for name in node.input if name in constants]
         if node.op_type == "DequantizeLinear":
@@ -26,5 +33,5 @@ def read_layers(path: Path) -> dict[str, list[list[torch.Tensor]]]:
         elif node.op_type == "Reshape" and len(inputs) == 2:
             constants[node.output[0]] = inputs[0].reshape(inputs[1].ravel())
         else:
-            layers[node.op_type].append([torch.tensor(array) for array in inputs])
-    return layers
+            nodes.append(node)
+    return nodes, constants

@@ -49,7 +49,7 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
         task = make_task(config)
     if config.start_from and not saved:
         task.check_start(checkpoint.read_settings(config.start_from, task.kind), config.start_from)
-        checkpoint.load_into(task.model, config.start_from)
+        checkpoint.loaded(task.model, config.start_from)
     wrapped, *optimizers = accelerator.prepare(task, *_optimizers(task, config))
     stateful = [*optimizers, *([accelerator.scaler] if accelerator.scaler else [])]
     first, history = 0, []
@@ -111,7 +111,7 @@ def _write_report(task: Task, run: Run, accelerator: Accelerator) -> None:
     report = Report(f"Training of {task.kind}: {run.folder.absolute().name}")
     report.table("The kept weights on the validation split", [["Figure", "Value"], *past.best_rows()])
     report.chart("Learning curves", curves([past]))
-    checkpoint.load_into(task.model, run.best)
+    checkpoint.loaded(task.model, run.best)
     with torch.no_grad(), accelerator.autocast():
         task.eval().validate(report)
     report.table("Settings", [["Key", "Value"], *past.config.items()], last=True)

@@ -1,0 +1,52 @@
+"""Layers in 8 bits. PyTorch only imitates them; the exported graph computes in whole numbers."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def rounded_values(x: Tensor) -> Tensor:
+    """Values from -1 to 1, in 8 bits. They are signed, since unsigned ones overflow on processors without VNNI."""
+    return torch.fake_quantize_per_tensor_affine(x, 1 / 127, 0, -128, 127)
+
+
+def weight_steps(weight: Tensor) -> Tensor:
+    return weight.flatten(1).abs().amax(1).clamp_min(1e-12) / 127
+
+
+def rounded_weight(weight: Tensor, steps: Tensor) -> Tensor:
+    """In 8 bits, with a step for each output channel."""
+    return torch.fake_quantize_per_channel_affine(
+        weight, steps, torch.zeros(len(steps), dtype=torch.int32), 0, -127, 127
+    )
+
+
+class ByteLinear(nn.Module):
+    """A linear layer with a byte for each weight. Decoding one caption is bound by reading them from memory."""
+
+    codes: Tensor
+    zero: Tensor
+    step: Tensor
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        weight, self.bias = layer.weight.detach(), layer.bias
+        low, high = weight.amin(1, keepdim=True).clamp_max(0), weight.amax(1, keepdim=True).clamp_min(0)
+        step = ((high - low) / 255).clamp_min(1e-12)
+        zero = (-low / step).round()
+        self.register_buffer("codes", (weight / step + zero).round().clamp(0, 255).to(torch.uint8))
+        self.register_buffer("zero", zero.to(torch.uint8))
+        self.register_buffer("step", step)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x, (self.codes.float() - self.zero.float()) * self.step, self.bias)
+
+
+def narrow_linear_layers(module: nn.Module) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, nn.Linear):
+            setattr(module, name, ByteLinear(child))
+        else:
+            narrow_linear_layers(child)

@@ -1,0 +1,127 @@
+"""A module as an OpenVINO graph: exported and compiled on first use, kept in the cache, and run on all cores."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from captionface import __version__
+from captionface.console import note, waiting
+from captionface.runtime.files import cache_folder, digest, sole_writer, staged
+from captionface.runtime.threads import workers
+
+if TYPE_CHECKING:
+    from torch import nn
+
+ROWS_AT_ONCE = 8  # in one core, whose cache more would overflow
+
+
+class Exported:
+    """A function from arrays to arrays. Several threads may call it at once."""
+
+    def __init__(
+        self, name: str, build: Callable[[], nn.Module], depends_on: tuple[object, ...], precision: str, by_rows: bool
+    ) -> None:
+        self._name, self._build, self._by_rows = name, build, by_rows
+        self._options = {
+            # Left alone, OpenVINO picks a lower precision on some processors.
+            "INFERENCE_PRECISION_HINT": precision,
+            # Values that meet 8-bit weights are rounded in groups within a row, so no row depends on another.
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": "128",
+            "NUM_STREAMS": str(workers() if by_rows else 1),
+            "ENABLE_CPU_PINNING": False,
+        }
+        processor = (_core().get_property("CPU", part) for part in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES"))
+        key = digest(__version__, openvino().__version__, *processor, precision, *depends_on)
+        file = cache_folder() / "graphs" / f"{name}-{key}.blob"
+        self._model = self._read(file) or self._make(file)
+        self._idle: list[Any] = []
+
+    def __call__(self, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+        inputs = [np.ascontiguousarray(array) for array in arrays]
+        if not self._by_rows or len(inputs[0]) == 1:
+            request = self._request()
+            outputs: tuple[np.ndarray, ...] = request.infer(inputs, share_inputs=True).to_tuple()
+            self._idle.append(request)
+            return outputs
+        size = min(ROWS_AT_ONCE, -(-len(inputs[0]) // workers()))
+        busy = []
+        for first in range(0, len(inputs[0]), size):
+            busy.append(self._request())
+            busy[-1].start_async([array[first : first + size] for array in inputs], share_inputs=True)
+        for request in busy:
+            request.wait()
+        parts = ([tensor.data for tensor in request.output_tensors] for request in busy)
+        outputs = tuple(map(np.concatenate, zip(*parts, strict=True)))
+        self._idle += busy
+        return outputs
+
+    def _request(self) -> Any:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._model.create_infer_request()
+
+    def _read(self, file: Path) -> Any:
+        """None if the file is missing or damaged."""
+        try:
+            self._mapped = np.memmap(file, np.uint8, "c")  # the model's weights point into it
+            return _core().import_model(openvino().Tensor(self._mapped, shared_memory=True), "CPU", self._options)
+        except (OSError, ValueError, RuntimeError):
+            return None
+
+    def _make(self, file: Path) -> Any:
+        compiled = cache(lambda: _core().compile_model(_converted(self._build()), "CPU", self._options))
+        with waiting(f"Preparing {self._name}, once"):
+            try:
+                with sole_writer(file):
+                    if model := self._read(file):  # another process was first
+                        return model
+                    with staged(file) as stage:
+                        stage.write_bytes(compiled().export_model().getbuffer())
+            except OSError as error:
+                note(f"{cache_folder()}: {error.strerror}, so each run starts slowly; set CAPTIONFACE_CACHE")
+            return self._read(file) or compiled()
+
+
+def _converted(module: Any) -> Any:
+    from torch import nn
+
+    class ByPosition(nn.Module):
+        """The converter matches inputs by the names of `forward`'s parameters, and mixes them up if it has *args."""
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.module = module
+
+        def forward(self, *inputs: Any) -> Any:
+            return self.module(*inputs)
+
+    wrapped, examples, shapes = ByPosition().eval(), [], []
+    for example, free_axes in module.signature():
+        examples.append(example)
+        shapes.append(openvino().PartialShape([-1 if i in free_axes else n for i, n in enumerate(example.shape)]))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracer's remarks on our own modules; the tests compare the outputs
+        return openvino().convert_model(wrapped, example_input=tuple(examples), input=shapes)
+
+
+@cache
+def openvino() -> ModuleType:
+    # Importing OpenVINO sends a usage event unless its telemetry package cannot be imported.
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
+
+
+@cache
+def _core() -> Any:
+    return openvino().Core()
