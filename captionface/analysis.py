@@ -15,8 +15,9 @@ from captionface.auxiliary.attributes import AttributeEstimator
 from captionface.auxiliary.expression import EXPRESSIONS, ExpressionReader, grey_face, shared_features
 from captionface.auxiliary.keypoints import KeypointFinder
 from captionface.auxiliary.masks import WORN, Mask, MaskFinder
-from captionface.encoders.routing import RoutedEncoder
+from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.errors import OnError, UsageError, WeightsError
+from captionface.faces.align import Cut
 from captionface.faces.finder import Box, Choice, Face, FaceFinder, crops_of, frames_of
 from captionface.faces.load import Images
 from captionface.runtime.trained import Folder, trained_file
@@ -68,6 +69,12 @@ def chosen_parts(only: Collection[str] | None, race: bool, region: View) -> list
     return [*only, *["race"] * race]
 
 
+def crops_for(parts: Sequence[str], region: View) -> tuple[list[Cut], bool]:
+    """The finder's `cuts` and `frame` that these parts need."""
+    cuts = [appearance.CUTS[region]] if any(part in appearance.CLASSES for part in parts) else []
+    return cuts + [grey_face] * ("expression" in parts), "keypoints" in parts or "mask" in parts
+
+
 class Analyzer:
     """Loads each model when it is first asked for."""
 
@@ -88,29 +95,35 @@ class Analyzer:
     def stream(
         self, images: Images, parts: Sequence[str], region: View, face: Choice, aligned: bool, on_error: OnError | None
     ) -> Iterator[Analysis]:
-        traits = [part for part in parts if part in appearance.CLASSES]
-        models = {trait: model_for(trait, region) for trait in traits}
-        cuts = [appearance.CUTS[region]] if traits else []
-        cuts += [grey_face] if "expression" in parts else []
-        for faces in self._finder.batches(
-            images, face, aligned, on_error, cuts, frame="keypoints" in parts or "mask" in parts
-        ):
-            columns: Columns = {}
-            for name in dict.fromkeys(models.values()):
-                columns |= self._appearance(name, [t for t in traits if models[t] == name], region, faces)
-            if "attributes" in parts:
-                chances = self._attributes().estimate(self._encoder.encode(crops_of(faces))).astype(float).round(4)
-                columns["attributes"] = [dict(zip(NAMES, row, strict=True)) for row in chances.tolist()]
-            if "keypoints" in parts:
-                points = self.keypoints().find(*frames_of(faces)).round(1)
-                columns["keypoints"] = [list(map(tuple, own)) for own in points.tolist()]
-            if "expression" in parts:
-                columns |= _likeliest("expression", EXPRESSIONS, self._expressions(faces))
-            if "mask" in parts:
-                columns["mask"] = [mask if mask.probability > WORN else None for mask in self.masks().candidates(faces)]
-            for row, found in enumerate(faces):
-                values = {field: column[row] for field, column in columns.items()}
-                yield Analysis(found.image, found.box, found.faces_in_image, **values)
+        for faces in self._finder.batches(images, face, aligned, on_error, *crops_for(parts, region)):
+            yield from self.of(faces, parts, region)
+
+    def of(
+        self, faces: Sequence[Face], parts: Sequence[str], region: View, features: Features | None = None
+    ) -> list[Analysis]:
+        """Of faces that were found with `crops_for` these parts, and perhaps encoded."""
+        models = {part: model_for(part, region) for part in parts if part in appearance.CLASSES}
+        columns: Columns = {}
+        for name in dict.fromkeys(models.values()):
+            columns |= self._appearance(name, [trait for trait in models if models[trait] == name], region, faces)
+        if "attributes" in parts:
+            chances = self._attributes().estimate(features or self._encoder.encode(crops_of(faces)))
+            columns["attributes"] = [
+                dict(zip(NAMES, row, strict=True)) for row in chances.astype(float).round(4).tolist()
+            ]
+        if "keypoints" in parts:
+            points = self.keypoints().find(*frames_of(faces)).round(1)
+            columns["keypoints"] = [list(map(tuple, own)) for own in points.tolist()]
+        if "expression" in parts:
+            columns |= _likeliest("expression", EXPRESSIONS, self._expressions(faces))
+        if "mask" in parts:
+            columns["mask"] = [mask if mask.probability > WORN else None for mask in self.masks().candidates(faces)]
+        return [
+            Analysis(
+                one.image, one.box, one.faces_in_image, **{field: column[row] for field, column in columns.items()}
+            )
+            for row, one in enumerate(faces)
+        ]
 
     def _appearance(self, name: str, traits: Sequence[str], region: View, faces: Sequence[Face]) -> Columns:
         estimator = self.estimator(name)

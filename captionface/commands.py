@@ -84,6 +84,8 @@ def reporting() -> Iterator[Outcome]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         outcome.fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError:
+        outcome.fail("out of memory; try fewer or smaller inputs at a time")
     except KeyboardInterrupt:
         raise SystemExit(130) from None
     if outcome.failed:

@@ -17,6 +17,7 @@ from captionface.auxiliary.attributes import AttributeEstimator
 from captionface.auxiliary.deblur import MAX_PIXELS, Deblurrer
 from captionface.data.labels import read_labels
 from captionface.embeddings import Embeddings
+from captionface.encoders.routing import Features
 from captionface.encoders.source import DEFAULT
 from captionface.errors import DataError, OnError, UsageError, WeightsError
 from captionface.faces.finder import BATCH, Choice, Face, checked_crop, crops_of
@@ -124,8 +125,7 @@ class CaptionFace:
         check_far(far)
         (first,), (second,) = (self.finder.find(image, aligned=aligned) for image in (a, b))
         features = self.encoder.encode(crops_of([first, second]))
-        captions = has_text(text_a) + has_text(text_b)
-        vectors = self.fuser.fuse(features, [text_a, text_b]) if self.fuses or captions else features.vectors
+        vectors, captions = self._vectors(features, [text_a, text_b]), has_text(text_a) + has_text(text_b)
         qualities = quality_of(features.damage)
         threshold = self.thresholds.at(far, kind_of_pair(qualities[0], qualities[1], captions))
         score = float(np.clip(vectors[0] @ vectors[1], -1, 1))
@@ -198,11 +198,8 @@ class CaptionFace:
         ]
         texts = [one if has_text(one) else None for one in (text, against_text)][: len(faces)]
         features = self.encoder.encode(crops_of(faces))
-        vectors = self.fuser.fuse(features, texts) if self.fuses or any(texts) else features.vectors
-        caption = texts[0] or (
-            self.captioner.describe(self.encoder.encode(features.crops[:1]))[0] if self.fuses else None
-        )
-        return self.explainer.explain(faces, features, vectors, texts, caption)
+        caption = texts[0] or (self.captioner.describe(features.take(slice(1)))[0] if self.fuses else None)
+        return self.explainer.explain(faces, features, self._vectors(features, texts), texts, caption)
 
     def deblur(self, image: ImageInput, *, aligned: bool = False) -> Image.Image:
         """A sharper, upright RGB copy. The main face sets the scale; a photo without one is taken at its own."""
@@ -231,3 +228,7 @@ class CaptionFace:
             if attributes:
                 part.details["attributes"] = self.attributes.estimate(features)
         return Embeddings.joined(parts)
+
+    def _vectors(self, features: Features, texts: Sequence[str | None]) -> np.ndarray:
+        """Without a fusion, a text is refused and not passed over."""
+        return self.fuser.fuse(features, texts) if self.fuses or any(map(has_text, texts)) else features.vectors

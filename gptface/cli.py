@@ -31,7 +31,7 @@ def caption(
     with shared.reporting() as outcome:
         results = GPTFace(device, weights, encoder).stream(
             progress(list(expand(inputs)), "Captioning"),
-            face="all" if face == "all" else "main",
+            face=face.value,
             aligned=aligned,
             decoding=Decoding(beams, temperature, top_p, seed),
             on_error=outcome.fail,

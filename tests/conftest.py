@@ -94,6 +94,12 @@ def model(face_models, text_models):
 
 
 @pytest.fixture(scope="session")
+def exact(face_models, text_models):
+    """Exported like `model`, but nowhere in 8 bits."""
+    return CaptionFace("cpu-fp32")
+
+
+@pytest.fixture(scope="session")
 def crops(finder, celeba):
     """The aligned faces of the sample's test split, in the order of `celeba["test"]`."""
     return np.stack([finder.find(photo.path)[0].crop for photo in celeba["test"]])

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -83,3 +86,15 @@ def test_any_text_gives_three_states_whatever_its_case_and_spacing(text):
     assert np.array_equal(states, extract(f"  {text.replace(' ', '  ')}. "))
     if text.isascii():
         assert np.array_equal(states, extract(text.upper()))
+
+
+def test_the_tagger_loads_without_nltk_and_leaves_textblob_whole():
+    program = """
+import sys
+from captionface.text.tagger import tagged
+assert "nltk" not in sys.modules
+from textblob.en.taggers import PatternTagger
+from textblob import TextBlob
+assert tagged(words := "she has long wavy hair".split()) == PatternTagger().tag(" ".join(words), tokenize=False)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -84,10 +84,10 @@ def test_the_exported_detector_matches_pytorch(size, portrait, face_models):
         assert np.abs(ours - reference).max() < 1e-3
 
 
-def test_the_exported_encoders_and_heads_match_pytorch_face_by_face(model, plain, faces):
-    features = model.encoder.encode(faces)
-    fused = model.fuser.fuse(features, TEXTS)
-    attributes = model.attributes.estimate(features)
+def test_the_exported_encoders_and_heads_match_pytorch_face_by_face(exact, plain, faces):
+    features = exact.encoder.encode(faces)
+    fused = exact.fuser.fuse(features, TEXTS)
+    attributes = exact.attributes.estimate(features)
     assert features.poor.tolist() == [True, False, True, False]
     for i, text in enumerate(TEXTS):
         alone = plain.encoder.encode(faces[i : i + 1])
@@ -98,14 +98,14 @@ def test_the_exported_encoders_and_heads_match_pytorch_face_by_face(model, plain
 
 
 @pytest.mark.parametrize("decoding", [Decoding(), Decoding(beams=3), Decoding(temperature=1, seed=1)])
-def test_the_exported_decoder_writes_pytorchs_captions(decoding, model, plain, faces):
-    features = model.encoder.encode(faces)
-    assert model.captioner.describe(features, decoding) == plain.captioner.describe(features, decoding)
+def test_the_exported_decoder_writes_pytorchs_captions(decoding, exact, plain, faces):
+    features = exact.encoder.encode(faces)
+    assert exact.captioner.describe(features, decoding) == plain.captioner.describe(features, decoding)
 
 
-def test_cached_steps_match_a_whole_pass_and_every_block_looks_at_the_face(model, faces):
-    network, decoder = GPTFaceNetwork.from_file(SHIPPED / "gptface.safetensors"), model.captioner.decoder
-    features, tokens = model.encoder.encode(faces), torch.randint(0, 50, (4, 6), generator=torch.manual_seed(0))
+def test_cached_steps_match_a_whole_pass_and_every_block_looks_at_the_face(exact, faces):
+    network, decoder = GPTFaceNetwork.from_file(SHIPPED / "gptface.safetensors"), exact.captioner.decoder
+    features, tokens = exact.encoder.encode(faces), torch.randint(0, 50, (4, 6), generator=torch.manual_seed(0))
     image = network.projection(torch.tensor(features.vectors), torch.tensor(features.local))[0]
     whole = network(image, tokens, tokens >= 0)[0].log_softmax(-1)
     cursor, alive = CachedCursor(decoder.step, decoder.start(features.vectors, features.local)), np.arange(4)

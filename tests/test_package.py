@@ -10,7 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from captionface import WeightsError
+from captionface.runtime.backbones import timm_model
 from captionface.runtime.trained import MODELS
+from tests.conftest import unavailable
 
 ROOT = Path(__file__).parents[1]
 WATCHED = """
@@ -58,7 +61,7 @@ def test_the_wheel_holds_the_weights_with_their_cards_within_the_size_limits(sit
         "gptface",
     }
     files = list(site.rglob("*.safetensors"))
-    assert {file.stem for file in files} == set(MODELS)
+    assert {file.stem for file in files} == {*MODELS, "sface-ranges"}
     assert all(file.with_suffix(".md").exists() and file.stat().st_size <= 15e6 for file in files)
     assert sum(file.stat().st_size for file in files) <= 60e6
 
@@ -88,3 +91,12 @@ def test_the_python_examples_in_the_docs_run(page, site, model, tmp_path):
         '"faces', f'"{tmp_path.as_posix()}/faces'
     )
     assert python(site, "-c", program).stdout
+
+
+def test_a_hub_model_that_is_in_the_cache_is_loaded_without_the_network(site, collins, tmp_path, model):
+    arguments = ("embed", collins, "-o", tmp_path / "f.npz", "--encoder", "timm:resnet18.a1_in1k")
+    try:
+        timm_model("resnet18.a1_in1k")
+    except WeightsError as error:
+        unavailable(str(error))
+    installed(site, "captionface", *arguments)

@@ -9,7 +9,9 @@ from captionface.faces import degrade
 from captionface.faces.load import load_image
 from captionface.metrics.verification import all_pairs, tar_at_far
 from captionface.model.thresholds import FARS, kind_of_pair, quality_of
+from captionface.runtime import checkpoint
 from gptface import Decoding, metrics
+from gptface.decoder import SHIPPED
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +31,8 @@ def test_captions_follow_the_face(model, crops, celeba):
 
 
 def test_the_captioner_has_no_word_for_attractiveness_or_race(model):
-    decoder = model.captioner.decoder
-    words = set(metrics.words(" ".join(decoder.text([token]) for token in range(1, len(decoder.vocabulary)))))
+    count = len(checkpoint.read_settings(SHIPPED / "gptface.safetensors", "gptface")["words"])
+    words = set(metrics.words(" ".join(model.captioner.decoder.text([token]) for token in range(1, count))))
     assert "smiling" in words and not words & {"attractive", "asian", "white", "african", "caucasian", "indian"}
 
 

@@ -17,4 +17,4 @@ def test_the_tables_are_up_to_date(page):
 def test_results_were_made_with_the_shipped_weights(file):
     weights = json.loads(file.read_text("utf-8").splitlines()[0])["weights"]
     assert weights.items() <= tables.shipped_weights().items()
-    assert weights or file.stem in ("extraction", "cub", "expression-folds")
+    assert weights or file.stem in ("extraction", "cub", "expression-folds", "small-faces")

@@ -101,5 +101,9 @@ def test_runs_compares_folders_and_draws_their_curves(run, tmp_path):
     assert result.exit_code == 1 and "none: not a run's folder" in result.stderr
     assert all(part in result.stdout.splitlines()[2] for part in ("b $x^[red]$", "12/12", "▁█▁", "seed=1"))
     assert Image.open(tmp_path / "curves.png").width > 1000
+    Image.new("RGB", (8, 8)).save(photo := tmp_path / "photo.png")
+    assert (
+        run("captionface", "runs", tmp_path / "runs", "--plot", photo).exit_code == 2 and Image.open(photo).width == 8
+    )
     (tmp_path / "runs/a/history.jsonl").write_text(json.dumps({"step": "one"}))
     assert "not the history of a run" in run("captionface", "runs", tmp_path / "runs/a").stderr

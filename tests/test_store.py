@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 import torch
@@ -40,7 +42,9 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.do_HEAD()
-        self.wfile.write(self.server.content)
+        self.wfile.write(self.server.content[: self.server.cut])
+        self.server.sent.set()
+        self.server.released.wait(60)
 
     def log_message(self, *arguments):
         pass
@@ -50,14 +54,20 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.content, server.status, server.requests = CONTENT, 200, []
+    server.cut, server.sent, server.released = None, threading.Event(), threading.Event()
+    server.released.set()
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
-    def fetch(**extra):
+    def start(**extra):
         env = {key: value for key, value in os.environ.items() if not key.startswith(("HF_", "CAPTIONFACE_"))}
         env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path), **extra}
-        return subprocess.run([sys.executable, "-c", PROGRAM], env=env, capture_output=True, text=True, timeout=120)
+        return subprocess.Popen([sys.executable, "-c", PROGRAM], env=env, stdout=PIPE, stderr=PIPE, text=True)
 
-    server.fetch = fetch
+    def fetch(**extra):
+        output, errors = (process := start(**extra)).communicate(timeout=120)
+        return subprocess.CompletedProcess([], process.returncode, output, errors)
+
+    server.start, server.fetch = start, fetch
     yield server
     server.shutdown()
     server.server_close()
@@ -75,6 +85,20 @@ def test_a_file_is_downloaded_once_with_progress_and_again_if_damaged(hub):
     assert hub.requests == []
     path.write_bytes(b"rot")
     assert Path(hub.fetch().stdout.strip()).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_after_an_interrupted_download_two_runs_at_once_get_the_file(stop, hub):
+    hub.cut = len(CONTENT) // 2
+    hub.released.clear()
+    with hub.start() as process:
+        assert hub.sent.wait(60)
+        process.send_signal(stop)
+        assert "Traceback" not in process.communicate()[1] and process.returncode in (130, -signal.SIGKILL)
+    hub.cut = None
+    hub.released.set()
+    for process in [hub.start(), hub.start()]:
+        assert Path(process.communicate()[0].strip()).read_bytes() == CONTENT
 
 
 def test_a_download_with_another_hash_is_not_used(hub):

@@ -95,6 +95,18 @@ def test_another_runs_folder_is_not_overwritten(tmp_path):
         train(Regression, toy(tmp_path))
 
 
+def test_a_run_that_was_stopped_in_its_first_save_starts_again(tmp_path, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(torch, "save", interrupt)
+        train(Regression, toy(tmp_path))
+    with pytest.raises(UsageError, match="not empty"):
+        train(Regression, toy(tmp_path, seed=1))
+    assert len(train(Regression, toy(tmp_path))) == 3
+
+
 def test_a_state_that_would_run_code_is_refused(tmp_path):
     class Trap:
         def __reduce__(self):
@@ -119,6 +131,37 @@ def test_overrides_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
     assert (config.learning_rate, config.steps, config.run, config.precision) == (1e-4, 7, Path("2027"), "no")
     assert (config.losses.identity, config.losses.fusion, config.losses.attributes) == (2, 0, 12)
     assert load_config(GPTFaceConfig, None, ["without_words=[a, b]"]).without_words == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "seed: 10\nrun: '2027-01-04'\nprecision: 'no'\nmax_minutes: null\n",
+        "\ufeff# mine\r\n\r\nseed: 010  \r\nrun: 2027-01-04\r\nprecision: no\r\nmax_minutes:\r\n",
+        '{"seed": 10.0, "run": "2027-01-04", "precision": "no"}',
+    ],
+)
+def test_a_config_reads_the_same_however_it_was_typed(text, tmp_path):
+    (tmp_path / "c.yaml").write_bytes(text.encode())
+    assert load_config(TrainConfig, tmp_path / "c.yaml") == TrainConfig(seed=10, run="2027-01-04", precision="no")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("steps: 5\nseed: 1\nsteps: 6", "line 3: steps is given a second time"),
+        ("max_minutes: 1:30", "max_minutes"),
+        ("learning_rate: 0,001", "learning_rate"),
+        ("steps=5", "expected `key: value` lines"),
+        ("steps: " + "[" * 5000, "recursion"),
+        ("steps: !!python/object/apply:os.getcwd []", "constructor"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_an_ambiguous_or_faulty_config_is_refused(text, cause, tmp_path):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(UsageError, match=rf"c\.yaml: .*{cause}"):
+        load_config(TrainConfig, tmp_path / "c.yaml")
 
 
 @pytest.mark.parametrize(

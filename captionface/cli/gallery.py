@@ -11,7 +11,6 @@ from captionface.console import messages
 from captionface.errors import UsageError
 
 if TYPE_CHECKING:
-    from captionface.faces.finder import Choice
     from captionface.gallery import Gallery, Result
 
 app = typer.Typer(help="Keep a gallery of faces to search.", no_args_is_help=True)
@@ -52,7 +51,7 @@ def add(
             labels=labels,
             person=person,
             folder_names=folder_names,
-            face="all" if face == "all" else "main",
+            face=face.value,
             aligned=aligned,
             on_error=outcome.fail,
             on_change=(lambda change: shared.print_json(asdict(change))) if as_json else None,
@@ -157,8 +156,9 @@ def search(
             check_target(sheet, {Path(one).resolve() for one in images})
         drawn: list[Result] = []
         tiles = 0
-        choice: Choice = "all" if face == "all" else "main"
-        for result in gallery.search_many(queries, k=k, fpir=fpir, face=choice, aligned=aligned, on_error=outcome.fail):
+        for result in gallery.search_many(
+            queries, k=k, fpir=fpir, face=face.value, aligned=aligned, on_error=outcome.fail
+        ):
             if result.image and face == "main":
                 shared.note_other_faces(result.image, result.faces_in_image)
             _show(result, as_json)

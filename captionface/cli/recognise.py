@@ -61,7 +61,7 @@ def embed(
             progress(list(expand(inputs)), "Embedding"),
             captions=captions,
             encoder_only=encoder_only,
-            face="all" if face == "all" else "main",
+            face=face.value,
             aligned=aligned,
             on_error=outcome.fail,
         )

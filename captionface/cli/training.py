@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from captionface import commands as shared
-from captionface.errors import CaptionFaceError, UsageError
+from captionface.errors import CaptionFaceError
 
 
 class Model(StrEnum):
@@ -64,11 +64,12 @@ def runs(
     as_json: shared.Json = False,
 ) -> None:
     """Compare training runs: their best validation figures, their curves, and the settings that differ."""
+    from captionface.faces.save import check_target
     from captionface.training import history
 
     with shared.reporting() as outcome:
-        if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise UsageError(f"{plot}: the plot's name must end in .png, .svg or .pdf")
+        if plot:
+            check_target(plot)
         found = []
         for path in folders or [Path("runs")]:
             try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -20,29 +20,32 @@ from captionface.runtime.threads import in_order
 VERSION = 1  # of how crops and features are made
 WHOLE = (224, 224)  # the size of photos that are not of faces
 
+Compute = Callable[[range], Sequence[np.ndarray]]
 
-def cached_rows(
-    name: str, key: str, count: int, compute: Callable[[range], Sequence[np.ndarray]], batch: int = 32
-) -> list[np.ndarray]:
+
+def cached_rows(name: str, key: str, count: int, compute: Compute, batch: int = 32) -> list[np.ndarray]:
     """Arrays of `count` rows each, filled batch by batch with what `compute` returns for a range of rows."""
     folder = cache_folder() / "features" / f"{name}-{digest(VERSION, key)}"
-    with sole_writer(folder):
-        if not folder.exists():
-            with staged(folder) as stage:
-                stage.mkdir()
-                arrays: list[np.memmap] = []
-                for start in progress(range(0, count, batch), f"Caching {name}"):
-                    parts = compute(range(start, min(start + batch, count)))
-                    arrays = arrays or [
-                        np.lib.format.open_memmap(stage / f"{i}.npy", "w+", part.dtype, (count, *part.shape[1:]))
-                        for i, part in enumerate(parts)
-                    ]
-                    for array, part in zip(arrays, parts, strict=True):
-                        array[start : start + batch] = part
-                for array in arrays:
-                    array.flush()
-                del arrays, array  # Windows does not rename a folder whose files are mapped
+    if not folder.exists():
+        with sole_writer(folder):
+            if not folder.exists():  # or another process was first
+                batches = [range(count)[start : start + batch] for start in range(0, count, batch)]
+                with staged(folder) as stage:
+                    _fill(stage, progress(batches, f"Caching {name}"), count, compute)
     return [np.load(path, mmap_mode="r") for path in sorted(folder.glob("*.npy"))]
+
+
+def _fill(folder: Path, batches: Iterable[range], count: int, compute: Compute) -> None:
+    """By plain writes, since a write to a mapped file on a full disk kills the process."""
+    folder.mkdir()
+    kinds: dict[int, np.dtype] = {}
+    for rows in batches:
+        for number, part in enumerate(compute(rows)):
+            with (folder / f"{number}.npy").open("ab") as file:
+                if not rows.start:
+                    header = {"descr": part.dtype.str, "fortran_order": False, "shape": (count, *part.shape[1:])}
+                    np.lib.format.write_array_header_1_0(file, header)
+                file.write(part.astype(kinds.setdefault(number, part.dtype), copy=False).tobytes())
 
 
 def files_key(paths: Sequence[Path]) -> str:

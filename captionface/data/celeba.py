@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from captionface.data.files import read_json, read_lines, read_records, report_missing
+from captionface.data.files import read_json, read_lines, read_records, read_words, report_missing
 from captionface.data.photos import Photo
 from captionface.data.splits import Split, Splits, gather, train_or_validation
 from captionface.errors import DataError
@@ -60,19 +60,14 @@ def _photos(root: Path) -> tuple[Path, dict[str, Path | None]]:
         numbered = {path.stem.lstrip("0"): path for path in high.iterdir() if path.suffix.lower() in (".jpg", ".png")}
         return high, {name: numbered.get(number.lstrip("0")) for number, name in _numbers(root).items()}
     folder = _needed(root, "img_align_celeba")
-    names = (_fields(line)[0] for _, line in read_lines(_needed(root, LABELS[1])))
+    names = (words[0] for _, words in read_words(_needed(root, LABELS[1])))
     listed: dict[str, Path | None] = dict.fromkeys(name for name in names if name.endswith(".jpg"))
     return folder, listed | {path.name: path for path in folder.glob("[!.]*.jpg")}
 
 
-def _fields(line: str) -> list[str]:
-    return line.replace(",", " ").replace(";", " ").replace('"', " ").split() or [""]
-
-
 def _table(path: Path, names: Collection[str], columns: int) -> dict[str, np.ndarray]:
     rows = {}
-    for number, line in read_lines(path):
-        name, *values = _fields(line)
+    for number, (name, *values) in read_words(path):
         if name in names:
             try:
                 rows[name] = np.array(values, np.int32).reshape(columns)
@@ -85,7 +80,7 @@ def _table(path: Path, names: Collection[str], columns: int) -> dict[str, np.nda
 
 def _numbers(root: Path) -> dict[str, str]:
     """CelebA's name for each of CelebA-HQ's numbers."""
-    rows = (_fields(line) for _, line in read_lines(_needed(root, MAPPING)))
+    rows = (words for _, words in read_words(_needed(root, MAPPING)))
     return {row[0]: row[-1] for row in rows if row[0].isdecimal()}
 
 

@@ -13,13 +13,16 @@ from captionface.console import messages, printable
 from captionface.errors import DataError
 
 MAX_BYTES = 500_000_000
+SEPARATORS = str.maketrans(',;|"', "    ")
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, limit: int = MAX_BYTES) -> Iterator[TextIO]:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise DataError(f"{path}: larger than {MAX_BYTES // 10**6} MB")
+        if path.stat().st_size > limit:
+            raise DataError(f"{path}: larger than {limit // 10**6} MB")
+        if not (path.is_file() or path.is_dir()):  # it has no size, and could not be read a second time
+            raise DataError(f"{path}: a pipe or a device; save its content to a file first")
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except OSError as error:
@@ -32,6 +35,13 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines of a UTF-8 file that are not blank, stripped, with their numbers."""
     with open_text(path) as file:
         yield from ((number, line.strip()) for number, line in enumerate(file, 1) if not line.isspace())
+
+
+def read_words(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The words of each line that has some, whichever separator and quotes it was saved with."""
+    for number, line in read_lines(path):
+        if words := line.translate(SEPARATORS).split():
+            yield number, words
 
 
 def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -56,7 +66,7 @@ def read_xml(path: Path) -> ElementTree.Element:
     with open_text(path) as file:
         try:
             return ElementTree.fromstring(file.read())
-        except ElementTree.ParseError as error:
+        except (ElementTree.ParseError, ValueError) as error:
             raise DataError(f"{path}: not XML ({error})") from error
 
 

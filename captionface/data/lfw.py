@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from captionface.data.files import read_lines
-from captionface.data.pairs import Pairs, fields, is_number, pairs_of
+from captionface.data.files import read_words
+from captionface.data.pairs import Pairs, is_number, pairs_of
 from captionface.errors import DataError
 
 
 def read_lfw(listing: Path, photos: Path | None = None) -> Pairs:
     """The people's folders are in `lfw/` beside the list, or beside it themselves."""
     photos = photos or (listing.parent / "lfw" if (listing.parent / "lfw").is_dir() else listing.parent)
-    rows = [(number, words) for number, line in read_lines(listing) if (words := fields(line))]
+    rows = list(read_words(listing))
     if not rows or len(rows[0][1]) != 2 or not all(map(is_number, rows[0][1])):
         raise DataError(f"{listing}: the first line must give the number of folds and of pairs of each kind in a fold")
     folds, size = map(int, rows.pop(0)[1])

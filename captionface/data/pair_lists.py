@@ -6,8 +6,8 @@ import csv
 import re
 from pathlib import Path
 
-from captionface.data.files import read_lines
-from captionface.data.pairs import Pairs, fields, is_number, pairs_of
+from captionface.data.files import read_lines, read_words
+from captionface.data.pairs import Pairs, is_number, pairs_of
 from captionface.data.tables import read_table
 from captionface.errors import DataError
 
@@ -26,7 +26,7 @@ FOLDERS = ("images&landmarks/images", "images", "aligned images", ".")
 
 def read_two_line_pairs(listing: Path, photos: Path | None = None) -> Pairs:
     """CALFW and CPLFW: a line for each photo, with 0 for an impostor pair. The genuine pairs all come first."""
-    rows = [(number, words) for number, line in read_lines(listing) if (words := fields(line))]
+    rows = list(read_words(listing))
     rows = rows[1:] if rows and not is_number(rows[0][1][-1]) else rows  # a header
     if not rows or len(rows) % 2:
         raise DataError(f"{listing}: has {len(rows)} photos, which are not pairs")
@@ -60,11 +60,10 @@ def read_cfp(frontal: Path, photos: Path | None = None) -> Pairs:
 
 def _two_columns(path: Path) -> list[tuple[str, str]]:
     rows = []
-    for number, line in read_lines(path):
-        if words := fields(line):
-            if len(words) != 2:
-                raise DataError(f"{path}, line {number}: expected two values")
-            rows.append((words[0], words[1]))
+    for number, words in read_words(path):
+        if len(words) != 2:
+            raise DataError(f"{path}, line {number}: expected two values")
+        rows.append((words[0], words[1]))
     return rows
 
 

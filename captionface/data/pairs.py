@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,11 +46,6 @@ def pairs_of(source: Path, rows: Iterable[tuple[Path, Path, bool]], folds: Seque
     if not numbers.any():
         raise DataError(f"{source}: needs at least two folds")
     return Pairs(source, list(index), first, second, same, numbers)
-
-
-def fields(line: str) -> list[str]:
-    """The words of a line, whichever separator and quotes it was saved with."""
-    return re.findall(r'[^\s,;"]+', line)
 
 
 def is_number(text: str) -> bool:

@@ -31,6 +31,9 @@ class Features:
     def poor(self) -> np.ndarray:
         return self.damage > POOR
 
+    def take(self, rows: slice) -> Features:
+        return Features(self.crops[rows], self.vectors[rows], self.local[rows], self.damage[rows], self.encoder)
+
 
 class RoutedEncoder:
     """Each graph is loaded when the first face needs it.

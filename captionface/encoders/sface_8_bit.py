@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -41,20 +42,24 @@ class SFace8Bit(Encoder):
     def __init__(self, ranges_file: Path) -> None:
         super().__init__()
         self.sface, ranges, before = SFace.pretrained(), load_file(ranges_file), torch.ones(3)
-        self.convolutions = [layer.get_submodule("conv") for layer in self.sface.layers]
-        for number, conv in enumerate(self.convolutions):
-            own = ranges[str(number)].float()
+        self.layers: list[Any] = list(self.sface.layers)
+        for number, layer in enumerate(self.layers):
+            conv, own = layer.conv, ranges[str(number)].float()
             own = own.clamp_min(LEAST_RANGE * own.max())
             conv.weight *= before.view((1, -1, 1, 1) if conv.groups == 1 else (-1, 1, 1, 1)) / own.view(-1, 1, 1, 1)
             conv.bias /= own
             before = own
         self.sface.output.weight *= before.repeat(SFace.regions)
         self.last_range = before
-        self.steps = [weight_steps(layer.weight) for layer in (*self.convolutions, self.sface.output)]
+        self.steps = [
+            *(weight_steps(layer.conv.weight) for layer in self.layers),
+            weight_steps(self.sface.output.weight),
+        ]
 
     def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
         x, output = prepare(faces, SFACE.pixels), self.sface.output
-        for number, (layer, conv) in enumerate(zip(self.sface.layers, self.convolutions, strict=True)):
+        for number, layer in enumerate(self.layers):
+            conv = layer.conv
             weight = rounded_weight(conv.weight, self.steps[number]) if number else conv.weight
             x = rounded_values(layer.act(F.conv2d(x, weight, conv.bias, conv.stride, conv.padding, 1, conv.groups)))
         local = x.permute(0, 2, 3, 1).flatten(1, 2)

@@ -119,6 +119,8 @@ def _opened(image: ImageInput | io.BytesIO, name: str, limit: int = MAX_PIXELS) 
                 picture.close()
     except Image.DecompressionBombError:
         raise ImageError(too_large) from None
+    except MemoryError:
+        raise ImageError(f"{name}: too large for the memory that is free") from None
     except IsADirectoryError:
         raise ImageError(f"{name}: a folder, where a photo or a folder with photos is needed") from None
     except UnidentifiedImageError:
@@ -152,7 +154,7 @@ def _upright_rgb(picture: Image.Image, own: bool = True) -> np.ndarray:
     pixels, rows = np.empty((picture.height, picture.width, 3), np.uint8), max(1, STRIP // picture.width)
     for top in range(0, picture.height, rows):
         strip = picture.crop((0, top, picture.width, min(picture.height, top + rows)))
-        pixels[top : top + rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+        pixels[top : top + rows] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
     return pixels
 
 
@@ -172,10 +174,10 @@ def expand(images: Images) -> Iterator[ImageInput]:
 
 def photos_under(folder: Path) -> list[Path]:
     suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in (*FORMATS, "MPO")}
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    ]
+    found: list[str] = []
+    # A folder that cannot be listed stays, so that it is reported and not passed over.
+    for parent, folders, files in os.walk(folder, onerror=lambda error: found.append(error.filename)):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        named = (name for name in files if not name.startswith(".") and name[name.rfind(".") :].lower() in suffixes)
+        found.extend(f"{parent}{os.sep}{name}" for name in named)
+    return [Path(path) for path in sorted(found, key=lambda path: path.split(os.sep))] if folder.is_dir() else []  # noqa: PTH206

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from statistics import NormalDist
 
@@ -83,6 +84,11 @@ class Thresholds:
             content = json.loads(path.read_bytes())
             if content["format"] > FORMAT:
                 raise WeightsError(f"{path}: has format {content['format']}; upgrade captionface to open it")
-            return cls(content["weights"], content["thresholds"], tuple(content["fars"]))
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            fars, qualities = tuple(content["fars"]), range(len(QUALITIES))
+            kinds = (kind_of_pair(*pair) for pair in product(qualities, qualities, range(3)))
+            table = {kind: np.array(content["thresholds"][kind], float).reshape(len(fars)).tolist() for kind in kinds}
+            if not (len(fars) > 3 and fars == FARS[-len(fars) :] and (np.abs([*table.values()]) <= 1.001).all()):
+                raise ValueError
+            return cls(content["weights"], table, fars)
+        except (OSError, ValueError, KeyError, TypeError, OverflowError) as error:
             raise WeightsError(f"{path}: missing, damaged, or not a thresholds file") from error

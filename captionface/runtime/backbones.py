@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from captionface.errors import WeightsError
-from captionface.runtime.store import silence_hub
+from captionface.runtime.store import cached_first
 from captionface.runtime.weights import Pixels
 
 IMAGENET = Pixels("RGB", mean=114.5, std=57.6)  # averaged over the channels, which is near enough for tuning
@@ -27,9 +27,8 @@ class _StridedDepthwise(nn.Conv2d):
 def timm_model(name: str, pretrained: bool = True, **options: Any) -> Any:
     import timm
 
-    silence_hub()
     try:
-        model = timm.create_model(name, pretrained=pretrained, **options)
+        model = cached_first(lambda: timm.create_model(name, pretrained=pretrained, **options))
     except Exception as error:  # timm raises RuntimeError for a name, and passes on the hub client's errors
         raise WeightsError(f"{name}: timm could not load it ({str(error).splitlines()[0]})") from error
     for layer in model.modules():

@@ -49,15 +49,15 @@ def read_settings(path: Path, kind: str) -> dict[str, Any]:
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})["captionface"])
+        if header["format"] > FORMAT:
+            raise WeightsError(f"{path}: has format {header['format']}; upgrade captionface to open it")
+        if header["kind"] != kind:
+            raise WeightsError(f"{path}: holds {header['kind']} weights, not {kind} weights")
+        return dict(header["settings"])
     except FileNotFoundError:
         raise WeightsError(f"{path}: no such file") from None
-    except (OSError, SafetensorError, KeyError, ValueError) as error:
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise WeightsError(f"{path}: damaged, or not weights trained with this package") from error
-    if header["format"] > FORMAT:
-        raise WeightsError(f"{path}: has format {header['format']}; upgrade captionface to open it")
-    if header["kind"] != kind:
-        raise WeightsError(f"{path}: holds {header['kind']} weights, not {kind} weights")
-    return dict(header["settings"])
 
 
 def loaded(model: Model, path: Path) -> Model:

@@ -72,10 +72,12 @@ class Exported:
     def _read(self, file: Path) -> Any:
         """None if the file is missing or damaged."""
         try:
-            self._mapped = np.memmap(file, np.uint8, "c")  # the model's weights point into it
-            return _core().import_model(openvino().Tensor(self._mapped, shared_memory=True), "CPU", self._options)
+            mapped = np.memmap(file, np.uint8, "c")
+            model = _core().import_model(openvino().Tensor(mapped, shared_memory=True), "CPU", self._options)
         except (OSError, ValueError, RuntimeError):
             return None
+        self._mapped = mapped  # the model's weights point into it
+        return model
 
     def _make(self, file: Path) -> Any:
         compiled = cache(lambda: _core().compile_model(_converted(self._build()), "CPU", self._options))

@@ -44,6 +44,10 @@ def staged(target: Path) -> Iterator[Path]:
     try:
         yield stage / target.name
         (stage / target.name).replace(target)
+    except OSError as error:
+        if error.errno and (not error.filename or str(stage) in str(error.filename)):
+            error.filename = str(target)  # a failed write names no file, and the stage means nothing to the user
+        raise
     finally:
         shutil.rmtree(stage, ignore_errors=True)
 

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from captionface.errors import WeightsError
 from captionface.runtime.files import sha256
 from captionface.runtime.weights import Weights
+
+Loaded = TypeVar("Loaded")
 
 
 def locate(weights: Weights, name: str | None = None) -> Path:
@@ -21,7 +26,21 @@ def locate(weights: Weights, name: str | None = None) -> Path:
     return _pinned(weights, name, folder)
 
 
-def silence_hub() -> None:
+def cached_first(load: Callable[[], Loaded]) -> Loaded:
+    """Run another library's loader without the hub, and with it only if that fails. They would ask it each time."""
+    from huggingface_hub import constants
+
+    _silence_hub()
+    offline, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True
+    try:
+        with suppress(Exception):
+            return load()
+    finally:
+        constants.HF_HUB_OFFLINE = offline
+    return load()
+
+
+def _silence_hub() -> None:
     from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # its environment variable is read on import, which may be long past
@@ -38,7 +57,7 @@ def from_hub(repo: str, name: str, advice: str) -> Path:
 def _download(repo: str, name: str, shown: str, advice: str, revision: str = "main", again: bool = False) -> Path:
     from huggingface_hub import hf_hub_download
 
-    silence_hub()
+    _silence_hub()
     try:
         return Path(hf_hub_download(repo, name, revision=revision, force_download=again))
     except Exception as error:  # the hub's client passes on whatever its HTTP library raises

@@ -1,4 +1,4 @@
-"""Read CelebA's 40 attributes from a caption. TextBlob splits and tags the words; it needs no downloaded corpus."""
+"""Read CelebA's 40 attributes from a caption."""
 
 from __future__ import annotations
 
@@ -9,16 +9,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from textblob.en import lexicon as dictionary
-from textblob.en.taggers import PatternTagger
 
 from captionface.text.attributes import ABSENT, NAMES, NOT_MENTIONED, PRESENT
 from captionface.text.lexicon import LINKING_VERBS, MODIFIERS, NEGATIONS, PARTS, PHRASES, TERMS, WITHOUT
+from captionface.text.tagger import DICTIONARY, tagged
 
 ADJECTIVES = {word for words in MODIFIERS.values() for word in words}
 KNOWN = sorted({*TERMS, *PARTS, *ADJECTIVES})
 TERM_ADJECTIVES = {"bald", "balding", "smiling", "grinning", "laughing", "bearded", "cleanshaven", "serious"}
-TAGGER = PatternTagger()
 
 
 class Statement(NamedTuple):
@@ -92,7 +90,7 @@ def _tagged(text: str) -> list[tuple[str, str]]:
     for pattern, replacement in PHRASES.items():
         text = re.sub(pattern, replacement, text)
     spelt = [_spelt(word) for word in re.findall(r"\w+|,", re.sub(r"'s\b", "", text))]
-    return [(word, _kind(word, tag)) for word, tag in TAGGER.tag(" ".join(spelt), tokenize=False)] if spelt else []
+    return [(word, _kind(word, tag)) for word, tag in tagged(spelt)]
 
 
 def _kind(word: str, tag: str) -> str:
@@ -112,7 +110,7 @@ def _kind(word: str, tag: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def _spelt(word: str) -> str:
     """A word that is in no dictionary, and is a slip away from one of ours, becomes that one."""
-    if len(word) < 5 or len(word) > 20 or word in KNOWN or word in dictionary:
+    if len(word) < 5 or len(word) > 20 or word in KNOWN or word in DICTIONARY:
         return word
     return next(iter(get_close_matches(word, KNOWN, n=1, cutoff=0.82)), word)
 

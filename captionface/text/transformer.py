@@ -10,9 +10,19 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from captionface.errors import WeightsError
-from captionface.runtime.store import silence_hub
+from captionface.runtime.store import cached_first
 
 TOWERS = ("BlipTextModel", "CLIPTextModel")  # the text side of a model that has an image side too
+
+
+def _loaded(name: str) -> tuple[Any, dict[str, Any], Any]:
+    """The model, the report of its loading, and its tokenizer."""
+    config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    # Each of BLIP's tasks keeps its text side under another name, which only the task's own class knows.
+    blip = config.model_type.startswith("blip") and config.architectures
+    kind: Any = getattr(transformers, config.architectures[0]) if blip else transformers.AutoModel
+    whole, report = kind.from_pretrained(name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False)
+    return whole, report, transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 
 class Transformer(nn.Module):
@@ -20,18 +30,10 @@ class Transformer(nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        silence_hub()
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-            # Each of BLIP's tasks keeps its text side under another name, which only the task's own class knows.
-            blip = config.model_type.startswith("blip") and config.architectures
-            kind: Any = getattr(transformers, config.architectures[0]) if blip else transformers.AutoModel
-            whole, report = kind.from_pretrained(
-                name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
-            )
-            words = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            whole, report, words = cached_first(lambda: _loaded(name))
         except Exception as error:  # transformers passes on the errors of the hub's client and of every file format
             raise WeightsError(f"{name}: not a text encoder that loads ({str(error).splitlines()[0]})") from error
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):

@@ -13,11 +13,13 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
-    field_validator,
 )
 
-from captionface.errors import UsageError
+from captionface.data.files import open_text
+from captionface.errors import DataError, UsageError
 from captionface.runtime.settings import Settings
+
+MAX_BYTES = 1_000_000
 
 Optimizer = Literal["adamw", "muon"]
 
@@ -43,11 +45,6 @@ class TrainConfig(Settings):
     workers: NonNegativeInt = 0  # processes that prepare batches
     trackers: tuple[str, ...] = ()  # Accelerate's, such as tensorboard; they log under the run's logs/
 
-    @field_validator("precision", mode="before")
-    @classmethod
-    def _yaml_reads_no_as_false(cls, value: object) -> object:
-        return "no" if value is False else value
-
     def model_post_init(self, context: object) -> None:
         # Accelerate updates its loss scale after each optimizer's step, so a second optimizer would unscale twice.
         if self.precision == "fp16" and self.optimizer != "adamw":
@@ -57,11 +54,32 @@ class TrainConfig(Settings):
 Config = TypeVar("Config", bound=TrainConfig)
 
 
-def read_yaml(file: Path) -> dict[str, Any]:
+class _Plain(yaml.SafeLoader):
+    """Values stay text, for their field's type to read: YAML would take `no` for false, 010 for 8 and 1:30 for 90."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012 (PyYAML's own attribute)
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.YAMLError(f"line {key.start_mark.line + 1}: {key.value} is given a second time")
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> dict[str, Any]:
     try:
-        values = yaml.safe_load(file.read_bytes()) or {}
-    except (OSError, yaml.YAMLError) as error:
-        raise UsageError(f"{file}: {getattr(error, 'strerror', None) or ' '.join(str(error).split())}") from error
+        with open_text(file, MAX_BYTES) as text:
+            values = yaml.load(text.read(), loader) or {}
+    except DataError as error:
+        raise UsageError(str(error)) from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise UsageError(f"{file}: {' '.join(str(error).split())}") from error
     if not isinstance(values, dict):
         raise UsageError(f"{file}: expected `key: value` lines")
     return values
@@ -69,7 +87,7 @@ def read_yaml(file: Path) -> dict[str, Any]:
 
 def load_config(kind: type[Config], file: Path | None = None, overrides: Sequence[str] = ()) -> Config:
     """The class's defaults, then the file, then the overrides. Dots reach into sections: `losses.fusion=0`."""
-    values: Any = {} if file is None else read_yaml(file)
+    values: Any = {} if file is None else read_yaml(file, _Plain)
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from PIL import Image
+
 from captionface.console import printable
 from captionface.data.files import read_objects
 from captionface.errors import DataError
+from captionface.faces.save import save_picture
 from captionface.reports import charts
-from captionface.runtime.files import staged
 from captionface.training.config import read_yaml
 
 if TYPE_CHECKING:
@@ -94,8 +97,9 @@ def curves(runs: Sequence[History]) -> Figure:
 
 
 def plot(runs: Sequence[History], target: Path) -> None:
-    with staged(target) as stage:
-        curves(runs).savefig(stage, dpi=120)
+    picture = io.BytesIO()
+    curves(runs).savefig(picture, format="png", dpi=120)
+    save_picture(Image.open(picture).convert("RGB"), target)
 
 
 def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -83,6 +83,7 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
             accelerator.set_trigger()
         out_of_time = accelerator.check_trigger()
         if accelerator.is_main_process and (due or out_of_time):
+            run.save_config()
             if due:
                 with torch.no_grad(), accelerator.autocast():
                     figures = task.eval().validate()
@@ -100,6 +101,7 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
             messages.print(f"Out of time at step {done} of {config.steps}. Run the same command to go on.")
             break
     if accelerator.is_main_process and history and (first < config.steps or not run.report.exists()):
+        run.save_history(history)  # which the last launch may have been stopped before
         _write_report(task, run, accelerator)
     accelerator.end_training()
     return history

@@ -24,12 +24,16 @@ class Run:
         self.report = self.folder / "report.html"
         self.logs = self.folder / "logs"
         self._state = self.folder / "state.pt"
+        self._settings, self._history = self.folder / "config.yaml", self.folder / "history.jsonl"
         self._config = config.model_dump(mode="json")
 
     def saved_state(self) -> dict[str, Any] | None:
         """What the last launch saved, if any did. Another run's folder is refused, so that it is never overwritten."""
         if not self._state.exists():
-            if any(path != self.logs for path in self.folder.glob("[!.]*")):
+            # A launch that was stopped in its first save leaves its own config, and perhaps weights.
+            begun = self._settings.is_file() and self._settings.read_bytes() == self._as_yaml()
+            own = {self.logs, *((self._settings, self.best) if begun else ())}
+            if set(self.folder.glob("[!.]*")) - own:
                 raise UsageError(f"{self.folder}: not empty, and holds no run to resume; pass run=ANOTHER_FOLDER")
             return None
         try:
@@ -45,10 +49,18 @@ class Run:
                 )
         return state
 
+    def save_config(self) -> None:
+        with staged(self._settings) as stage:
+            stage.write_bytes(self._as_yaml())
+
     def save(self, state: dict[str, Any]) -> None:
-        with staged(self._state) as stage:
-            torch.save({**state, "format": FORMAT, "config": self._config}, stage)
-        with staged(self.folder / "config.yaml") as stage:
-            stage.write_text(yaml.safe_dump(self._config, sort_keys=False), encoding="utf-8")
-        with staged(self.folder / "history.jsonl") as stage:
-            stage.write_text("".join(json.dumps(row) + "\n" for row in state["history"]), encoding="utf-8")
+        with staged(self._state) as stage, stage.open("wb") as file:  # a path would hide why a write failed
+            torch.save({**state, "format": FORMAT, "config": self._config}, file)
+        self.save_history(state["history"])
+
+    def save_history(self, history: list[dict[str, float]]) -> None:
+        with staged(self._history) as stage:
+            stage.write_text("".join(json.dumps(row) + "\n" for row in history), encoding="utf-8")
+
+    def _as_yaml(self) -> bytes:
+        return yaml.safe_dump(self._config, sort_keys=False).encode()

@@ -7,10 +7,10 @@ from fastapi import APIRouter
 from PIL import Image
 from pydantic import Base64Bytes, BaseModel, Field
 
-from captionface.analysis import notable
+from captionface.analysis import PARTS, crops_for, notable
 from captionface.console import printable
 from captionface.drawing import draw
-from captionface.faces.finder import Box
+from captionface.faces.finder import crops_of
 from captionface.faces.load import decode
 from captionface.gallery.thumbnails import cut_out
 from captionface.reports.page import data_url, jpeg
@@ -42,25 +42,23 @@ def shown(picture: np.ndarray | Image.Image) -> str:
     return data_url(jpeg(picture), "jpeg")
 
 
-def face_picture(image: Image.Image, box: Box) -> str:
-    return shown(cut_out(np.asarray(image), box))
-
-
 def router(session: Session) -> APIRouter:
     routes = APIRouter()
 
     @routes.post("/describe")
     def describe(photo: Upload) -> dict[str, Any]:
-        image = photo.image()
+        image, parts = photo.image(), PARTS["face"]
         with session.model() as model:
-            found = model.finder.find(image, "all")
-            faces = model.analyze(image, face="all")[:MAX_FACES]
-            captions = model.captioner.describe(model.encoder.encode(np.stack([f.crop for f in found[:MAX_FACES]])))
+            found = model.finder.find(image, "all", False, *crops_for(parts, "face"))
+            features = model.encoder.encode(crops_of(found[:MAX_FACES]))
+            faces = model.analyzer.of(found[:MAX_FACES], parts, "face", features)
+            captions = model.captioner.describe(features)
+        pixels = np.asarray(image)
         marked = draw(image, faces)
         marked.thumbnail((PREVIEW, PREVIEW))
         described = [
             vars(face)
-            | {"caption": caption, "picture": face_picture(image, face.box)}
+            | {"caption": caption, "picture": shown(cut_out(pixels, face.box))}
             | {"attributes": notable(face.attributes or {}), "mask": face.mask and face.mask.type, "keypoints": None}
             for face, caption in zip(faces, captions, strict=True)
         ]

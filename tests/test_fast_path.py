@@ -1,0 +1,151 @@
+"""What makes the default path quick must not make it wrong: 8 bits, threads, drafts, and glances at large photos."""
+
+import os
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from captionface.faces import finder as finding
+from captionface.faces.load import load_image
+from captionface.runtime import checkpoint
+from captionface.runtime.threads import AHEAD, in_order
+from gptface import Decoding, metrics
+from gptface.decoder import SHIPPED, CachedCursor, Decoder
+from gptface.decoding import END, generate
+from gptface.drafts import continuations, draft
+
+
+def test_8_bit_vectors_are_near_the_exact_ones(model, exact, crops):
+    fast, slow = (one.embed(list(crops), aligned=True).embeddings for one in (model, exact))
+    likeness = (fast * slow).sum(axis=1)
+    assert likeness.mean() > 0.993 and likeness.min() > 0.98
+    assert abs(fast @ fast.T - slow @ slow.T).mean() < 0.015
+
+
+def test_8_bit_sums_do_not_overflow_without_vnni(exact, crops, tmp_path):
+    np.save(tmp_path / "crops.npy", crops)
+    program = """
+import numpy as np
+from captionface.encoders.source import DEFAULT_SOURCE
+np.save("vectors.npy", DEFAULT_SOURCE.graph("cpu")(np.load("crops.npy"))[0])
+"""
+    env = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "CAPTIONFACE_CACHE": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=env, check=True)
+    assert (np.load(tmp_path / "vectors.npy") * exact.encoder.frozen(crops)[0]).sum(axis=1).min() > 0.97
+
+
+def test_a_vector_does_not_depend_on_its_batch(model, crops):
+    faces = [*crops[:37], cv2.resize(cv2.resize(crops[0], (12, 12)), (112, 112))]
+    together = model.embed(faces, aligned=True).embeddings
+    assert model.embed(faces[::-1], aligned=True).embeddings[::-1] == pytest.approx(together, abs=1e-5)
+    for row in (0, 13, 36, 37):
+        assert model.embed(faces[row], aligned=True).embeddings[0] == pytest.approx(together[row], abs=1e-5)
+
+
+def test_8_bit_captions_are_as_good_as_the_exact_ones(model, exact, crops, celeba):
+    fast, slow = ([r.caption for r in one.captioner.caption(list(crops), aligned=True)] for one in (model, exact))
+    references = [photo.captions for photo in celeba["test"]]
+    assert np.mean(np.equal(fast, slow)) > 0.5
+    assert metrics.bleu4(fast, references) > metrics.bleu4(slow, references) - 0.04
+
+
+@pytest.mark.parametrize("decoding", [Decoding(), Decoding(temperature=1, seed=0)])
+def test_drafts_save_passes_and_change_no_caption(decoding, exact, crops):
+    settings, decoder = checkpoint.read_settings(SHIPPED / "gptface.safetensors", "gptface"), exact.captioner.decoder
+    features, captions, passes = exact.encoder.encode(crops[:3]), [], []
+
+    def step(*arrays):
+        passes[-1] += 1
+        return decoder.step(*arrays)
+
+    for table in (settings["continuations"], []):
+        passes.append(0)
+        counted = Decoder(decoder.start, step, settings | {"continuations": table})
+        captions.append([counted.describe(features.vectors[[i]], features.local[[i]], decoding) for i in range(3)])
+    assert captions[0] == captions[1] and passes[0] < 0.7 * passes[1]
+
+
+@given(
+    st.lists(st.integers(0, 99), min_size=1, max_size=3),
+    st.lists(st.lists(st.integers(1, 2), max_size=8), min_size=1, max_size=4),
+    st.sampled_from([{}, {"beams": 2}, {"temperature": 1}]),
+)
+def test_no_draft_changes_what_is_decoded(faces, examples, options):
+    def step(tokens, positions, face, past):
+        """A language model whose keys are the tokens themselves."""
+        assert positions[0] == past.shape[2]
+        past = np.concatenate([past, np.broadcast_to(tokens[:, None, :, None], (len(past), 12, len(positions), 64))], 2)
+        seeds = [
+            [[own, at, *row[0, : at + 1, 0].astype(int)] for at in positions]
+            for own, row in zip(face, past, strict=True)
+        ]
+        return np.log([[np.random.default_rng(seed).dirichlet([1, 3, 3]) for seed in row] for row in seeds]), past
+
+    def decoded(table):
+        cursor = CachedCursor(step, (np.array(faces),), continuations=table)
+        return generate(cursor, len(faces), Decoding(max_tokens=9, **options), np.random.default_rng(0))
+
+    assert decoded({(a, b): c for a, b, c in continuations(examples)}) == decoded(None)
+
+
+def test_a_draft_follows_the_commonest_captions():
+    table = {(a, b): c for a, b, c in continuations([[1, 2, 3], [1, 2, 3], [1, 2, 4, 5]])}
+    assert draft(table, END, END) == [1, 2, 3, END] and draft(table, 2, 4)[:2] == [5, END]
+
+
+def test_work_ahead_keeps_its_order_and_its_bounds():
+    begun = []
+
+    def work(number):
+        begun.append(number)
+        time.sleep(0.002 * (number % 3))
+        return number
+
+    results = in_order(work, range(10**9))
+    assert [next(results) for _ in range(20)] == list(range(20))
+    results.close()
+    assert len(begun) <= 20 + AHEAD
+
+
+def test_an_array_that_the_caller_fills_anew_is_read_in_time(model, crops):
+    def frames():
+        buffer = np.empty_like(crops[0])
+        for crop in crops[:8]:
+            buffer[:] = crop
+            yield buffer
+
+    expected = model.embed(list(crops[:8]), aligned=True).embeddings
+    assert model.embed(frames(), aligned=True).embeddings == pytest.approx(expected, abs=1e-5)
+
+
+def large_photo(portrait, zooms):
+    photo = np.full((3021, 4030, 3), 128, np.uint8)
+    for place, zoom in enumerate(zooms):
+        patch = cv2.resize(portrait, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        photo[900 : 900 + patch.shape[0], 100 + 1300 * place :][:, : patch.shape[1]] = patch
+    return Image.fromarray(photo)
+
+
+@pytest.mark.parametrize(
+    ("zooms", "decoded_whole"), [((4, 2), False), ((4, 1), True), ((4, 0.42, 0.25), True), ((0.25,), True)]
+)
+def test_a_large_jpeg_gives_the_faces_of_its_pixels(zooms, decoded_whole, model, portrait, tmp_path, monkeypatch):
+    """The portrait's face is about 115 pixels high."""
+    exif, path, loads = Image.Exif(), tmp_path / "turned.jpg", []
+    exif[0x0112] = 6
+    large_photo(portrait, zooms).transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, quality=95)
+    monkeypatch.setattr(finding, "load_image", lambda image: loads.append(image) or load_image(image))
+    found, expected = (model.finder.find(image, "all", frame=True) for image in (path, load_image(path)))
+    assert len(found) == len(expected) == len(zooms) and bool(loads) == decoded_whole
+    for a, b in zip(found, expected, strict=True):
+        assert a.box == pytest.approx(b.box, abs=0.06 * (b.box[3] - b.box[1]) + 1) and a.photo_size == (4030, 3021)
+        assert abs(a.frame.astype(int) - b.frame).mean() < 12
+    vectors = (model.embed_faces(faces, [None] * len(faces)).embeddings for faces in (found, expected))
+    assert np.einsum("ij,ij->i", *vectors).min() > 0.93
