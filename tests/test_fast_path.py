@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from captionface import Gallery
 from captionface.faces import finder as finding
 from captionface.faces.load import load_image
 from captionface.runtime import checkpoint
@@ -149,3 +150,11 @@ def test_a_large_jpeg_gives_the_faces_of_its_pixels(zooms, decoded_whole, model,
         assert abs(a.frame.astype(int) - b.frame).mean() < 12
     vectors = (model.embed_faces(faces, [None] * len(faces)).embeddings for faces in (found, expected))
     assert np.einsum("ij,ij->i", *vectors).min() > 0.93
+
+
+def test_a_rebuild_knows_a_large_jpeg_whose_tags_were_edited(model, portrait, tmp_path):
+    large_photo(portrait, (4, 2)).save(path := tmp_path / "large.jpg")
+    with Gallery(tmp_path / "faces", model) as gallery:
+        gallery.add(path)
+        path.write_bytes(path.read_bytes() + b"tags")
+        assert gallery.rebuild().faces == 2

@@ -37,6 +37,8 @@ LISTS = [
     ("lfw", "pairs.txt", "\ufeff" + LFW.replace("\n", "\r\n\r\n")),
     ("lfw", "pairs.txt", LFW.replace("\t", ";").replace("\n", ";;\n;;;\n")),
     ("lfw", "pairs.txt", '"' + LFW.replace("\t", '","').replace("\n", '"\n"')[:-1]),
+    ("lfw", "pairs.txt", "View 2 of LFW\n\n" + LFW),
+    ("pairs", "pairs.csv", "image_a,image_b,same\n" + plain("{a},{b},{same}.0\n")),
     ("calfw", "pairs_CALFW.txt", two_lines([1, 2, 0, 0])),
     ("cplfw", "pairs_CPLFW.txt", "name same_person\r\n" + two_lines([1, 1, 0, 0]).replace("\n", "\r\n")),
     ("agedb-30", "agedb_30_ann.txt", plain("{same} {a} {b}\n")),

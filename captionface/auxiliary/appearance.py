@@ -57,6 +57,5 @@ class AppearanceEstimator:
 
     def estimate(self, crops: np.ndarray) -> Estimates:
         """`crops` show the estimator's region."""
-        parts = (self._graph(part) for part in np.array_split(crops, -(-len(crops) // 32)))
-        features, *chances = map(np.concatenate, zip(*parts, strict=True))
+        features, *chances = graphs.in_batches(self._graph, crops)
         return Estimates(dict(zip(self.traits, chances, strict=True)), features)

@@ -39,4 +39,4 @@ class ExpressionReader:
 
     def chances(self, inputs: np.ndarray) -> np.ndarray:
         """Grey faces or float32 vectors, as `input` says -> [faces, 3], in the order of EXPRESSIONS."""
-        return np.concatenate([self._graph(part)[0] for part in np.array_split(inputs, -(-len(inputs) // 64))])
+        return graphs.in_batches(self._graph, inputs)[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import dropwhile
 from pathlib import Path
 
 from captionface.data.files import read_words
@@ -12,8 +13,10 @@ from captionface.errors import DataError
 def read_lfw(listing: Path, photos: Path | None = None) -> Pairs:
     """The people's folders are in `lfw/` beside the list, or beside it themselves."""
     photos = photos or (listing.parent / "lfw" if (listing.parent / "lfw").is_dir() else listing.parent)
-    rows = list(read_words(listing))
-    if not rows or len(rows[0][1]) != 2 or not all(map(is_number, rows[0][1])):
+    rows = list(
+        dropwhile(lambda row: len(row[1]) != 2 or not all(map(is_number, row[1])), read_words(listing))
+    )  # titles
+    if not rows:
         raise DataError(f"{listing}: the first line must give the number of folds and of pairs of each kind in a fold")
     folds, size = map(int, rows.pop(0)[1])
     if folds < 2 or not size or len(rows) != 2 * folds * size:

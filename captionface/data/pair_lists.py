@@ -11,8 +11,8 @@ from captionface.data.pairs import Pairs, is_number, pairs_of
 from captionface.data.tables import read_table
 from captionface.errors import DataError
 
-FLAGS = dict.fromkeys(("1", "true", "yes", "same"), True) | dict.fromkeys(
-    ("0", "-1", "false", "no", "different"), False
+FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "same"), True) | dict.fromkeys(
+    ("0", "0.0", "-1", "false", "no", "different"), False
 )
 HEADINGS = {
     "image_a": ("imagea", "image1", "img1", "patha", "path1", "file1", "first", "a"),

@@ -13,6 +13,7 @@ from captionface.data.features import FaceSet, encode, inference_device
 from captionface.encoders import routing
 from captionface.faces import augment, degrade
 from captionface.runtime.files import digest
+from captionface.runtime.graphs import in_batches
 
 Arrays = dict[str, np.ndarray]  # "vector", "local", and "auxiliary/N" for each auxiliary encoder
 
@@ -90,7 +91,6 @@ class Views:
         }
 
     def encoded(self, crops: np.ndarray) -> Arrays:
-        parts = (self._encode(part) for part in np.array_split(crops, -(-len(crops) // 32)))
-        vector, local = map(np.concatenate, zip(*parts, strict=True))
+        vector, local = in_batches(self._encode, crops)
         extra = {f"auxiliary/{i}": encoder.tokens(crops) for i, encoder in enumerate(self._auxiliary)}
         return {"vector": vector, "local": local, **extra}

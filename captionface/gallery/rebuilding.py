@@ -15,6 +15,7 @@ from captionface.faces.load import file_digest, load_image
 from captionface.gallery.entries import SAME_PLACE, stored_faces
 from captionface.gallery.record import Photo, Record, StoredFace
 from captionface.pipeline import CaptionFace
+from captionface.runtime.threads import in_order
 
 UNDONE = """
 SELECT * FROM photos WHERE id IN
@@ -50,8 +51,13 @@ def _renew(record: Record, model: CaptionFace, photos: Sequence[Photo]) -> dict[
     with record.reading():
         held = [(photo, record.places(photo.id), record.faces_of(photo.id)) for photo in photos]
     lost, old, found = {}, [], []
-    for photo, places, faces in held:
-        if again := next(filter(None, (_found_again(model, photo, place, faces) for place in places)), None):
+
+    def at_any_place(row: tuple[Photo, list[str], list[StoredFace]]) -> list[Face] | None:
+        photo, places, faces = row
+        return next(filter(None, (_found_again(model, photo, place, faces) for place in places)), None)
+
+    for (photo, places, faces), again in zip(held, in_order(at_any_place, held), strict=True):
+        if again:
             old += faces
             found += again
         elif places:
@@ -69,7 +75,7 @@ def _found_again(model: CaptionFace, photo: Photo, place: str, faces: Sequence[S
         pixels = load_image(place)
         if file_digest(place) != photo.digest:
             # A tool that writes tags changes the file and not the picture, in which the landmarks are as they were.
-            points = np.stack([face.landmarks for face in model.finder.find(pixels, "all")])
+            points = np.stack([face.landmarks for face in model.finder.find(place, "all")])
             if photo.aligned or any(
                 abs(points - face.landmarks).max(axis=(1, 2)).min() > SAME_PLACE / 20 for face in faces
             ):

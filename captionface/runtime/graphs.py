@@ -63,6 +63,12 @@ def load_trained(kind: str, path: Path, device: str, by_rows: bool = True) -> Gr
     return load(Network(name, lambda: pkgutil.resolve_name(kind).from_file(path), depends_on, None, by_rows), device)
 
 
+def in_batches(graph: Graph, rows: np.ndarray, size: int = 32) -> tuple[np.ndarray, ...]:
+    """A graph's outputs for more rows than it should be given at once."""
+    parts = (graph(rows[first : first + size]) for first in range(0, len(rows), size))
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
 def eager(device: str) -> str:
     """The same device, for a network that is not to be exported."""
     return "torch-cpu" if device in EXPORTED else device

@@ -22,7 +22,7 @@ from captionface.faces.augment import vary_colours
 from captionface.faces.degrade import jitter
 from captionface.reports.report import Report
 from captionface.runtime.files import digest
-from captionface.runtime.graphs import on_arrays
+from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.runtime.settings import Share
 from captionface.training.config import Optimizer, TrainConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
@@ -118,9 +118,8 @@ class AppearanceTask(Task):
     def validate(self, report: Report | None = None) -> dict[str, float]:
         people, estimate = self.held_out, on_arrays(self.model)
         rows = np.flatnonzero(people.found)[: self.config.validation_faces]
-        parts = (estimate(people.crops[part])[1:] for part in np.array_split(rows, -(-len(rows) // 32)))
         figures, score = {}, 0.0
-        estimates = dict(zip(self.config.shape.traits, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+        estimates = dict(zip(self.config.shape.traits, in_batches(estimate, people.crops[rows])[1:], strict=True))
         if report:
             show_traits(report, people, rows, estimates)
         for trait, chances in estimates.items():

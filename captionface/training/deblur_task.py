@@ -20,7 +20,7 @@ from captionface.faces.degrade import random_blur
 from captionface.faces.load import load_image
 from captionface.metrics.restoration import psnr
 from captionface.reports.report import Report
-from captionface.runtime.graphs import on_arrays
+from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.runtime.settings import Share
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Task, epoch_rows
@@ -78,8 +78,7 @@ class DeblurTask(Task):
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
         def restored(crops: np.ndarray) -> np.ndarray:
-            parts = [on_arrays(self.model)(part)[0] for part in np.array_split(crops, -(-len(crops) // 16))]
-            return np.concatenate(parts).round().clip(0, 255).astype(np.uint8)
+            return in_batches(on_arrays(self.model), crops, 16)[0].round().clip(0, 255).astype(np.uint8)
 
         rows = np.random.default_rng(0).permutation(len(self.held_out))[: self.config.validation_faces]
         sharp, blurred = self.held_out.crops(rows), self.held_out.damaged(rows, random_blur)

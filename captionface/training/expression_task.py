@@ -21,7 +21,7 @@ from captionface.errors import DataError
 from captionface.faces import augment
 from captionface.faces.frame import framed
 from captionface.reports.report import Report
-from captionface.runtime.graphs import on_arrays
+from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
 
@@ -89,8 +89,10 @@ class ExpressionTask(Task):
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
         rows = self.held_out_rows
-        parts = (on_arrays(self.model)(self.held_out.inputs[p])[0] for p in np.array_split(rows, -(-len(rows) // 64)))
-        truth, chances = self.held_out.expressions[rows], np.concatenate(list(parts))
+        truth, chances = (
+            self.held_out.expressions[rows],
+            in_batches(on_arrays(self.model), self.held_out.inputs[rows])[0],
+        )
         if report:
             pictures = self.held_out.pictures
             report.classes("expression", EXPRESSIONS, truth, chances, None if pictures is None else pictures[rows])

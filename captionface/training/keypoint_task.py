@@ -17,7 +17,7 @@ from captionface.data.shapes import Layout, Shape, read_shapes
 from captionface.faces import augment
 from captionface.faces.frame import FRAME, framed, moved
 from captionface.reports.report import Report
-from captionface.runtime.graphs import on_arrays
+from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.training.config import Optimizer, TrainConfig
 from captionface.training.task import Batch, Task, epoch_rows
 
@@ -86,8 +86,7 @@ class KeypointTask(Task):
         return losses if heatmaps is None else losses | {"heatmap": heatmap_loss(heatmaps, batch["points"])}
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
-        parts = np.array_split(self.held_out, -(-len(self.held_out) // 32))
-        found = np.concatenate([on_arrays(self.model)(part)[0] for part in parts])
+        found = in_batches(on_arrays(self.model), self.held_out)[0]
         errors = point_errors(found, self.truth, self.scheme)
         if report:
             report.points(self.held_out, list(self.truth[:, self.scheme.found]), list(found), errors)

@@ -19,7 +19,7 @@ from captionface.errors import DataError, WeightsError
 from captionface.faces import augment
 from captionface.faces.frame import FRAME, framed, moved
 from captionface.reports.report import Report
-from captionface.runtime.graphs import on_arrays
+from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.runtime.settings import Share
 from captionface.text.attributes import NAMES, PRESENT
 from captionface.training.config import Optimizer, TrainConfig
@@ -110,8 +110,7 @@ class MaskTask(Task):
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
         faces, frames = self.held_out, self.held_out.frames.central()
-        parts = map(on_arrays(self.model), np.array_split(frames, -(-len(frames) // 32)))
-        chances, corners = map(np.concatenate, zip(*parts, strict=True))
+        chances, corners = in_batches(on_arrays(self.model), frames)
         if report:
             report.classes("masks", ["bare", *self.types], faces.labels, chances, frames)
         worn, truth = faces.labels > 0, faces.corners - (WIDE - FRAME) / 2

@@ -1,0 +1,17 @@
+data: data/celeba
+run: run
+start_from: null
+seed: 0
+steps: 12
+batch_size: 64
+accumulate: 1
+optimizer: muon
+learning_rate: 0.2
+weight_decay: 0.0
+warmup_steps: 2
+max_grad_norm: 1.0
+validate_every: 4
+max_minutes: 1.0e-09
+precision: 'no'
+workers: 0
+trackers: []
