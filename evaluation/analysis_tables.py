@@ -127,13 +127,6 @@ def masks() -> Rows:
     return rows
 
 
-def analyze_speed() -> Rows:
-    rows = [["", "`embed`, s", "`analyze`, s", "Ratio"]]
-    for r in read("analyze-speed"):
-        rows.append([r["input"], f"{r['embed']:.2f}", f"{r['analyze']:.2f}", f"{r['analyze'] / r['embed']:.2f}"])
-    return rows
-
-
 def expression() -> Rows:
     names = {"svc": "SVC on SFace's features", "head": "Small network on SFace's features"}
     rows = [
@@ -190,4 +183,4 @@ def page_speed() -> Rows:
 VIEWING = (explanations, shuffled_maps, page_speed)
 APPEARANCE = (distillation, appearance_groups, gender_confusion, race_confusion, age_confusion)
 SMALLER = (keypoints, expression, masks, deblur, deblur_verification)
-TABLES = (*APPEARANCE, periocular_gender, periocular_age, *SMALLER, analyze_speed, *VIEWING)
+TABLES = (*APPEARANCE, periocular_gender, periocular_age, *SMALLER, *VIEWING)

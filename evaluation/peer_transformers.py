@@ -50,7 +50,7 @@ class Generator(PreTrainedModel, GenerationMixin):
 
     def forward(self, input_ids: torch.Tensor, **_: Any) -> CausalLMOutputWithPast:
         scores = self._cursor.advance(np.arange(len(input_ids)), input_ids[:, -1].numpy())
-        return CausalLMOutputWithPast(logits=torch.from_numpy(scores)[:, None])  # type: ignore[arg-type]
+        return CausalLMOutputWithPast(logits=torch.from_numpy(scores)[:, None])
 
 
 class Transformers:
@@ -67,4 +67,4 @@ class Transformers:
 
 if __name__ == "__main__":
     command, *images = sys.argv[1:]
-    print(Transformers().caption(images) if command == "caption" else CaptionFace("torch-cpu").verify(*images[:4]))  # type: ignore[arg-type]
+    print(Transformers().caption(images) if command == "caption" else CaptionFace("torch-cpu").verify(*images[:4]))

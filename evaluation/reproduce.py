@@ -73,7 +73,8 @@ COMMANDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "deblur": ("python evaluation/deblur.py CELEBA", (*FACES, "deblur")),
     "explanations": ("python evaluation/explanations.py CELEBA", FACES),
     "page-speed": ("python evaluation/page_speed.py LFW", SEARCH),
-    "analyze-speed": ("python evaluation/analyze_speed.py LFW", (*FACES, *ANALYSIS)),
+    "small-faces": ("python evaluation/small_faces.py LFW CUB", ()),
+    "commands-speed": ("python evaluation/commands_speed.py LFW CUB", (*TEXT, *ANALYSIS, "deblur")),
 }
 
 if __name__ == "__main__":

@@ -31,17 +31,17 @@ def copies(photos: Sequence[Path], count: int, folder: Path) -> Path:
 def group_photos(
     faces: Sequence[Path], scenes: Sequence[Path], heights: tuple[int, int], count: int, folder: Path
 ) -> Path:
-    """Scenes at 12 megapixels, with a sensor's grain, and with three to six portraits whose faces have these heights."""
+    """Scenes at 12 megapixels, with a sensor's grain and three to six portraits whose faces have these heights."""
     rng = np.random.default_rng(0)
     grain = rng.normal(0, 3, (SIZE[1], SIZE[0], 3)).astype(np.int16)
     corners = np.array(list(product(range(0, SIZE[0], CELL[0]), range(0, SIZE[1], CELL[1]))))
     folder.mkdir()
     for number in range(count):
-        photo = cv2.resize(load_image(scenes[rng.integers(len(scenes))]), SIZE, interpolation=cv2.INTER_CUBIC)
+        photo = cv2.resize(load_image(scenes[int(rng.integers(len(scenes)))]), SIZE, interpolation=cv2.INTER_CUBIC)
         for x, y in rng.permutation(corners)[: rng.integers(3, 7)]:
             side = round(250 * np.exp(rng.uniform(*np.log(heights))) / LFW_FACE)
-            portrait = Image.fromarray(load_image(faces[rng.integers(len(faces))])).resize((side, side))
-            photo[y + 50 : y + 50 + side, x + 50 : x + 50 + side] = portrait
+            portrait = Image.fromarray(load_image(faces[int(rng.integers(len(faces)))])).resize((side, side))
+            photo[y + 50 : y + 50 + side, x + 50 : x + 50 + side] = np.asarray(portrait)
         Image.fromarray(cv2.add(photo, grain, dtype=cv2.CV_8U)).save(folder / f"{number:03}.jpg", quality=92)
     return folder
 

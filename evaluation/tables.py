@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 
 import analysis_tables
+import speed_tables
 from cells import ROOT, Record, Rows, percent, read, span, tar, tar_with_interval
 
 from captionface.reports.names import SYSTEMS
 from captionface.runtime.files import sha256
 
-PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*results.md")))
+PAGES = (ROOT / "README.md", ROOT / "docs/speed.md", *sorted(ROOT.glob("docs/*results.md")))
 
 NAMES = SYSTEMS | {"linear": "Linear fusion, given caption", "control": "No-text control"}
 NAMES |= {"covered": "Trained on more covered faces", "appearance": "The same, with `appearance`"}
@@ -257,7 +258,7 @@ def training_speed() -> Rows:
 
 VERIFICATION = (headline, lfw, celeba, harder, celeba_eer, unseen, whole_photos, ablations, groups, false_accepts)
 TEXT = (captions, caption_headline, attributes, extraction)
-RESEARCH = (lfw_packed, face2text, auxiliary, cub, training_speed, *analysis_tables.TABLES)
+RESEARCH = (lfw_packed, face2text, auxiliary, cub, training_speed, *analysis_tables.TABLES, *speed_tables.TABLES)
 TABLES = {f.__name__: f for f in (*VERIFICATION, *TEXT, *RESEARCH, identification, strangers, crowd, search_speed)}
 
 
