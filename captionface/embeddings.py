@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -57,12 +57,21 @@ class Embeddings:
         return cls([face.image for face in faces], boxes, vectors, list(captions), counts, details, fingerprint)
 
     @classmethod
-    def joined(cls, parts: Sequence[Embeddings]) -> Embeddings:
-        if not parts:
+    def joined(cls, parts: Iterable[Embeddings]) -> Embeddings:
+        """Each column grows in place as the parts come, so that no face is in memory twice."""
+        first = next(parts := iter(parts), None)
+        if first is None:
             return cls([], np.zeros((0, 4), np.float32), np.zeros((0, 0), np.float32), [], [], np.zeros(0, DETAILS), "")
-        columns = zip(*(part._columns() for part in parts), strict=True)
-        joined: list[Any] = [list(chain(*c)) if isinstance(c[0], list) else np.concatenate(c) for c in columns]
-        return cls(*joined, parts[0].fingerprint)  # type: ignore[call-arg]
+        models = first._columns()
+        columns: list[Any] = [[] if isinstance(model, list) else bytearray() for model in models]
+        for part in chain([first], parts):
+            for column, own, model in zip(columns, part._columns(), models, strict=True):
+                column.extend(own if isinstance(own, list) else own.astype(model.dtype, copy=False).tobytes())
+        joined = [
+            column if isinstance(column, list) else np.frombuffer(column, model.dtype).reshape(-1, *model.shape[1:])
+            for column, model in zip(columns, models, strict=True)
+        ]
+        return cls(*joined, first.fingerprint)  # type: ignore[call-arg, arg-type]
 
     def take(self, rows: slice) -> Embeddings:
         return Embeddings(*(column[rows] for column in self._columns()), self.fingerprint)  # type: ignore[call-arg]

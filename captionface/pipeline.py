@@ -154,14 +154,14 @@ class CaptionFace:
         elif captions not in ("none", "generated"):
             labels = read_labels(Path(captions), columns=("image", "caption"))
             given = {place: label.caption for place, label in labels.items()}
-        parts = []
-        for faces in self.finder.batches(images, face, aligned, on_error):
+
+        def embedded(faces: list[Face]) -> Embeddings:
             texts = [given.get(place_of(f.image)) if given and f.is_main else None for f in faces]
             if encoder_only:
-                parts.append(Embeddings.of(faces, self.encoder.frozen(crops_of(faces))[0], texts, ""))
-            else:
-                parts.append(self.embed_faces(faces, None if captions == "generated" else texts))
-        result = Embeddings.joined(parts)
+                return Embeddings.of(faces, self.encoder.frozen(crops_of(faces))[0], texts, "")
+            return self.embed_faces(faces, None if captions == "generated" else texts)
+
+        result = Embeddings.joined(map(embedded, self.finder.batches(images, face, aligned, on_error)))
         if given and result.paths and all(text is None for text in result.captions):
             raise DataError(f"{'captions' if isinstance(captions, Mapping) else captions}: names none of the photos")
         return result
