@@ -106,6 +106,16 @@ def crops(finder, celeba):
 
 
 @pytest.fixture
+def any_precision():
+    """Accelerate keeps one precision for a process."""
+    from accelerate.state import AcceleratorState
+
+    AcceleratorState._reset_state()
+    yield
+    AcceleratorState._reset_state()
+
+
+@pytest.fixture
 def run():
     """Run a command line in this process. The result's `records` are its JSON lines."""
     from captionface.cli.main import app as captionface

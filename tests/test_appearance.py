@@ -236,7 +236,7 @@ def test_auxiliary_tokens_reach_the_fused_vector_and_their_weights_must_stay(dat
     )
     assert "tar/occlusion" in row
     (tmp_path / "run/best.safetensors").rename(tmp_path / "captionface.safetensors")
-    own = CaptionFace(weights=tmp_path)
+    own = CaptionFace("cpu-fp32", tmp_path)
     before = own.embed(collins).embeddings
     assert before == pytest.approx(CaptionFace("torch-cpu", tmp_path).embed(collins).embeddings, abs=1e-4)
     for encoder in own.fuser._auxiliary:

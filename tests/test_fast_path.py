@@ -14,6 +14,7 @@ from PIL import Image
 
 from captionface import Gallery
 from captionface.faces import finder as finding
+from captionface.faces.frame import framed
 from captionface.faces.load import load_image
 from captionface.runtime import checkpoint
 from captionface.runtime.threads import AHEAD, in_order
@@ -147,7 +148,7 @@ def test_a_large_jpeg_gives_the_faces_of_its_pixels(zooms, decoded_whole, model,
     assert len(found) == len(expected) == len(zooms) and bool(loads) == decoded_whole
     for a, b in zip(found, expected, strict=True):
         assert a.box == pytest.approx(b.box, abs=0.06 * (b.box[3] - b.box[1]) + 1) and a.photo_size == (4030, 3021)
-        assert abs(a.frame.astype(int) - b.frame).mean() < 12
+        assert abs(a.frame.astype(int) - framed(load_image(path), a.frame_matrix)).mean() < 5
     vectors = (model.embed_faces(faces, [None] * len(faces)).embeddings for faces in (found, expected))
     assert np.einsum("ij,ij->i", *vectors).min() > 0.93
 

@@ -255,7 +255,7 @@ def test_other_weights_never_mix_and_a_rebuild_keeps_labels(gallery, other_model
     assert other.rebuild().faces == 2 and not other.info().needs_rebuild
     after = best(other, hopper)
     assert (after.person, after.caption, after.box) == (before.person, "She has bangs.", before.box)
-    assert after.score == pytest.approx(before.score, abs=1e-4)
+    assert after.score == pytest.approx(before.score, abs=5e-3)  # a pixel may round otherwise, and 8 bits then too
     with pytest.raises(GalleryError, match="other weights"):
         gallery.search(hopper)
 

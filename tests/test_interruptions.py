@@ -18,8 +18,9 @@ from captionface.data.cache import cached_rows
 from captionface.runtime import graphs
 
 PROGRAM = """
-import sys
+import signal, sys
 from importlib.metadata import distribution
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 name, cue = sys.argv.pop(1), sys.argv.pop(1)
 sys.addaudithook(lambda event, given: event in ("open", "import") and cue in str(given[0]) and print("CUE", flush=True))
 distribution("captionface").entry_points[name].load()()

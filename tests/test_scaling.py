@@ -27,12 +27,7 @@ def gradients(run):
     return {number: 10 * state["exp_avg"] for number, state in optimizer["state"].items()}
 
 
-@pytest.fixture(autouse=True)
-def any_precision():
-    """Accelerate keeps one precision for a process."""
-    AcceleratorState._reset_state()
-    yield
-    AcceleratorState._reset_state()
+pytestmark = pytest.mark.usefixtures("any_precision")
 
 
 def test_two_processes_get_the_gradients_of_one(data, model, tmp_path):

@@ -22,7 +22,8 @@ from captionface.runtime.weights import Weights
 CONTENT = bytes(range(256)) * 400
 RECORD = Weights("maker/model", {"net.bin": hashlib.sha256(CONTENT).hexdigest()}, "MIT")
 PROGRAM = f"""
-import huggingface_hub.constants
+import huggingface_hub.constants, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from captionface.commands import reporting
 from captionface.runtime.store import locate
 from captionface.runtime.weights import *

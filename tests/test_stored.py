@@ -41,7 +41,7 @@ def test_thresholds(stored):
     assert Thresholds.load(stored / "thresholds.json").at(1e-4, "good-good/0") == pytest.approx(0.509, abs=1e-3)
 
 
-def test_a_run_is_listed_and_resumed_and_its_weights_load(stored):
+def test_a_run_is_listed_and_resumed_and_its_weights_load(stored, any_precision):
     before = History.read(stored / "run").rows
     kept = checkpoint.loaded(Regression(None).model, stored / "run/best.safetensors")
     assert checkpoint.read_settings(stored / "run/best.safetensors", "toy") == {}
