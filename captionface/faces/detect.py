@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MIN_SCORE = 0.7
 GLANCE_PIXELS = 1_600_000  # a larger photo is first looked at within this size
-HINT = 0.15  # the score at which a candidate in a reduced photo gets a closer look
+HINT = 0.08  # the score at which a candidate in a reduced photo gets a closer look
 CLEAR = 20  # a glance that shows a smaller face may well have missed others
 PYRAMID_STEP = 4
 SMALLEST, LARGEST = 40, 256  # faces outside these sizes are left to the next finer or coarser level, if there is one
