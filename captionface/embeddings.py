@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import zipfile
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -116,7 +115,9 @@ class Embeddings:
                 raise DataError(f"{path}: its vectors are not of unit length; was it edited after captionface embed?")
         except OSError as error:
             raise DataError(f"{path}: {error.strerror or error}") from error
-        except (KeyError, ValueError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        except DataError:
+            raise
+        except Exception as error:  # zip, its decompressors and NumPy each have several kinds
             raise DataError(f"{path}: damaged, or not written by captionface embed") from error
         return cls(
             paths.tolist(),

@@ -157,6 +157,14 @@ def test_celebas_tables_read_the_same_from_a_spreadsheet(mark, tmp_path):
     )
 
 
+def test_an_npz_that_is_marked_as_encrypted_is_refused(tmp_path):
+    content = bytearray(saved_embeddings(tmp_path))
+    content[content.index(b"PK\1\2") + 8] |= 1
+    (tmp_path / "f.npz").write_bytes(content)
+    with pytest.raises(DataError, match=r"f\.npz: damaged"):
+        Embeddings.load(tmp_path / "f.npz")
+
+
 def test_a_pipe_is_refused_and_not_read_in_part(tmp_path):
     os.mkfifo(tmp_path / "labels")
     with pytest.raises(DataError, match="labels: a pipe"):

@@ -87,6 +87,18 @@ def test_ctrl_c_in_a_gallery_loses_nothing_and_the_next_run_ends_the_work(photos
         assert gallery.rebuild().faces == gallery.info().faces == 120
 
 
+def test_ctrl_c_in_training_leaves_a_run_that_goes_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = (f'"[{number}, {number % 3}]",{("negative", "neutral", "positive")[number % 3]}\n' for number in range(200))
+    (tmp_path / "t.csv").write_text("embeddings,label\n" + "".join(rows))
+    line = "captionface train expression data=t.csv input=given run=run validate_every=5 steps=1000000"
+    interrupt(start(line, "history.jsonl"), after=0.2)
+    assert not list(tmp_path.rglob(".partial-*"))
+    before = torch.load("run/state.pt")["step"]
+    with start(f"{line} max_minutes=0.001") as process:
+        assert "Out of time" in process.communicate()[1] and torch.load("run/state.pt")["step"] > before
+
+
 def test_an_export_survives_ctrl_c_a_kill_and_a_rival(photos, face_models):
     Image.open("one.jpg").resize((112, 112)).save("crop.png")
     line, env = "captionface embed crop.png --aligned --encoder-only -o {}.npz", {"CAPTIONFACE_CACHE": "cache"}
