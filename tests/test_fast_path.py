@@ -31,12 +31,20 @@ def test_8_bit_vectors_are_near_the_exact_ones(model, exact, crops):
     assert abs(fast @ fast.T - slow @ slow.T).mean() < 0.015
 
 
-def test_8_bit_sums_do_not_overflow_without_vnni(exact, crops, tmp_path):
+def test_8_bits_work_without_vnni(exact, crops, tmp_path):
     np.save(tmp_path / "crops.npy", crops)
     program = """
 import numpy as np
 from captionface.encoders.source import DEFAULT_SOURCE
 np.save("vectors.npy", DEFAULT_SOURCE.graph("cpu")(np.load("crops.npy"))[0])
+
+import torch
+from captionface.runtime import graphs
+from captionface.runtime.eight_bit import ByteLinear
+layer, x = ByteLinear(torch.nn.Linear(256, 256)), torch.randn(2, 256)
+layer.signature = lambda: [(x, {0})]
+graph = graphs.load(graphs.Network("bytes", lambda: layer, ()))
+assert abs(graph(x.numpy())[0] - layer(x).detach().numpy()).max() < 0.05
 """
     env = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "CAPTIONFACE_CACHE": str(tmp_path)}
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=env, check=True)

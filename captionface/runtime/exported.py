@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -34,7 +35,8 @@ class Exported:
             # Left alone, OpenVINO picks a lower precision on some processors.
             "INFERENCE_PRECISION_HINT": precision,
             # Values that meet 8-bit weights are rounded in groups within a row, so no row depends on another.
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": "128",
+            # That takes VNNI. OpenVINO does without on a processor that lacks it, but fails if oneDNN is only told to.
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0" if "ONEDNN_MAX_CPU_ISA" in os.environ else "128",
             "NUM_STREAMS": str(workers() if by_rows else 1),
             "ENABLE_CPU_PINNING": False,
         }
