@@ -66,7 +66,7 @@ def read_xml(path: Path) -> ElementTree.Element:
     with open_text(path) as file:
         try:
             return ElementTree.fromstring(file.read())
-        except (ElementTree.ParseError, ValueError) as error:
+        except ElementTree.ParseError as error:
             raise DataError(f"{path}: not XML ({error})") from error
 
 

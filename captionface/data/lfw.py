@@ -13,9 +13,8 @@ from captionface.errors import DataError
 def read_lfw(listing: Path, photos: Path | None = None) -> Pairs:
     """The people's folders are in `lfw/` beside the list, or beside it themselves."""
     photos = photos or (listing.parent / "lfw" if (listing.parent / "lfw").is_dir() else listing.parent)
-    rows = list(
-        dropwhile(lambda row: len(row[1]) != 2 or not all(map(is_number, row[1])), read_words(listing))
-    )  # titles
+    # A title may stand above the line with the two counts.
+    rows = list(dropwhile(lambda row: len(row[1]) != 2 or not all(map(is_number, row[1])), read_words(listing)))
     if not rows:
         raise DataError(f"{listing}: the first line must give the number of folds and of pairs of each kind in a fold")
     folds, size = map(int, rows.pop(0)[1])

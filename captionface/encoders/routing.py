@@ -69,10 +69,8 @@ class RoutedEncoder:
         if poor.all() or not poor.any():
             vectors, local = self.branch(crops) if poor.all() else self.frozen(crops)
         else:
-            order, parts = (
-                np.argsort(np.argsort(poor, kind="stable")),
-                (self.frozen(crops[~poor]), self.branch(crops[poor])),
-            )
+            parts = self.frozen(crops[~poor]), self.branch(crops[poor])
+            order = np.argsort(np.argsort(poor, kind="stable"))
             vectors, local = (np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True))
         return Features(crops, vectors, local, damage, self.source.identity)
 
