@@ -52,6 +52,8 @@ class UNet(nn.Module):
 class DeblurNetwork(nn.Module):
     """uint8 RGB [batch, height, width, 3] -> the same as floats, neither rounded nor clipped."""
 
+    size_step = 16
+
     def __init__(self, network: Name) -> None:
         super().__init__()
         self.body = UNet() if network == "unet" else srcnn()

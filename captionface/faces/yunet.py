@@ -22,6 +22,8 @@ class YuNet(nn.Module):
     A cell holds its score, the box's centre offset and log size, and five landmark offsets, all in strides.
     """
 
+    size_step = 32
+
     def __init__(self) -> None:
         super().__init__()
         fine = nn.Sequential(

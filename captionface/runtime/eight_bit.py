@@ -2,13 +2,46 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from captionface.runtime.exported import openvino
+
+_VALUE_STEP = torch.tensor([1 / 127])
+
+
+@torch.library.custom_op("captionface::rounded", mutates_args=())
+def _rounded(x: Tensor, steps: Tensor, lowest: int) -> Tensor:
+    """From `lowest` to 127 steps, with one step for all or one for each row. PyTorch cannot export its own rounding."""
+    steps = steps.view(-1, *[1] * (x.ndim - 1))
+    return (x / steps).round().clamp(lowest, 127) * steps
+
+
+_rounded.register_fake(lambda x, steps, lowest: torch.empty_like(x))
+
+
+def conversion() -> Any:
+    """Turns our rounding into OpenVINO's, which gives 8-bit arithmetic only if its bounds are constants."""
+    runtime = openvino()
+    from openvino.frontend import ConversionExtension
+
+    def convert(node: Any) -> Any:
+        x, lowest = node.get_input(0), int(node.get_values_from_const_input(2))
+        steps = np.float32(node.get_values_from_const_input(1)).reshape(-1, *[1] * (len(x.get_partial_shape()) - 1))
+        bounds = [runtime.opset13.constant(count * steps) for count in (lowest, 127)]
+        return runtime.opset13.fake_quantize(x, *bounds, *bounds, 128 - lowest).outputs()
+
+    return ConversionExtension("captionface.rounded.default", convert)
+
 
 def rounded_values(x: Tensor) -> Tensor:
     """Values from -1 to 1, in 8 bits. They are signed, since unsigned ones overflow on processors without VNNI."""
+    if torch.compiler.is_exporting():
+        return _rounded(x, _VALUE_STEP, -128)
     return torch.fake_quantize_per_tensor_affine(x, 1 / 127, 0, -128, 127)
 
 
@@ -18,6 +51,8 @@ def weight_steps(weight: Tensor) -> Tensor:
 
 def rounded_weight(weight: Tensor, steps: Tensor) -> Tensor:
     """In 8 bits, with a step for each output channel."""
+    if torch.compiler.is_exporting():
+        return _rounded(weight, steps, -127)
     return torch.fake_quantize_per_channel_affine(
         weight, steps, torch.zeros(len(steps), dtype=torch.int32), 0, -127, 127
     )

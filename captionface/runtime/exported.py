@@ -96,25 +96,21 @@ class Exported:
 
 
 def _converted(module: Any) -> Any:
-    from torch import nn
+    import torch
+    from torch.export import Dim
 
-    class ByPosition(nn.Module):
-        """The converter matches inputs by the names of `forward`'s parameters, and mixes them up if it has *args."""
+    from captionface.runtime.eight_bit import conversion
 
-        def __init__(self) -> None:
-            super().__init__()
-            self.module = module
-
-        def forward(self, *inputs: Any) -> Any:
-            return self.module(*inputs)
-
-    wrapped, examples, shapes = ByPosition().eval(), [], []
-    for example, free_axes in module.signature():
-        examples.append(example)
-        shapes.append(openvino().PartialShape([-1 if i in free_axes else n for i, n in enumerate(example.shape)]))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracer's remarks on our own modules; the tests compare the outputs
-        return openvino().convert_model(wrapped, example_input=tuple(examples), input=shapes)
+    step = getattr(module, "size_step", 1)
+    examples, shapes, free = [], [], torch.export.ShapesCollection()
+    for number, (example, axes) in enumerate(module.signature()):
+        examples.append(example := example.clone())  # the collection tells tensors apart by their identity
+        free[example] = {i: step * Dim(f"n{number}_{i}", min=2) if i and step > 1 else Dim.DYNAMIC for i in axes}
+        shapes.append(openvino().PartialShape([-1 if i in axes else n for i, n in enumerate(example.shape)]))
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # the exporter's remarks on our own modules; the tests compare the outputs
+        program = torch.export.export(module.eval(), tuple(examples), dynamic_shapes=free, strict=False)
+        return openvino().convert_model(program, input=shapes, extension=conversion())
 
 
 @cache
