@@ -77,7 +77,9 @@ def encode(encoder: nn.Module, crops: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def has_bfloat16() -> bool:
-    return torch.cuda.is_bf16_supported(False) if torch.cuda.is_available() else torch.cpu._is_avx512_bf16_supported()
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def training_device() -> str:
