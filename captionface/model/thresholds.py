@@ -1,7 +1,8 @@
 """Match thresholds by false accept rate.
 
 Strangers score higher when both faces are poor, or both have a caption. So each kind of pair has thresholds of its
-own: by the two faces' quality, and by how many of them have a caption.
+own: by the two faces' quality, and by how many of them have a caption. To that, each face adds its offset from the
+cohort.
 """
 
 from __future__ import annotations
@@ -16,9 +17,12 @@ import numpy as np
 
 from captionface.encoders.routing import POOR
 from captionface.errors import UsageError, WeightsError
-from captionface.runtime.files import staged
+from captionface.model.cohort import REASONS, Cohort
+from captionface.runtime.files import sha256, staged
 
-FORMAT = 1
+FORMAT = 2  # version 1 has no cohort
+COHORT_FILE = "cohort.safetensors"  # beside the thresholds' own file
+NEVER = 1.0  # the threshold of a pair that cannot match, since no score is above it
 FARS = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
 LOOSEST_IN_GALLERY = 1e-4  # so that a small gallery matches no pair that `verify` would not
 QUALITIES = ("good", "fair", "poor", "bad")
@@ -45,12 +49,60 @@ def check_fpir(fpir: float) -> None:
 
 
 @dataclass(frozen=True)
+class Assessment:
+    """What some faces bring to the thresholds of their pairs. Each field has one entry a face."""
+
+    qualities: np.ndarray  # indices into QUALITIES
+    offsets: np.ndarray
+    classes: np.ndarray  # indices into REASONS; 0 for a face that can support a verdict
+
+    @property
+    def reasons(self) -> list[str | None]:
+        """Why each face can match nobody, or None. A reason continues a sentence about the face."""
+        return [REASONS[index] for index in self.classes]
+
+    def take(self, rows: slice | np.ndarray | list[int]) -> Assessment:
+        """The assessment of some of the faces."""
+        return Assessment(self.qualities[rows], self.offsets[rows], self.classes[rows])
+
+    def against(self, others: Assessment, base: np.ndarray) -> np.ndarray:
+        """The thresholds [faces, others] of all pairs, from those of their kinds. At most NEVER."""
+        raised = np.minimum(NEVER, base + self.offsets[:, None] + others.offsets)
+        return np.where((self.classes[:, None] > 0) | (others.classes > 0), NEVER, raised)
+
+
+@dataclass(frozen=True)
 class Thresholds:
+    """The scores above which two faces match."""
+
     weights: str  # what these hold for: the SHA-256 of CaptionFace's weights, or else an encoder's identity
     table: dict[str, list[float]]  # for each kind of pair, a threshold for each of `fars`
     fars: tuple[float, ...] = FARS  # without the lowest, if there were too few pairs to measure them
+    cohort: Cohort | None = None
+
+    def assess(self, vectors: np.ndarray, damage: np.ndarray) -> Assessment:
+        """Assess faces by their unit vectors [faces, width] and their estimated damage [faces]."""
+        if self.cohort is None:
+            return Assessment(quality_of(damage), np.zeros(len(vectors)), np.zeros(len(vectors), int))
+        return Assessment(quality_of(damage), self.cohort.offsets(vectors), self.cohort.classes(vectors))
+
+    def between(self, first: Assessment, second: Assessment, far: float, captions: int = 0) -> np.ndarray:
+        """The thresholds [first, second] of all pairs of two sets of faces, as `verify` applies them.
+
+        Args:
+            first, second: What `assess` returned.
+            far: The false accept rate.
+            captions: How many faces of each pair have a caption.
+
+        Raises:
+            UsageError: The rate is outside the calibrated range.
+        """
+        qualities = range(len(QUALITIES))
+        base = np.array([[self.at(far, kind_of_pair(a, b, captions)) for b in qualities] for a in qualities], "f4")
+        return first.against(second, base[first.qualities[:, None], second.qualities])
 
     def at(self, far: float, kind: str) -> float:
+        """The threshold of a kind of pair, before the faces' offsets."""
         check_far(far)
         if far < self.fars[0]:
             raise UsageError(f"far {far:g}: these thresholds reach only {self.fars[0]:g}; calibrate on more photos")
@@ -59,7 +111,8 @@ class Thresholds:
     def in_gallery(self, fpir: float, size: int, quality: int, captioned: bool) -> np.ndarray:
         """A query face's thresholds [quality, has a caption] against each kind of face in a gallery of `size`.
 
-        A stranger then matches any of them in at most the share `fpir` of searches.
+        A stranger then matches any of them in at most the share `fpir` of searches. `Assessment.against` adds the
+        faces' offsets.
         """
         check_fpir(fpir)
         far = min(LOOSEST_IN_GALLERY, fpir / max(1, size))
@@ -74,12 +127,17 @@ class Thresholds:
         return float(np.tanh(high + (high - low) * (wanted - last) / (last - near)))
 
     def save(self, path: Path) -> None:
+        """Write the JSON file, and the cohort beside it."""
         content = {"format": FORMAT, "weights": self.weights, "fars": self.fars, "thresholds": self.table}
+        if self.cohort:
+            self.cohort.save(path.with_name(COHORT_FILE))
+            content["cohort"] = sha256(path.with_name(COHORT_FILE))
         with staged(path) as stage:
             stage.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: Path) -> Thresholds:
+        """Read any version of the file. Raises WeightsError if it, or the cohort that it names, is damaged."""
         try:
             content = json.loads(path.read_bytes())
             if content["format"] > FORMAT:
@@ -89,6 +147,9 @@ class Thresholds:
             table = {kind: np.array(content["thresholds"][kind], float).reshape(len(fars)).tolist() for kind in kinds}
             if not (len(fars) > 3 and fars == FARS[-len(fars) :] and (np.abs([*table.values()]) <= 1.001).all()):
                 raise ValueError
-            return cls(content["weights"], table, fars)
+            cohort = Cohort.load(path.with_name(COHORT_FILE)) if "cohort" in content else None
+            if cohort and sha256(path.with_name(COHORT_FILE)) != content["cohort"]:
+                raise WeightsError(f"{path.with_name(COHORT_FILE)}: is not the cohort that {path.name} was made with")
+            return cls(content["weights"], table, fars, cohort)
         except (OSError, ValueError, KeyError, TypeError, OverflowError) as error:
             raise WeightsError(f"{path}: missing, damaged, or not a thresholds file") from error
