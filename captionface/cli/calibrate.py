@@ -1,0 +1,36 @@
+"""`captionface evaluate calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from captionface import commands as shared
+from captionface.console import messages
+
+
+def calibrate(
+    data: Annotated[Path, typer.Argument(help="CelebA's folder, or a table of image, identity and perhaps caption.")],
+    folder: Annotated[Path, typer.Argument(help="Gets thresholds.json. Your own weights, if any, are read from it.")],
+    everyone: Annotated[
+        bool, typer.Option("--everyone", help="Use every split, if nothing was trained or is tested on these people.")
+    ] = False,
+    device: shared.Device = "cpu",
+    encoder: shared.EncoderOption = "sface",
+) -> None:
+    """Set the match thresholds of an encoder or of your own weights, on a data set's validation identities."""
+    from captionface import CaptionFace
+    from captionface.benchmarks import calibration
+    from captionface.data.photo_sets import read_photos
+    from captionface.runtime.files import check_writable
+    from captionface.runtime.trained import holds_trained
+
+    with shared.reporting():
+        model = CaptionFace(device, folder if holds_trained(folder) else None, encoder)
+        check_writable(target := folder / "thresholds.json")
+        splits = read_photos(data, "celeba" if data.is_dir() else "table")
+        photos = [photo for split in splits.values() for photo in split] if everyone else splits["validation"]
+        fuser = model.fuser if model.fuses else None
+        thresholds = calibration.calibrate(model.encoder, fuser, photos, data, model.scores_from)
+        thresholds.save(target)
+        messages.print(f"Wrote {shared.printable(str(target))}, for false accept rates down to {thresholds.fars[0]:g}")
