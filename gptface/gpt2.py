@@ -27,13 +27,13 @@ class Block(nn.Module):
         self.mlp = nn.ModuleDict({"c_fc": nn.Linear(WIDTH, 4 * WIDTH), "c_proj": nn.Linear(4 * WIDTH, WIDTH)})
 
     def forward(
-        self, x: Tensor, cross: Attention, image: KeysValues, past: KeysValues | None
+        self, x: Tensor, mask: Tensor, cross: Attention, image: KeysValues, past: KeysValues | None
     ) -> tuple[Tensor, KeysValues]:
-        """`x` is a whole caption or, with `past`, its next tokens."""
-        query, key, value = (split_heads(part, HEADS) for part in self.attn["c_attn"](self.ln_1(x)).split(WIDTH, -1))
+        """`x` is a whole caption or, with `past`, its next tokens. `mask` hides from each token the later ones."""
+        query, key, value = split_heads(self.attn["c_attn"](self.ln_1(x)), 3 * HEADS).split([HEADS] * 3, dim=1)
         if past is not None:
             key, value = torch.cat([past[0], key], dim=2), torch.cat([past[1], value], dim=2)
-        x = x + self.attn["c_proj"](attend(query, key, value, causal=True))
+        x = x + self.attn["c_proj"](attend(query, key, value, mask))
         x = cross.recall(x, *image)
         return x + self.mlp["c_proj"](F.gelu(self.mlp["c_fc"](self.ln_2(x)), approximate="tanh")), (key, value)
 

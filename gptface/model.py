@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captionface.model.inputs import Inputs
-from captionface.model.layers import Attention, FeedForward
+from captionface.model.layers import Attention, FeedForward, additive_mask
 from captionface.model.projection import ImageProjection
 from captionface.runtime import checkpoint
 from captionface.runtime.settings import Settings, Share, check_heads
@@ -85,9 +85,10 @@ class GPTFaceNetwork(nn.Module):
     ) -> tuple[Tensor, Tensor, list[KeysValues]]:
         """Next-token logits, the decoder's states before their last norm, and each block's keys and values."""
         x = self.gpt2.wte(tokens) + self.gpt2.wpe(positions)
-        present = []
+        places = torch.arange(tokens.shape[1] + (past[0][0].shape[2] if past else 0), device=x.device)
+        mask, present = additive_mask(places <= positions[:, None]), []
         for i, (block, cross) in enumerate(zip(self.gpt2.h, self.cross, strict=True)):
-            x, keys_values = block(x, cross, image[i], past[i] if past else None)
+            x, keys_values = block(x, mask, cross, image[i], past[i] if past else None)
             present.append(keys_values)
         with torch.autocast(x.device.type, enabled=False):  # GPT-2's logits lie near -100, where bf16 steps by 0.5
             logits = F.linear(self.gpt2.ln_f(x), self.gpt2.wte.weight)

@@ -7,16 +7,17 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, causal: bool = False) -> Tensor:
-    """Heads [batch, heads, length, size] -> [batch, query length, heads * size]."""
-    if causal:
-        places = torch.arange(key.shape[2], device=query.device)  # of which the queries are the last
-        mask = places <= places[key.shape[2] - query.shape[2] :, None]
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
+    """Heads [batch, heads, length, size] -> [batch, query length, heads * size]. `mask` is added to the scores."""
     # Written out, because on a CPU the backward pass of PyTorch's fused attention is several times slower.
     scores = query @ key.transpose(2, 3) * query.shape[3] ** -0.5
     if mask is not None:
-        scores = scores + torch.zeros_like(mask, dtype=scores.dtype).masked_fill(~mask, -1e4)
+        scores = scores + mask.to(scores.dtype)
     return (scores.softmax(-1) @ value).transpose(1, 2).flatten(2)
+
+
+def additive_mask(visible: Tensor) -> Tensor:
+    return torch.zeros_like(visible, dtype=torch.float32).masked_fill(~visible, -1e4)
 
 
 def split_heads(x: Tensor, heads: int) -> Tensor:
@@ -46,7 +47,8 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, context: Tensor, visible: Tensor | None = None) -> Tensor:
         """`visible` [batch, context length] is false for padding."""
-        return self.recall(x, *self.remember(context), None if visible is None else visible[:, None, None])
+        mask = None if visible is None else additive_mask(visible[:, None, None])
+        return self.recall(x, *self.remember(context), mask)
 
 
 class FeedForward(nn.Module):

@@ -104,7 +104,9 @@ def _converted(module: Any) -> Any:
     step = getattr(module, "size_step", 1)
     examples, shapes, free = [], [], torch.export.ShapesCollection()
     for number, (example, axes) in enumerate(module.signature()):
-        examples.append(example := example.clone())  # the collection tells tensors apart by their identity
+        # The exporter takes a size of one for a constant. What it exports from a larger size holds for one too.
+        example = example.repeat([2 if i in axes and n in (1, step) else 1 for i, n in enumerate(example.shape)])
+        examples.append(example)
         free[example] = {i: step * Dim(f"n{number}_{i}", min=2) if i and step > 1 else Dim.DYNAMIC for i in axes}
         shapes.append(openvino().PartialShape([-1 if i in axes else n for i, n in enumerate(example.shape)]))
     with warnings.catch_warnings(), torch.no_grad():

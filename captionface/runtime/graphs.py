@@ -29,9 +29,8 @@ class Network:
     """A network that can be named, and found in the cache, without importing PyTorch.
 
     `build` returns a module whose `forward` returns a tuple of tensors, and whose `signature()` gives an example of
-    each input together with the axes that may vary, each of size 2 or more in the example. If those after the first
-    axis must be multiples of some number, as an image's sides often must, the module names it as `size_step`, and
-    the example has at least two such steps.
+    each input together with the axes that may vary. If those after the first axis must be multiples of some number,
+    as an image's sides often must, the module names it as `size_step`. `forward` must not branch on a size that varies.
     """
 
     name: str

@@ -26,6 +26,6 @@ class MiniLM(nn.Module):
         return [(torch.ones(2, 5, dtype=torch.long), {0, 1}), (torch.ones(2, 5, dtype=torch.long).tril(3), {0, 1})]
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor]:
-        # A ready additive mask, since transformers decides from a plain one's values, which tracing would freeze.
+        # A ready additive mask, since transformers decides from a plain one's values, which an export cannot follow.
         padding = (mask[:, None, None] - 1) * 1e4
         return (self.encoder(self.embeddings(ids), attention_mask=padding)[0],)
