@@ -11,8 +11,6 @@ from captionface import ImageError, NoFaceError
 from captionface.encoders.source import DEFAULT_SOURCE
 from captionface.faces.align import TEMPLATE, align, similarity
 from captionface.faces.load import expand, load_image
-from captionface.runtime import weights
-from captionface.runtime.store import locate
 
 
 @pytest.fixture(scope="module")
@@ -118,16 +116,11 @@ def test_the_main_face_is_lfws_labelled_person(finder, data):
     assert crowded > 20
 
 
-def test_detection_and_alignment_agree_with_opencvs(finder, portrait):
-    image = np.ascontiguousarray(portrait[:256, :256])
-    reference = cv2.FaceDetectorYN.create(str(locate(weights.YUNET)), "", (256, 256), 0.7)
-    ((x, y, width, height, *points, _),) = reference.detect(image[..., ::-1].copy())[1]
-    (face,) = finder.find(image)
-    assert face.box == pytest.approx((x, y, x + width, y + height), abs=0.1)
-    landmarks = np.reshape(points, (5, 2))
-    matrix = cv2.estimateAffinePartial2D(landmarks, TEMPLATE, ransacReprojThreshold=100, refineIters=100)[0]
-    assert similarity(landmarks, TEMPLATE) == pytest.approx(matrix, abs=1e-2)
-    assert np.abs(face.crop.astype(int) - cv2.warpAffine(image, matrix, (112, 112))).mean() < 0.5
+def test_alignment_agrees_with_opencvs(finder, portrait):
+    (face,) = finder.find(portrait)
+    matrix = cv2.estimateAffinePartial2D(face.landmarks, TEMPLATE, ransacReprojThreshold=100, refineIters=100)[0]
+    assert similarity(face.landmarks, TEMPLATE) == pytest.approx(matrix, abs=1e-2)
+    assert np.abs(face.crop.astype(int) - cv2.warpAffine(portrait, matrix, (112, 112))).mean() < 0.5
 
 
 def test_a_large_face_is_averaged_down_and_does_not_alias():

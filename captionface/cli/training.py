@@ -16,10 +16,12 @@ class Model(StrEnum):
     branch = "branch"
     captionface = "captionface"
     deblur = "deblur"
+    detector = "detector"
     expression = "expression"
     gptface = "gptface"
     keypoints = "keypoints"
     masks = "masks"
+    refiner = "refiner"
 
 
 def train(
@@ -33,11 +35,13 @@ def train(
         attribute_task,
         branch_task,
         deblur_task,
+        detector_task,
         expression_task,
         fusion_task,
         keypoint_task,
         loop,
         mask_task,
+        refiner_task,
     )
     from captionface.training.config import load_config
     from gptface import task as gptface_task
@@ -48,10 +52,12 @@ def train(
         Model.branch: (branch_task.BranchTask, branch_task.BranchConfig),
         Model.captionface: (fusion_task.CaptionFaceTask, fusion_task.CaptionFaceConfig),
         Model.deblur: (deblur_task.DeblurTask, deblur_task.DeblurConfig),
+        Model.detector: (detector_task.DetectorTask, detector_task.DetectorConfig),
         Model.expression: (expression_task.ExpressionTask, expression_task.ExpressionConfig),
         Model.gptface: (gptface_task.GPTFaceTask, gptface_task.GPTFaceConfig),
         Model.keypoints: (keypoint_task.KeypointTask, keypoint_task.KeypointConfig),
         Model.masks: (mask_task.MaskTask, mask_task.MaskConfig),
+        Model.refiner: (refiner_task.RefinerTask, refiner_task.RefinerConfig),
     }
     task, settings = kinds[model]
     with shared.reporting():

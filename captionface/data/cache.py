@@ -17,7 +17,7 @@ from captionface.faces.load import load_image
 from captionface.runtime.files import cache_folder, digest, sole_writer, staged
 from captionface.runtime.threads import in_order
 
-VERSION = 1  # of how crops and features are made
+VERSION = 2  # of how crops and features are made
 WHOLE = (224, 224)  # the size of photos that are not of faces
 
 Compute = Callable[[range], Sequence[np.ndarray]]
@@ -53,6 +53,12 @@ def files_key(paths: Sequence[Path]) -> str:
     return digest(*((str(path.absolute()), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths))
 
 
+@cache
+def detector_key() -> str:
+    """Changes with the shipped detector's weights."""
+    return digest(*detect.detector_files())
+
+
 def main_landmarks(paths: Sequence[Path]) -> np.ndarray:
     """Each photo's main face [photos, 5, 2], or NaN where there is none."""
     detector = cache(detect.Detector)
@@ -62,7 +68,7 @@ def main_landmarks(paths: Sequence[Path]) -> np.ndarray:
         found = in_order(lambda row: find(load_image(paths[row])), rows)
         return [np.array([faces[0].landmarks if faces else np.full((5, 2), np.nan) for faces in found])]
 
-    return cached_rows("landmarks", files_key(paths), len(paths), compute)[0]
+    return cached_rows("landmarks", digest(files_key(paths), detector_key()), len(paths), compute)[0]
 
 
 def aligned_crops(paths: Sequence[Path], cut: Cut = align) -> tuple[np.ndarray, np.ndarray]:
@@ -72,12 +78,11 @@ def aligned_crops(paths: Sequence[Path], cut: Cut = align) -> tuple[np.ndarray, 
 
     def compute(rows: range) -> tuple[np.ndarray, np.ndarray]:
         found = ~np.isnan(landmarks()[rows, 0, 0])
-        crops = [
-            cut(load_image(paths[r]), landmarks()[r]) if has else black for r, has in zip(rows, found, strict=True)
-        ]
-        return np.stack(crops), found
+        crops = in_order(lambda r: cut(load_image(paths[r]), landmarks()[r]) if found[r - rows.start] else black, rows)
+        return np.stack(list(crops)), found
 
-    crops, found = cached_rows("crops" if cut is align else cut.__name__, files_key(paths), len(paths), compute)
+    key = digest(files_key(paths), detector_key())
+    crops, found = cached_rows("crops" if cut is align else cut.__name__, key, len(paths), compute)
     return crops, found
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from captionface.data.cache import cached_rows, files_key
+from captionface.data.cache import cached_rows, detector_key, files_key
 from captionface.errors import DataError
+from captionface.faces.boxes import overlaps
 from captionface.faces.detect import Detection, Detector
 from captionface.faces.frame import FRAME, frame_matrix, framed
 from captionface.faces.load import load_image
@@ -22,18 +23,17 @@ CENTRE = np.s_[:, (WIDE - FRAME) // 2 : (WIDE + FRAME) // 2, (WIDE - FRAME) // 2
 def labelled_face(boxes: Sequence[Sequence[float] | np.ndarray], marked: np.ndarray) -> int | None:
     """Of the boxes that hold the middle of the marked points, the one that overlaps their bounds most."""
     low, high = marked.min(axis=0), marked.max(axis=0)
-    overlaps = {
+    shared = {
         i: overlap(np.asarray(box), np.concatenate([low, high]))
         for i, box in enumerate(boxes)
         if ((2 * np.asarray(box[:2]) <= low + high) & (low + high <= 2 * np.asarray(box[2:]))).all()
     }
-    return max(overlaps, key=overlaps.__getitem__, default=None)
+    return max(shared, key=shared.__getitem__, default=None)
 
 
 def overlap(a: np.ndarray, b: np.ndarray) -> float:
     """Intersection over union of two boxes."""
-    shared = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod()
-    return float(shared / max(1e-9, (a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - shared))
+    return float(overlaps(a[None], b[None])[0, 0])
 
 
 class Frames:
@@ -51,14 +51,16 @@ class Frames:
             chosen = labelled_face([face.box for face in faces], points) if points is not None else 0
             if not faces or chosen is None:
                 return np.zeros((WIDE, WIDE, 3), np.uint8), np.full((2, 3), np.nan)
-            return framed(image, matrix := frame_matrix(faces[chosen].box, WIDE), WIDE), matrix
+            matrix = frame_matrix(faces[chosen].box, WIDE, faces[chosen].landmarks)
+            return framed(image, matrix, WIDE), matrix
 
         def compute(rows: range) -> list[np.ndarray]:
             return [np.stack(part) for part in zip(*map(frame, rows), strict=True)]
 
         if not paths:
             raise DataError("the data set is too small: one of its splits has no photos")
-        key = digest(files_key(paths), WIDE, *(points if points is None else points.tolist() for points in marked))
+        labels = (points if points is None else points.tolist() for points in marked)
+        key = digest(files_key(paths), detector_key(), WIDE, *labels)
         self._crops, matrices = cached_rows("frames", key, len(paths), compute)
         self.rows = np.flatnonzero(~np.isnan(matrices[:, 0, 0]))
         self.matrices = np.asarray(matrices[self.rows])

@@ -13,6 +13,7 @@ SIZE = 112
 TEMPLATE = np.array(
     [(38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)]
 )
+_UPRIGHT = (TEMPLATE - TEMPLATE.mean(axis=0)) @ (1, -1j)
 INNER_TEMPLATE = (TEMPLATE - (14, 28)) * 4 / 3
 EYES_SIZE, EYES_TEMPLATE = (96, 48), np.array([(25.0, 30.0), (71.0, 30.0)])
 ABOVE_NOSE = 5  # rows between the nose tip and the lowest that a periocular crop shows
@@ -26,10 +27,21 @@ def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
-def warp(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int], border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
-    """`size` is the result's width and height."""
+def roll(landmarks: np.ndarray) -> np.ndarray:
+    """How far faces with these landmarks [..., 5, 2] are turned clockwise from upright, in radians."""
+    return np.angle((landmarks[..., 0] + 1j * landmarks[..., 1]) @ _UPRIGHT)
+
+
+def warp(
+    image: np.ndarray,
+    matrix: np.ndarray,
+    size: tuple[int, int],
+    border: int = cv2.BORDER_CONSTANT,
+    most: float = np.inf,
+) -> np.ndarray:
+    """`size` is the result's width and height. At most `most` samples along each side are averaged into a pixel."""
     # A warp only interpolates. A large face is cut out larger and then averaged down, or its fine detail would alias.
-    factor = max(1, round(1 / np.hypot(*matrix[0, :2])))
+    factor = int(min(most, max(1, round(1 / np.hypot(*matrix[0, :2])))))
     matrix = matrix * factor + [0, 0, (factor - 1) / 2]
     crop = cv2.warpAffine(image, matrix, (size[0] * factor, size[1] * factor), borderMode=border)
     return crop if factor == 1 else cv2.resize(crop, size, interpolation=cv2.INTER_AREA)

@@ -19,6 +19,7 @@ from captionface.faces.detect import Detection, Detector, view_scale
 from captionface.faces.frame import ALIGNED_BOX, FRAME, MARGIN, frame_matrix, framed
 from captionface.faces.load import ImageInput, Images, expand, file_digest, is_path, load_image, load_reduced, name_of
 from captionface.runtime.threads import in_order
+from captionface.runtime.trained import Folder
 
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in the upright photo
 Choice = Literal["main", "all"]
@@ -43,16 +44,18 @@ class Face:
 
     @property
     def frame_matrix(self) -> np.ndarray:
-        return frame_matrix(ALIGNED_BOX if self.aligned else self.box)
+        return frame_matrix(ALIGNED_BOX if self.aligned else self.box, landmarks=self.landmarks)
 
 
 class FaceFinder:
-    def __init__(self, device: str = "cpu") -> None:
-        self._device, self._heavy = device, Semaphore(2)
+    """Loads photos, and finds and aligns their faces. `device` and `weights` are the `Detector`'s."""
+
+    def __init__(self, device: str = "cpu", weights: Folder = None) -> None:
+        self._device, self._weights, self._heavy = device, weights, Semaphore(2)
 
     @cached_property
     def detector(self) -> Detector:
-        return Detector(self._device)
+        return Detector(self._device, self._weights)
 
     def find(
         self,

@@ -7,18 +7,29 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from captionface.faces.align import warp
+from captionface.faces.align import roll, warp
 
 FRAME = 128
 MARGIN = 1.45  # the frame's side over the longer side of the face's box
+MOST_ROLL = np.radians(25)  # which the models that read frames were trained to cope with
 ALIGNED_BOX = (15.0, 10.0, 97.0, 120.0)  # about where the detector puts the box of an aligned crop
 
 
-def frame_matrix(box: Sequence[float] | np.ndarray, size: int = FRAME) -> np.ndarray:
-    """From the photo to the frame, as a 2×3 matrix. A larger `size` shows more, at the same scale."""
+def frame_matrix(
+    box: Sequence[float] | np.ndarray, size: int = FRAME, landmarks: np.ndarray | None = None
+) -> np.ndarray:
+    """From the photo to the frame, as a 2×3 matrix.
+
+    Args:
+        box: The face's.
+        size: The frame's side. A larger one shows more, at the same scale.
+        landmarks: The face's. If they lean by more than MOST_ROLL, the frame is turned with them.
+    """
     low, high = np.reshape(box, (2, 2))
-    scale = FRAME / (MARGIN * max(1.0, *(high - low)))
-    return np.column_stack([scale * np.eye(2), (size - 1) / 2 - scale * (low + high) / 2])
+    angle = 0.0 if landmarks is None or abs(angle := float(roll(landmarks))) <= MOST_ROLL else angle
+    linear = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    linear *= FRAME / (MARGIN * max(1.0, *(high - low)))
+    return np.column_stack([linear, (size - 1) / 2 - linear @ (low + high) / 2])
 
 
 def framed(image: np.ndarray, matrix: np.ndarray, size: int = FRAME) -> np.ndarray:

@@ -14,12 +14,14 @@ MODELS = (
     "branch",
     "captionface",
     "deblur",
+    "detector",
     "expression",
     "gptface",
     "keypoints",
     "masks",
     "periocular-age",
     "periocular-gender",
+    "refiner",
 )
 NAMES = (*(f"{model}.safetensors" for model in MODELS), "thresholds.json")
 

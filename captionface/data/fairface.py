@@ -1,0 +1,57 @@
+"""FairFace (Kärkkäinen and Joo, 2021): faces of all ages and seven race groups, nearly all of different people."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from captionface.data.files import report_missing
+from captionface.data.splits import Split, Splits, gather, train_or_validation
+from captionface.data.tables import read_table
+from captionface.errors import DataError
+
+HOW_TO_GET = "Download the images with padding 0.25 and the labels from https://github.com/joojs/fairface"
+COLUMNS = {"file": ("file",), "age": ("age",), "race": ("race",)}
+AGE = re.compile(r"(\d+)-\d+|more than (\d+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class FairFacePhoto:
+    """One face, with its publishers' labels."""
+
+    path: Path
+    identity: str  # its name in the list
+    age: int  # the lowest of its group: 0, 3, 10, 20 and so on to 70
+    race: str  # only ever used to measure
+
+
+def read_fairface(root: Path) -> Splits[FairFacePhoto]:
+    """Read FairFace. Its `val` is the test split, and a tenth of its `train` is held out for validation.
+
+    Args:
+        root: The folder with `train/`, `val/`, `fairface_label_train.csv` and `fairface_label_val.csv`.
+
+    Returns:
+        The listed photos that are on disk.
+
+    Raises:
+        DataError: A list is missing or damaged, or none of its photos is there.
+    """
+    photos: list[tuple[Split, FairFacePhoto]] = []
+    for part in ("train", "val"):
+        if not (file := root / f"fairface_label_{part}.csv").is_file():
+            raise DataError(f"{root}: no {file.name}. {HOW_TO_GET}")
+        missing, before = [], len(photos)
+        for number, cells in read_table(file, COLUMNS):
+            name, age = cells.get("file", ""), AGE.fullmatch(cells.get("age", ""))
+            if not age:
+                cause = "is not an age group such as 3-9; a spreadsheet may have made a date of it"
+                raise DataError(f"{file}, line {number}: {cells.get('age', '')!r} {cause}")
+            if (root / name).is_file():
+                photo = FairFacePhoto(root / name, name, int(age[1] or age[2]), cells.get("race", ""))
+                photos.append(("test" if part == "val" else train_or_validation(name), photo))
+            else:
+                missing.append(name)
+        report_missing(file, missing, len(photos) - before, root)
+    return gather(photos, root)

@@ -1,0 +1,26 @@
+# The recipe of the shipped weights, which is also the default.
+data: data/wider
+run: runs/detector
+start_from: null
+seed: 0
+steps: 9000
+batch_size: 24
+accumulate: 1
+optimizer: adamw
+learning_rate: 0.004
+weight_decay: 0.0
+warmup_steps: 50
+max_grad_norm: 1.0
+validate_every: 1000
+max_minutes: null
+precision: auto
+workers: 0
+trackers: []
+celeba: data/celeba
+fairface: data/fairface
+pets: data/pets
+cub: data/cub
+portraits: 7000
+validation_batches: 12
+turned_share: 0.35
+animal_share: 0.12
