@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from captionface.auxiliary.tokens import AuxiliaryEncoder, auxiliary_encoder
+from captionface.console import note
 from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.errors import WeightsError
 from captionface.runtime import checkpoint, graphs
-from captionface.runtime.files import sha256
 from captionface.runtime.trained import Folder
 from captionface.text import encoder as text_encoder
 from captionface.text.encoder import TextEncoder
 
 if TYPE_CHECKING:
     from captionface.model.network import CaptionFaceNetwork
+
+BRANCH_OF_0_1_0 = "4ef4d86f0d5160bc6c937245c93605864cb031dfd838429aab93f1e62403f586"  # its SHA-256
 
 
 class Fuser:
@@ -28,7 +30,9 @@ class Fuser:
     def __init__(self, path: Path, encoder: RoutedEncoder, device: str = "cpu", weights: Folder = None) -> None:
         self._settings = checkpoint.read_settings(path, "captionface")
         encoder.source.check(self._settings, path)
-        if encoder.routes and self._settings["branch"] != sha256(encoder.branch_file):
+        if encoder.routes and "features" not in self._settings:
+            note(f"{path}: was trained on the features of release 0.1.0; train on from it with start_from={path}")
+        elif encoder.routes and self._settings["features"] != encoder.key:
             raise WeightsError(f"{path}: was trained with another degraded-face branch than {encoder.branch_file}")
         self.path, self._encoder, self._device, self._weights = path, encoder, device, weights
 

@@ -15,18 +15,20 @@ from PIL import Image
 from captionface.analysis import Analysis, Analyzer, View, chosen_parts
 from captionface.auxiliary.attributes import AttributeEstimator
 from captionface.auxiliary.deblur import MAX_PIXELS, Deblurrer
+from captionface.console import note
 from captionface.data.labels import read_labels
 from captionface.embeddings import Embeddings
 from captionface.encoders.routing import Features
 from captionface.encoders.source import DEFAULT
 from captionface.errors import DataError, OnError, UsageError, WeightsError
+from captionface.faces.detect import detector_files
 from captionface.faces.finder import BATCH, Choice, Face, checked_crop, crops_of
 from captionface.faces.load import ImageInput, Images, colour_profile, load_image, name_of
-from captionface.fuser import Fuser, has_text
-from captionface.model.thresholds import Thresholds, check_far, kind_of_pair, quality_of
-from captionface.runtime.files import digest, place_of, sha256
+from captionface.fuser import BRANCH_OF_0_1_0, Fuser, has_text
+from captionface.model.thresholds import NEVER, Thresholds, check_far
+from captionface.runtime.files import digest, place_of
 from captionface.runtime.trained import SHIPPED, Folder, trained_file
-from captionface.runtime.weights import MINILM, SFACE, YUNET
+from captionface.runtime.weights import MINILM
 from gptface.captioner import GPTFace
 
 if TYPE_CHECKING:
@@ -35,18 +37,21 @@ if TYPE_CHECKING:
     from captionface.explain.explainer import Explainer
     from captionface.explain.explanation import Explanation
 
-PREPROCESSING = 1  # a change to loading, alignment or routing that moves the vectors must raise this
+PREPROCESSING = 2  # a change to loading, alignment or routing that moves the vectors must raise this
 
 Captions = Literal["none", "generated"] | str | os.PathLike[str] | Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    score: float
-    threshold: float
+    """Whether two faces are one person's."""
+
+    score: float  # the cosine of their vectors
+    threshold: float  # which the score must exceed; it is higher for faces that are like many strangers
     far: float
     match: bool
     faces_in_images: tuple[int, int]  # the main face of each was compared
+    reason: str | None = None  # why there can be no match, whatever the score
 
 
 class CaptionFace:
@@ -89,20 +94,22 @@ class CaptionFace:
     @cached_property
     def fingerprint(self) -> str:
         """The same for two models only if their vectors and estimates may be mixed."""
-        base = [record.files[record.main_file] for record in (YUNET, SFACE, MINILM)]
-        base += [] if self.encoder.routes else [self.encoder.source.identity]
+        encoders = MINILM.files[MINILM.main_file], self.encoder.key, self.encoder.default.key
         fusion = self.weights_file if self.fuses else None
-        return digest(PREPROCESSING, *base, self.encoder.branch_file, fusion, self._attributes_file)
+        return digest(PREPROCESSING, *detector_files(self._weights), *encoders, fusion, self._attributes_file)
 
     @cached_property
     def scores_from(self) -> str:
         """What thresholds must have been calibrated for."""
-        return sha256(self.fuser.path) if self.fuses else digest(self.encoder.source.identity, self.encoder.branch_file)
+        return digest(self.fuser.path, self.encoder.key) if self.fuses else self.encoder.key
 
     @cached_property
     def thresholds(self) -> Thresholds:
+        """The match thresholds. Raises WeightsError if they were calibrated for other weights or another encoder."""
         thresholds = Thresholds.load(self._thresholds_file)
-        if thresholds.weights != self.scores_from:
+        if thresholds.weights == digest(self.encoder.source.identity, BRANCH_OF_0_1_0) and not self.fuses:
+            note(f"{self._thresholds_file}: is from release 0.1.0, whose detector differed; calibrate again")
+        elif thresholds.weights != self.scores_from:
             folder, name = self._weights or "FOLDER", self.encoder.source.name
             option = "" if self.encoder.routes else f" --encoder {name}"
             raise WeightsError(
@@ -121,15 +128,36 @@ class CaptionFace:
         far: float = 1e-4,
         aligned: bool = False,
     ) -> Verdict:
-        """Whether the main faces of two images show one person, at a false accept rate of `far`."""
+        """Say whether the main faces of two images show one person.
+
+        Args:
+            a, b: Paths, pictures or RGB arrays.
+            text_a, text_b: Descriptions of the faces, if there are any.
+            far: The share of strangers that may match, from 1e-5 to 1e-2.
+            aligned: Whether the images are aligned 112×112 crops.
+
+        Returns:
+            The verdict. A face that cannot support one, such as an infant's or a cartoon, matches nobody.
+
+        Raises:
+            ImageError: An image cannot be read, or shows no face.
+            UsageError: `far` is out of range.
+            WeightsError: The weights have no thresholds.
+        """
         check_far(far)
         (first,), (second,) = (self.finder.find(image, aligned=aligned) for image in (a, b))
         features = self.encoder.encode(crops_of([first, second]))
         vectors, captions = self._vectors(features, [text_a, text_b]), has_text(text_a) + has_text(text_b)
-        qualities = quality_of(features.damage)
-        threshold = self.thresholds.at(far, kind_of_pair(qualities[0], qualities[1], captions))
+        assessed = self.thresholds.assess(vectors, features.damage)
+        threshold = float(self.thresholds.between(assessed.take([0]), assessed.take([1]), far, captions)[0, 0])
         score = float(np.clip(vectors[0] @ vectors[1], -1, 1))
-        return Verdict(score, threshold, far, score > threshold, (first.faces_in_image, second.faces_in_image))
+        reasons = [
+            f"the face in {f.image} {why}" for f, why in zip((first, second), assessed.reasons, strict=True) if why
+        ]
+        if threshold >= NEVER and not reasons:
+            reasons = ["the faces show too little to be told from strangers' at this false accept rate"]
+        counts = first.faces_in_image, second.faces_in_image
+        return Verdict(score, threshold, far, score > threshold, counts, "; ".join(dict.fromkeys(reasons)) or None)
 
     def embed(
         self,
@@ -158,7 +186,7 @@ class CaptionFace:
         def embedded(faces: list[Face]) -> Embeddings:
             texts = [given.get(place_of(f.image)) if given and f.is_main else None for f in faces]
             if encoder_only:
-                return Embeddings.of(faces, self.encoder.frozen(crops_of(faces))[0], texts, "")
+                return Embeddings.of(faces, self.encoder.baseline(crops_of(faces))[0], texts, "")
             return self.embed_faces(faces, None if captions == "generated" else texts)
 
         result = Embeddings.joined(map(embedded, self.finder.batches(images, face, aligned, on_error)))

@@ -16,8 +16,13 @@ max_minutes: null
 precision: auto
 workers: 0
 trackers: []
+fairface: null
+utkface: null
+wider: null
 frozen_layers: 7
+clean_share: 0.05
 person_share: 0.3
 contrast: 0.2
+local: 0.5
 temperature: 0.05
-validation_faces: 2000
+validation_faces: 1200

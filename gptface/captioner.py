@@ -35,7 +35,7 @@ class GPTFace:
     """Describes faces. Models are loaded when they are first needed. Use one object for each thread."""
 
     def __init__(self, device: str = "cpu", weights: Folder = None, encoder: str | nn.Module = DEFAULT) -> None:
-        self.finder = FaceFinder(device)
+        self.finder = FaceFinder(device, weights)
         self.encoder = RoutedEncoder(trained_file("branch.safetensors", weights), device, encoder_source(encoder))
         self._file, self._device = trained_file("gptface.safetensors", weights, SHIPPED), device
 

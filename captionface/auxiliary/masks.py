@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
+
+from captionface.faces.boxes import moved_boxes
 from captionface.faces.finder import Box, Face, frames_of
-from captionface.faces.frame import moved_back
 from captionface.runtime import checkpoint, graphs
 
 WORN = 0.5  # the chance above which a face is said to wear a mask
@@ -29,6 +31,7 @@ class MaskFinder:
         """For each face, the mask that it wears if it wears one."""
         masks = []
         for chances, corners, face in zip(*self._graph(frames_of(faces)[0]), faces, strict=True):
-            box = tuple(moved_back(corners, face.frame_matrix).clip(0, face.photo_size).ravel().round(1).tolist())
+            (placed,) = moved_boxes(corners.reshape(1, 4), cv2.invertAffineTransform(face.frame_matrix))
+            box = tuple(placed.clip(0, face.photo_size * 2).round(1).tolist())
             masks.append(Mask(self.types[chances[1:].argmax()], box, round(1 - float(chances[0]), 4)))
         return masks

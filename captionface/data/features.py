@@ -10,7 +10,7 @@ import torch
 from accelerate import PartialState
 from torch import nn
 
-from captionface.data.cache import WHOLE, aligned_crops, cached_rows, files_key, fitted_photos
+from captionface.data.cache import WHOLE, aligned_crops, cached_rows, detector_key, files_key, fitted_photos
 from captionface.data.photos import Photo
 from captionface.encoders.source import DEFAULT_SOURCE, EncoderSource
 from captionface.errors import DataError
@@ -26,7 +26,7 @@ class FaceSet:
         if not photos:
             raise DataError("the data set is too small: its train or validation split has no photos")
         paths = [photo.path for photo in photos]
-        self.key, self.source, self.whole = digest(files_key(paths), source.identity, whole), source, whole
+        self.key, self.source, self.whole = digest(files_key(paths), detector_key(), source.key, whole), source, whole
         self._crops, found = (fitted_photos(paths, WHOLE), np.ones(len(paths), bool)) if whole else aligned_crops(paths)
         if not found.any():
             raise DataError(f"{paths[0].parent}: no face was found in any photo of a split")

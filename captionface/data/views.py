@@ -30,7 +30,7 @@ class Views:
         cached: bool = True,
     ) -> None:
         self._faces, self._auxiliary, self._names = faces, auxiliary, ["clean", *damages]
-        self._encoder = routing.RoutedEncoder(branch, inference_device(), faces.source)
+        self.encoder = routing.RoutedEncoder(branch, inference_device(), faces.source)
         random = augment.reframe if faces.whole else degrade.mirror_and_damage
         self._harms = [random if name == "random" else degrade.named(name) for name in self._names]
         self._seeds = [self._names[:view].count(name) for view, name in enumerate(self._names)]
@@ -44,7 +44,7 @@ class Views:
             return faces.damaged(rows, self._harms[view], self._seeds[view])
 
         recipe = Path((augment if faces.whole else degrade).__file__ or "")
-        key = digest(faces.key, self._encoder.branch_file, routing.POOR, recipe, self._seeds[view])
+        key = digest(faces.key, self.encoder.key, recipe, self._seeds[view])
         vector, local = cached_rows(name, key, len(faces), lambda r: self._encode(crops(r))) if view else faces.clean
         arrays = {"vector": vector, "local": local}
         for i, encoder in enumerate(self._auxiliary):
@@ -59,9 +59,9 @@ class Views:
 
     def _encode(self, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Routed as in inference."""
-        if not self._encoder.routes:
+        if not self.encoder.routes:
             return encode(self._faces.source.build(), crops)
-        features = self._encoder.encode(crops)
+        features = self.encoder.encode(crops)
         return features.vectors, features.local.astype(np.float16)
 
     def draw(self, count: int, clean_share: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,24 +1,24 @@
-"""The degraded-face branch, which maps a poor face to the frozen encoder's vector for the clean one, and its router."""
+"""The degraded-face branch: a trained change to the published SFace, which maps a poor face to the clean one's vector.
+
+The whole change suits ruined faces, and makes SFace forget a little of what it knew of good ones. A part of it does
+not. So our encoder is SFace with a part of the change, and poor faces go through the branch as well.
+"""
 
 from __future__ import annotations
 
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.encoders.base import Encoder, face_signature
+from captionface.encoders.base import Encoder
 from captionface.encoders.sface import Layer, SFace
-from captionface.faces.align import SIZE
 from captionface.runtime import checkpoint
-from captionface.runtime.pixels import prepare
-from captionface.runtime.weights import Pixels
 
-# The mean of five neighbours along one side. As a matrix product it is quicker than pooling three channels.
-BLUR = F.avg_pool1d(F.pad(torch.eye(SIZE), (2, 2), mode="replicate"), 5, stride=1)
+BRIGHTNESS, MOST_GAIN = 100.0, 6.0  # the branch amplifies a darker face up to this root mean square, within this gain
 
 
 class _PReLU(torch.autograd.Function):
@@ -43,14 +43,12 @@ class TunedLayer(nn.Module):
         super().__init__()
         self.base = base
         weight = base.conv.weight
-        self.unit = weight[0].numel() ** -0.5
         self.weight = nn.Parameter(torch.zeros(weight.shape[:2] if weight.shape[-1] == 1 else weight.shape))
         self.bias = nn.Parameter(torch.zeros(len(weight)))
 
     def forward(self, x: Tensor) -> Tensor:
         conv, stride = self.base.conv, self.base.conv.stride[0]
-        assert conv.bias is not None
-        weight, bias = conv.weight + self.unit * self.weight.view(conv.weight.shape), conv.bias + self.bias
+        weight, bias = _changed(conv, self.weight, self.bias)
         if not self.training:
             return self.base.act(F.conv2d(x, weight, bias, stride, conv.padding, groups=conv.groups))
         # The same values; the backward pass of a strided depthwise convolution is ten times slower on a CPU.
@@ -60,51 +58,69 @@ class TunedLayer(nn.Module):
         return _PReLU.apply(x, self.base.act.weight.to(x.dtype))
 
 
-class DamageEstimator(nn.Module):
-    """Faces -> [batch] in 0..1: one minus the expected cosine between the frozen encoder's vector and the clean one."""
+class DegradedFaceBranch(nn.Module):
+    """The change as it is trained and saved, on top of the published SFace."""
 
-    def __init__(self) -> None:
+    retired = ("damage.",)  # the damage estimator of release 0.1.0's files
+
+    def __init__(self, frozen_layers: int) -> None:
         super().__init__()
-        widths = (3, 16, 32, 48, 64)
-        self.stages = nn.ModuleList(nn.Conv2d(a, b, 4, stride=2, padding=1) for a, b in pairwise(widths))
-        self.head = nn.Sequential(nn.Linear(sum(widths[1:]), 64), nn.GELU(), nn.Linear(64, 1))
+        tuned = SFace.published()
+        for depth in range(frozen_layers, len(tuned.layers)):
+            tuned.layers[depth] = TunedLayer(tuned.layers[depth])  # type: ignore[arg-type]
+        self.encoder: Encoder = tuned
 
-    signature = staticmethod(face_signature)
-
-    def forward(self, faces: Tensor) -> tuple[Tensor]:
-        x = prepare(faces, Pixels("RGB", mean=127.5, std=16.0))
-        with torch.autocast(x.device.type, enabled=False):
-            blur = BLUR.to(x.device)
-            x = x - blur.T @ x @ blur  # damage shows in the fine detail
-        energies = []
-        for stage in self.stages:
-            x = stage(x).relu()
-            energies.append(x.float().mean((2, 3)).add(0.01).log())
-        return (self.head(torch.cat(energies, dim=1) / 2 + 1)[:, 0].float().sub(1).sigmoid(),)
+    def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
+        return self.encoder(brightened(faces))
 
 
 class BothWays(Encoder):
-    """Averages an encoder's vectors for a face and its mirror image, whose errors differ. The map is the face's own."""
+    """An encoder as the branch is run: on a brightened face and its mirror image, whose errors differ.
 
-    def __init__(self, encoder: Encoder) -> None:
+    The vectors are averaged. The map is the face's own.
+    """
+
+    def __init__(self, encoder: nn.Module) -> None:
         super().__init__()
         self.encoder = encoder
 
     def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
+        faces = brightened(faces)
         vectors, local = self.encoder(faces)
         return F.normalize(vectors + self.encoder(faces.flip(2))[0], dim=-1), local
 
 
-class DegradedFaceBranch(nn.Module):
-    def __init__(self, frozen_layers: int) -> None:
-        super().__init__()
-        tuned = SFace.pretrained()
-        for depth in range(frozen_layers, len(tuned.layers)):
-            tuned.layers[depth] = TunedLayer(tuned.layers[depth])  # type: ignore[arg-type]
-        self.encoder: Encoder = tuned
-        self.damage = DamageEstimator()
+def brightened(faces: Tensor) -> Tensor:
+    """Faces [batch, 112, 112, 3] as floats, with the dark ones amplified."""
+    faces = faces.float()
+    gain = BRIGHTNESS * faces.square().mean((1, 2, 3), keepdim=True).add(1).rsqrt()
+    return (faces * gain.clamp(1, MOST_GAIN)).clamp_max(255)
 
-    @classmethod
-    def from_file(cls, path: Path) -> DegradedFaceBranch:
-        model = cls(checkpoint.read_settings(path, "branch")["frozen_layers"])
-        return checkpoint.loaded(model, path)
+
+def add_change(sface: SFace, branch: Path, share: float) -> SFace:
+    """Add a share of a branch's change to the network's own weights.
+
+    Args:
+        sface: The network, which is changed in place and returned.
+        branch: A file of the branch's weights.
+        share: 1 adds the whole change, and a negative share takes it away.
+
+    Raises:
+        WeightsError: The file is damaged, or holds something else.
+    """
+    first = checkpoint.read_settings(branch, "branch")["frozen_layers"]
+    layers: list[Any] = list(sface.layers)
+    change = {name: value for name, value in load_file(branch).items() if name.startswith("encoder.")}
+    tuned = nn.ModuleDict({str(depth): TunedLayer(layers[depth]) for depth in range(first, len(layers))})
+    checkpoint.restore(tuned, {name.removeprefix("encoder.layers."): value for name, value in change.items()}, branch)
+    with torch.no_grad():
+        for layer in tuned.children():
+            assert isinstance(layer, TunedLayer)
+            conv = layer.base.conv
+            conv.weight[:], conv.bias[:] = _changed(conv, share * layer.weight, share * layer.bias)  # type: ignore[index]
+    return sface
+
+
+def _changed(conv: nn.Conv2d, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    assert conv.bias is not None
+    return conv.weight + conv.weight[0].numel() ** -0.5 * weight.view(conv.weight.shape), conv.bias + bias

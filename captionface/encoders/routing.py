@@ -1,26 +1,26 @@
-"""Encode faces: a good one with the frozen encoder, a poor one with the degraded-face branch."""
+"""Encode faces. The poorer a face is, the more of its features come from the degraded-face branch."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from captionface.encoders.source import DEFAULT_SOURCE, EncoderSource
+from captionface.encoders.damage import DAMAGE, estimated_damage
+from captionface.encoders.source import DEFAULT_SOURCE, PUBLISHED_SOURCE, EncoderSource, branch_graph
 from captionface.runtime import graphs
-from captionface.runtime.weights import SFACE
+from captionface.runtime.files import digest
 
-if TYPE_CHECKING:
-    from torch import nn
-
-POOR = 0.2  # the estimated damage above which the branch does better than the frozen encoder, on held-out identities
+POOR = 0.2  # the estimated damage above which a face goes through the branch too
+SHARES = {POOR: 0.4, 0.5: 1.0}  # the branch's share of the features, by damage; chosen on held-out identities
 
 
 @dataclass(frozen=True)
 class Features:
+    """What an encoder made of some faces."""
+
     crops: np.ndarray  # what was encoded
     vectors: np.ndarray  # [faces, dim], of unit length
     local: np.ndarray  # [faces, regions, channels]
@@ -29,17 +29,26 @@ class Features:
 
     @property
     def poor(self) -> np.ndarray:
+        """For each face, whether the default encoder sends it through the branch."""
         return self.damage > POOR
 
     def take(self, rows: slice) -> Features:
+        """The features of some of the faces."""
         return Features(self.crops[rows], self.vectors[rows], self.local[rows], self.damage[rows], self.encoder)
 
 
-class RoutedEncoder:
-    """Each graph is loaded when the first face needs it.
+def branch_share(damage: np.ndarray) -> np.ndarray:
+    """For each estimated damage, the share of a face's features that comes from the branch."""
+    return np.interp(damage, list(SHARES), list(SHARES.values()), left=0).astype(np.float32)
 
-    The branch is a copy of SFace, so another encoder takes every face itself. The damage is read from the pixels, and
-    so is known with any encoder.
+
+class RoutedEncoder:
+    """An encoder and, if it is the default one, its branch. Each graph is loaded when the first face needs it.
+
+    Args:
+        branch: The weights of the degraded-face branch. It is a copy of SFace, so no other encoder uses it.
+        device: As `graphs.load` takes it.
+        source: The encoder. Whichever it is, the default one estimates the damage.
     """
 
     def __init__(self, branch: Path, device: str = "cpu", source: EncoderSource = DEFAULT_SOURCE) -> None:
@@ -48,49 +57,44 @@ class RoutedEncoder:
 
     @cached_property
     def frozen(self) -> graphs.Graph:
+        """The encoder without the branch: crops -> vectors and local maps."""
         return self.source.graph(self._device)
 
     @cached_property
     def branch(self) -> graphs.Graph:
-        return self._part_of_branch("encoder")
+        """The branch by itself: crops -> vectors and local maps."""
+        return branch_graph(self.branch_file, self._device)
 
     @cached_property
-    def damage(self) -> graphs.Graph:
-        return self._part_of_branch("damage")
+    def baseline(self) -> graphs.Graph:
+        """The encoder as it was published, without our training. For the default, that is SFace from the hub."""
+        return PUBLISHED_SOURCE.graph(self._device) if self.routes else self.frozen
 
     @cached_property
     def default(self) -> RoutedEncoder:
         """The encoder that the shipped heads were trained on."""
         return self if self.routes else RoutedEncoder(self.branch_file, self._device)
 
+    @cached_property
+    def key(self) -> str:
+        """The same for two encoders only if they give the same vectors and maps."""
+        return digest(self.source.key, self.branch_file, DAMAGE, SHARES) if self.routes else self.source.key
+
     def encode(self, crops: np.ndarray) -> Features:
-        (damage,) = self.damage(crops)
-        poor = (damage > POOR) & self.routes
-        if poor.all() or not poor.any():
-            vectors, local = self.branch(crops) if poor.all() else self.frozen(crops)
-        else:
-            parts = self.frozen(crops[~poor]), self.branch(crops[poor])
-            order = np.argsort(np.argsort(poor, kind="stable"))
-            vectors, local = (np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True))
+        """Encode aligned uint8 RGB faces [faces, 112, 112, 3]."""
+        vectors, local = self.frozen(crops)
+        damage = estimated_damage(local if self.routes else self.default.frozen(crops)[1])
+        if self.routes and (poor := damage > POOR).any():
+            share, (own_vectors, own_local) = branch_share(damage[poor])[:, None], self.branch(crops[poor])
+            blend = vectors[poor] + share * (own_vectors - vectors[poor])
+            vectors[poor] = blend / np.linalg.norm(blend, axis=1, keepdims=True)
+            local[poor] += share[..., None] * (own_local - local[poor])
         return Features(crops, vectors, local, damage, self.source.identity)
 
     def own(self, features: Features) -> Features:
-        """This encoder's features of the same faces. Every head asks for them, so none ever reads another's."""
+        """Return features from this encoder, encoding the crops again if another one made them."""
         return features if features.encoder == self.source.identity else self.encode(features.crops)
 
     def frozen_vectors(self, features: Features) -> np.ndarray:
-        """The frozen encoder's vectors, for a baseline. Only the faces that took the branch are encoded again."""
-        vectors = features.vectors.copy()
-        if self.routes and features.poor.any():
-            vectors[features.poor] = self.frozen(features.crops[features.poor])[0]
-        return vectors
-
-    def _part_of_branch(self, part: str) -> graphs.Graph:
-        def build() -> nn.Module:
-            from captionface.encoders.branch import BothWays, DegradedFaceBranch
-
-            branch = DegradedFaceBranch.from_file(self.branch_file)
-            return BothWays(branch.encoder) if part == "encoder" else branch.damage
-
-        depends_on = (SFACE, *graphs.sources("captionface.encoders"), self.branch_file)
-        return graphs.load(graphs.Network(f"branch-{part}", build, depends_on), self._device)
+        """The baseline's vectors for the same faces."""
+        return self.baseline(features.crops)[0] if self.routes else features.vectors

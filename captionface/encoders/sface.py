@@ -1,13 +1,15 @@
-"""SFace (Zhong et al., 2021) as OpenCV Zoo publishes it: a MobileNetV1 with a 128-d output."""
+"""SFace (Zhong et al., 2021) in the shape that OpenCV Zoo publishes: a MobileNetV1 with a 128-d output."""
 
 from __future__ import annotations
+
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captionface.encoders.base import Encoder
-from captionface.runtime.onnx_layers import read_layers
+from captionface.runtime import checkpoint
 from captionface.runtime.pixels import prepare
 from captionface.runtime.store import locate
 from captionface.runtime.weights import SFACE
@@ -41,7 +43,10 @@ class SFace(Encoder):
         self.output = nn.Linear(7 * 7 * width, self.dim)
 
     @classmethod
-    def pretrained(cls) -> SFace:
+    def published(cls) -> SFace:
+        """OpenCV Zoo's weights, frozen. Raises WeightsError if they cannot be had."""
+        from captionface.runtime.onnx_layers import read_layers
+
         found = read_layers(locate(SFACE))
         *norms, before, after = found["BatchNormalization"]
         tensors = []
@@ -58,6 +63,12 @@ class SFace(Encoder):
         model = cls()
         model.load_state_dict(dict(zip(model.state_dict(), tensors, strict=True)))
         return model.requires_grad_(False).eval().to(memory_format=torch.channels_last)
+
+    @classmethod
+    def from_file(cls, path: Path) -> SFace:
+        """Tuned weights, frozen. Raises WeightsError if the file holds none."""
+        checkpoint.read_settings(path, "sface")
+        return checkpoint.loaded(cls(), path).requires_grad_(False).to(memory_format=torch.channels_last)
 
     def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
         local = self.layers(prepare(faces, SFACE.pixels)).permute(0, 2, 3, 1).flatten(1, 2)

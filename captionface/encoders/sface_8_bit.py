@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -20,13 +18,12 @@ from captionface.runtime.weights import SFACE
 LEAST_RANGE = 0.05  # of a layer's largest, for a channel that the measured faces hardly moved
 
 
-def measured_ranges(batches: Iterable[Tensor]) -> dict[str, Tensor]:
+def measured_ranges(sface: SFace, batches: Iterable[Tensor]) -> dict[str, Tensor]:
     """For each layer, by its number, the largest magnitude that each of its channels reaches on these faces."""
     ranges: dict[str, Tensor] = {}
-    layers = SFace.pretrained().layers
     for faces in batches:
         x = prepare(faces, SFACE.pixels)
-        for number, layer in layers.named_children():
+        for number, layer in sface.layers.named_children():
             reached = (x := layer(x)).abs().amax((0, 2, 3))
             ranges[number] = torch.maximum(reached, ranges.get(number, reached))
     return ranges
@@ -37,11 +34,15 @@ class SFace8Bit(Encoder):
 
     The ranges are fixed, so a face's vector does not depend on its batch. The first layer's weights stay as they are:
     rounding them ruins the vectors on processors without VNNI.
+
+    Args:
+        sface: The network, whose weights are rescaled in place.
+        ranges: What `measured_ranges` found for it.
     """
 
-    def __init__(self, ranges_file: Path) -> None:
+    def __init__(self, sface: SFace, ranges: Mapping[str, Tensor]) -> None:
         super().__init__()
-        self.sface, ranges, before = SFace.pretrained(), load_file(ranges_file), torch.ones(3)
+        self.sface, before = sface, torch.ones(3)
         self.layers: list[Any] = list(self.sface.layers)
         for number, layer in enumerate(self.layers):
             conv, own = layer.conv, ranges[str(number)].float()

@@ -6,7 +6,7 @@ import pkgutil
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from captionface.encoders.families import ADAFACE_REPO, FAMILIES, Family
 from captionface.errors import UsageError, WeightsError
 from captionface.faces.align import SIZE
-from captionface.runtime import graphs
+from captionface.runtime import checkpoint, graphs
 from captionface.runtime.files import digest
 from captionface.runtime.store import from_hub
 from captionface.runtime.trained import SHIPPED
@@ -24,21 +24,34 @@ from captionface.runtime.weights import SFACE
 if TYPE_CHECKING:
     from torch import nn
 
+    from captionface.encoders.sface import SFace
+
 DEFAULT = "sface"
-RANGES = SHIPPED / "sface-ranges.safetensors"
-FORMS = "sface, adaface-irN, adaface-irN:FILE, arcface-irN:FILE, magface-irN:FILE (N is 18, 50, 100 or 101), timm:NAME"
+PUBLISHED = "sface-published"
+ENCODER, BRANCH, RANGES = (SHIPPED / f"{name}.safetensors" for name in ("sface", "branch", "sface-ranges"))
+FORMS = (
+    f"{DEFAULT}, {PUBLISHED}, adaface-irN, adaface-irN:FILE, arcface-irN:FILE, magface-irN:FILE "
+    "(N is 18, 50, 100 or 101), timm:NAME"
+)
 
 
 @dataclass(frozen=True)
 class EncoderSource:
     name: str
-    identity: str  # the same for two encoders only if they give the same features
+    identity: str  # the same for two encoders only if one's heads can read the other's features
     build: Callable[[], nn.Module]
     built_in: bool = True  # defined in this package: it takes 112×112 faces only, and can be exported
     build_8_bit: Callable[[], nn.Module] | None = None
+    weights: object = None  # what the features depend on besides the identity
+
+    @cached_property
+    def key(self) -> str:
+        """The same for two encoders only if they give the same features."""
+        return digest(self.identity, self.weights) if self.weights else self.identity
 
     def graph(self, device: str) -> graphs.Graph:
-        depends_on = (self.identity, SFACE, RANGES, *graphs.sources("captionface.encoders"))
+        """Aligned crops -> vectors and local maps."""
+        depends_on = (self.key, RANGES, *graphs.sources("captionface.encoders"))
         network = graphs.Network("encoder", self.build, depends_on, self.build_8_bit)
         return graphs.load(network, device if self.built_in else graphs.eager(device))
 
@@ -56,27 +69,70 @@ class EncoderSource:
             raise WeightsError(f"{path}: was trained on the encoder {name}, whose weights differ from {self.name}'s")
 
 
-def _build_sface() -> nn.Module:
+def tuned_sface(branch: Path | None = None) -> SFace:
+    """Our encoder or, given a branch's weights, SFace with that branch's whole change. Nothing is downloaded."""
+    from captionface.encoders.branch import add_change
     from captionface.encoders.sface import SFace
 
-    return SFace.pretrained()
+    sface = SFace.from_file(ENCODER)
+    if branch is None:
+        return sface
+    return add_change(add_change(sface, BRANCH, -checkpoint.read_settings(ENCODER, "sface")["share"]), branch, 1)
 
 
-def _build_sface_8_bit() -> nn.Module:
+def published_sface() -> SFace:
+    """OpenCV Zoo's SFace. Raises WeightsError if it cannot be had."""
+    from captionface.encoders.sface import SFace
+
+    return SFace.published()
+
+
+# The networks that run in 8 bits, by the names that their ranges have in RANGES.
+IN_8_BITS: dict[str, Callable[[], SFace]] = {
+    DEFAULT: tuned_sface,
+    PUBLISHED: published_sface,
+    "branch": partial(tuned_sface, BRANCH),
+}
+
+
+def _in_8_bits(name: str) -> nn.Module:
+    from safetensors.torch import load_file
+
     from captionface.encoders.sface_8_bit import SFace8Bit
 
-    return SFace8Bit(RANGES)
+    ranges = {key.removeprefix(f"{name}."): value for key, value in load_file(RANGES).items()}
+    return SFace8Bit(IN_8_BITS[name](), ranges)
 
 
-DEFAULT_SOURCE = EncoderSource(DEFAULT, DEFAULT, _build_sface, build_8_bit=_build_sface_8_bit)
+DEFAULT_SOURCE = EncoderSource(DEFAULT, DEFAULT, tuned_sface, True, partial(_in_8_bits, DEFAULT), ENCODER)
+PUBLISHED_SOURCE = EncoderSource(PUBLISHED, PUBLISHED, published_sface, True, partial(_in_8_bits, PUBLISHED), SFACE)
+
+
+def branch_graph(branch: Path, device: str) -> graphs.Graph:
+    """A branch as it is run: crops -> vectors and local maps. Only the shipped one has ranges for 8 bits."""
+
+    def build(rounded: bool = False) -> nn.Module:
+        from captionface.encoders.branch import BothWays
+
+        return BothWays(_in_8_bits("branch") if rounded else tuned_sface(branch))
+
+    depends_on = (DEFAULT_SOURCE.key, branch, RANGES, *graphs.sources("captionface.encoders"))
+    rounded = partial(build, rounded=True) if branch == BRANCH else None
+    return graphs.load(graphs.Network("branch", build, depends_on, rounded), device)
 
 
 def encoder_source(choice: str | nn.Module = DEFAULT) -> EncoderSource:
+    """The source of an encoder that is named in one of the FORMS, or given as a module.
+
+    Raises:
+        UsageError: The name is unknown, or the module is not an encoder.
+        WeightsError: The encoder's file cannot be had.
+    """
     if not isinstance(choice, str):
         return _of_module(type(choice).__name__, choice)
     kind, _, rest = choice.partition(":")
-    if choice.lower() == DEFAULT:
-        return DEFAULT_SOURCE
+    if choice.lower() in (DEFAULT, PUBLISHED):
+        return DEFAULT_SOURCE if choice.lower() == DEFAULT else PUBLISHED_SOURCE
     if published := re.fullmatch(r"(adaface|arcface|magface)-i?r(18|50|100|101)", kind.lower()):
         return _published(choice, published[1], int(published[2]), rest)
     if kind == "timm" and rest:

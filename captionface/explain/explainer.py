@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.encoders.branch import DegradedFaceBranch
-from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.encoders.routing import Features, RoutedEncoder, branch_share
+from captionface.encoders.source import tuned_sface
 from captionface.explain.explanation import Explanation, Looked
 from captionface.explain.gradients import fine_maps, whole_map
 from captionface.explain.phrases import phrases_of
@@ -30,7 +30,7 @@ class Explainer:
 
     @cached_property
     def _branch(self) -> nn.Module:
-        return DegradedFaceBranch.from_file(self._encoder.branch_file).encoder.requires_grad_(False)
+        return tuned_sface(self._encoder.branch_file)
 
     def explain(
         self,
@@ -41,8 +41,9 @@ class Explainer:
         caption: str | None,
     ) -> Explanation:
         """Of one face or two, with their features and final vectors. `caption` is the first one's."""
-        plain, looked = self._encoder.frozen_vectors(features), []
-        encoders = [self._branch if poor and self._encoder.routes else self.frozen for poor in features.poor]
+        plain, looked = self._encoder.frozen(features.crops)[0], []
+        shares = branch_share(features.damage) * self._encoder.routes
+        encoders = [self._branch if share > 0.5 else self.frozen for share in shares]
         for row, face in enumerate(faces):
             other = len(faces) - 1 - row
             alone = whole_map(self.frozen, partial(_likeness, plain[other]), face.crop)

@@ -11,13 +11,30 @@ import numpy as np
 from numpy.random import Generator
 
 from captionface.errors import UsageError
+from captionface.faces import occluders
+from captionface.faces.align import SIZE
+from captionface.faces.augment import cover_patch
 
 Damage = Callable[[np.ndarray, Generator], np.ndarray]
+Misalignment = Callable[[str, int, Generator], np.ndarray]
 
 TURBULENCE_LEVELS = {1: 2.0, 2: 3.5, 3: 5.0}  # aperture over the Fried parameter, D/r0
 DIFFRACTION_PIXELS = 2  # wavelength over aperture: the crop samples the optics at the Nyquist rate
 TILT_CELL_PIXELS = 32  # tilts this far apart are independent
-MIXTURE = {"small": 0.49, "turbulence": 0.33, "defocus": 0.04, "motion": 0.05, "noise": 0.04, "occlusion": 0.05}
+MIXTURE = {
+    "tiny": 0.29,
+    "small": 0.14,
+    "mask": 0.13,
+    "sunglasses": 0.13,
+    "blur": 0.08,
+    "turbulence": 0.07,
+    "dark": 0.05,
+    "compression": 0.04,
+    "occlusion": 0.03,
+    "noise": 0.02,
+    "mild": 0.02,
+}
+SHRUNK = dict.fromkeys(MIXTURE, 0.4) | {"small": 1, "compression": 0.8, "dark": 0.6}  # how often each has fewer pixels
 
 
 def low_resolution(
@@ -91,50 +108,134 @@ def occlusion(image: np.ndarray, rng: Generator) -> np.ndarray:
     return (image * (1 - cover) + (colour * folds).clip(0, 255) * cover).round().astype(np.uint8)
 
 
+def camera_shake(image: np.ndarray, length: float, rng: Generator) -> np.ndarray:
+    """Motion blur along a curved path of about this length."""
+    path = np.cumsum(np.exp(1j * (rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.25, 48))))) * length / 48
+    path, edges = path - path.mean(), np.arange(-np.ceil(length / 2) - 1.5, np.ceil(length / 2) + 2)
+    return _convolve(image, cv2.GaussianBlur(np.histogram2d(path.imag, path.real, edges)[0], (3, 3), 0.6))
+
+
+def uneven_light(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Shadows, glare and haze across the face, perhaps of coloured light."""
+    cells = int(rng.integers(2, 6))
+    gains = np.exp(rng.normal(0, 0.35, (cells, cells, 1)) + rng.normal(0, rng.uniform(0, 0.2), 3)).astype(np.float32)
+    lit = image * cv2.resize(gains, image.shape[1::-1], interpolation=cv2.INTER_CUBIC).clip(0)
+    haze = rng.uniform(0, 0.55) if rng.random() < 0.35 else 0
+    return cv2.convertScaleAbs(lit, alpha=1 - haze, beta=haze * rng.uniform(90, 230))
+
+
+def sharpened(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """An unsharp mask, as cameras and web sites apply it."""
+    amount = rng.uniform(0.3, 1.5)
+    return cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (0, 0), rng.uniform(0.6, 1.5)), -amount, 0)
+
+
+def tight_crop(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Black where an aligned crop reaches beyond a photo that was cut to the face."""
+    size = np.array(image.shape[1::-1])
+    left, top, right, bottom = rng.uniform((0, -0.06, 0.78, 0.92), (0.22, 0.2, 1, 1.12))
+    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) - 0.5
+    corners = (corners @ cv2.getRotationMatrix2D((0, 0), rng.normal(0, 7), 1)[:, :2] + 0.5) * size
+    inside = cv2.fillConvexPoly(np.zeros(image.shape[:2], np.uint8), corners.round().astype(np.int32), 255)
+    return cv2.bitwise_and(image, image, mask=inside)
+
+
 def jitter(image: np.ndarray, rng: Generator, amount: float = 1.0) -> np.ndarray:
-    """The small misalignment that a detector makes on a poor face."""
-    height, width = image.shape[:2]
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, 2 * amount), rng.normal(1, 0.025 * amount))
-    matrix = matrix + np.column_stack([np.zeros((2, 2)), rng.normal(0, 1.2 * amount, 2)])
-    return cv2.warpAffine(image, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    """Turn, scale and shift an image a little, as a detector's errors do."""
+    size = image.shape[1::-1]
+    return cv2.warpAffine(image, _jitter_matrix(size, amount, rng), size, borderMode=cv2.BORDER_REPLICATE)
 
 
-def random_damage(image: np.ndarray, rng: Generator) -> np.ndarray:
-    """A random mixture, in a camera's order: air and optics, sampling, sensor, compression."""
+def random_misalignment(kind: str, side: int, rng: Generator) -> np.ndarray:
+    """A small error of alignment as a 2×3 matrix, of the same spread whatever the damage."""
+    return _jitter_matrix((SIZE, SIZE), rng.random(), rng)
+
+
+def _jitter_matrix(size: tuple[int, ...], amount: float, rng: Generator) -> np.ndarray:
+    matrix = cv2.getRotationMatrix2D(
+        (size[0] / 2, size[1] / 2), rng.normal(0, 2 * amount), rng.normal(1, 0.025 * amount)
+    )
+    return matrix + np.column_stack([np.zeros((2, 2)), rng.normal(0, 1.2 * amount, 2)])
+
+
+def random_damage(image: np.ndarray, rng: Generator, misalignment: Misalignment = random_misalignment) -> np.ndarray:
+    """Damage an aligned face at random, in a camera's order: clothes, light, optics, sampling, sensor, compression.
+
+    It never makes one of the UNSEEN kinds: no denoising, no double exposure, no codec but JPEG, and nothing that is
+    both grey and dark.
+
+    Args:
+        image: uint8 RGB [112, 112, 3].
+        rng: The source of all chance.
+        misalignment: Gives the detector's error for a kind of MIXTURE and a resolution.
+
+    Returns:
+        The damaged face, of the same size.
+    """
 
     def between(low: float, high: float) -> float:
         return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
-    size = image.shape[1::-1]
-    if rng.random() < 0.5:
-        image = jitter(image, rng, rng.random())
-    kind = rng.choice(list(MIXTURE), p=list(MIXTURE.values()))
-    if kind == "turbulence":
-        image = turbulence(image, rng.triangular(1.0, 5.0, 6.0), rng)
-    elif kind == "occlusion":
-        image = occlusion(image, rng)
-    elif kind == "defocus":
-        image = defocus(image, rng.uniform(2, 9))
-    elif kind == "motion":
-        image = motion_blur(image, rng.uniform(6, 28), rng.uniform(0, np.pi))
-    elif kind == "small" and rng.random() < 0.2:
-        image = defocus(image, rng.uniform(1, 4))
-    if kind == "small":
-        side = round(between(10, 22) if rng.random() < 0.8 else between(8, 48))
+    size, kind = image.shape[1::-1], str(rng.choice(list(MIXTURE), p=list(MIXTURE.values())))
+    if kind == "tiny":
+        side = round(between(11, 22) if rng.random() < 0.9 else between(7, 12))
     else:
-        side = round(between(28, 112)) if rng.random() < 0.3 else size[0]
-    if rng.random() < 0.85:
+        side = round(between(22, 52) if kind == "small" else between(30, 112)) if rng.random() < SHRUNK[kind] else SIZE
+    severity = min(1.0, side / 64)  # the fewer the pixels, the more each one's damage costs
+    image = _covered(image, kind, rng)
+    if rng.random() < 0.6:
+        image = cv2.warpAffine(image, misalignment(kind, side, rng), size, borderMode=cv2.BORDER_REPLICATE)
+    if rng.random() < (0.6 if kind == "dark" else 0.12):
+        image = uneven_light(image, rng)
+    if kind == "dark":
+        image = cv2.convertScaleAbs(image, alpha=between(0.12, 0.6))
+    elif rng.random() < 0.07:
+        image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    if kind == "turbulence":
+        image = turbulence(image, rng.triangular(1.0, 4.5, 6.0), rng)
+    elif kind == "blur" or rng.random() < 0.15:
+        image = _blurred(image, rng.uniform(0.3, 1) if kind == "blur" else rng.uniform(0.1, 0.4), rng)
+    if rng.random() < 0.75:
         image = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
     else:  # samples a softened image, and so aliases a little
-        soft = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 0.5) * size[0] / side)
+        soft = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.15, 0.5) * size[0] / side)
         image = cv2.resize(soft, (side, side), interpolation=cv2.INTER_LINEAR)
-    severity = min(1.0, side / 64)  # the fewer the pixels, the more each one's damage costs
-    if kind == "noise" or rng.random() < 0.25:
-        image = sensor_noise(image, severity * (between(8, 45) if kind == "noise" else between(2, 16)), rng)
-    if rng.random() < (0.6 if kind == "noise" else 0.25):
-        image = jpeg(image, round(rng.uniform(8 + 65 * (1 - severity), 50 if kind == "noise" and side > 64 else 95)))
+    if kind == "noise" or rng.random() < (0.8 if kind == "dark" else 0.2):
+        image = sensor_noise(image, severity * (between(8, 40) if kind == "noise" else between(1.5, 10)), rng)
+    if rng.random() < 0.12:
+        image = sharpened(image, rng)
+    if kind == "compression" or rng.random() < (0.3 if kind == "tiny" else 0.55):
+        worst = 5 + 20 * (1 - severity) if kind == "compression" else 35 + 40 * (1 - severity)
+        image = _jpeg_off_grid(image, round(rng.uniform(worst, worst + 20 if kind == "compression" else 95)), rng)
     kernels = [cv2.INTER_CUBIC, cv2.INTER_LINEAR, cv2.INTER_LANCZOS4, cv2.INTER_NEAREST_EXACT]
-    return cv2.resize(image, size, interpolation=int(rng.choice(kernels, p=[0.55, 0.3, 0.1, 0.05])))
+    image = cv2.resize(image, size, interpolation=int(rng.choice(kernels, p=[0.62, 0.3, 0.05, 0.03])))
+    return tight_crop(image, rng) if rng.random() < 0.15 else image
+
+
+def _covered(image: np.ndarray, kind: str, rng: Generator) -> np.ndarray:
+    if kind in occluders.WORN:
+        return occluders.wearing(image, occluders.WORN[kind](rng))
+    if kind == "occlusion":
+        return occlusion(image, rng) if rng.random() < 0.25 else cover_patch(cover_patch(image, rng), rng)
+    return image
+
+
+def _blurred(image: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
+    """One of four blurs, at a strength of up to 1."""
+    kind = rng.integers(4)
+    if kind == 0:
+        return defocus(image, 9 * strength)
+    if kind == 1:
+        return motion_blur(image, 24 * strength, rng.uniform(0, np.pi))
+    if kind == 2:
+        return camera_shake(image, 30 * strength, rng)
+    return cv2.GaussianBlur(image, (0, 0), 4.5 * strength, sigmaY=4.5 * strength * rng.uniform(0.6, 1.2))
+
+
+def _jpeg_off_grid(image: np.ndarray, quality: int, rng: Generator) -> np.ndarray:
+    """A photo's JPEG blocks do not start at the corner of its face."""
+    top, left = rng.integers(0, 16, 2).tolist()
+    return jpeg(cv2.copyMakeBorder(image, top, 0, left, 0, cv2.BORDER_REFLECT_101), quality)[top:, left:]
 
 
 def random_blur(image: np.ndarray, rng: Generator) -> np.ndarray:

@@ -64,5 +64,6 @@ def loaded(model: Model, path: Path) -> Model:
     """The model with the file's weights, ready for inference."""
     from safetensors.torch import load_file
 
-    restore(model, load_file(path), path)
+    retired = getattr(model, "retired", ())  # prefixes of tensors that files of an earlier release also hold
+    restore(model, {name: value for name, value in load_file(path).items() if not name.startswith(retired)}, path)
     return model.eval()

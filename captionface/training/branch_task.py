@@ -1,4 +1,4 @@
-"""Train the degraded-face branch and its damage estimator on freshly damaged faces."""
+"""Train the degraded-face branch: from a freshly damaged face to what the published SFace makes of the clean one."""
 
 from __future__ import annotations
 
@@ -12,15 +12,23 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor
 from torch.nn import functional as F
 
+from captionface.data.cache import aligned_crops, cached_rows
 from captionface.data.celeba import read_celeba
-from captionface.data.features import FaceSet, encode
+from captionface.data.features import FaceSet, encode, training_device
+from captionface.data.misalignment import DetectorErrors
+from captionface.data.strangers import read_strangers, wider_crops
 from captionface.encoders.branch import DegradedFaceBranch
-from captionface.encoders.sface import SFace
-from captionface.faces import degrade
+from captionface.encoders.source import PUBLISHED_SOURCE
+from captionface.faces import degrade, occluders
 from captionface.metrics.verification import all_pairs, tar_at_far
 from captionface.reports.report import Report
+from captionface.runtime.files import digest
+from captionface.runtime.graphs import EXACT, Graph
+from captionface.runtime.settings import Share
 from captionface.training.config import TrainConfig
-from captionface.training.task import Batch, Group, Task, epoch_rows
+from captionface.training.task import Batch, Task, epoch_rows
+
+MEASURED_PHOTOS = 600  # on which the detector's misalignment is measured
 
 
 class BranchConfig(TrainConfig):
@@ -29,62 +37,73 @@ class BranchConfig(TrainConfig):
     validate_every: PositiveInt = 550
     learning_rate: PositiveFloat = 1.2e-2
     weight_decay: NonNegativeFloat = 0.02
+    fairface: Path | None = None  # further faces, without identities
+    utkface: Path | None = None
+    wider: Path | None = None
     frozen_layers: NonNegativeInt = 7
+    clean_share: Share = 0.05
     person_share: NonNegativeFloat = 0.3  # of the target, that comes from the person's other photos
     contrast: NonNegativeFloat = 0.2  # weight of telling the target from every other person's
+    local: NonNegativeFloat = 0.5  # weight of matching the clean face's local map
     temperature: PositiveFloat = 0.05
-    validation_faces: PositiveInt = 2000
+    validation_faces: PositiveInt = 1200
 
 
 class BranchTask(Task):
     kind = "branch"
     model: DegradedFaceBranch
-    targets: Tensor
+    vectors: Tensor  # the published SFace's, of each training face
+    people: Tensor  # for each of those faces, the mean over its person's
     identities: Tensor
 
     def __init__(self, config: BranchConfig) -> None:
         super().__init__()
         self.config = config
         splits = read_celeba(config.data)
-        self.train_set, self.held_out = FaceSet(splits["train"]), FaceSet(splits["validation"])
-        self.model = DegradedFaceBranch(config.frozen_layers)
-        self.frozen = SFace.pretrained()
-        identities = torch.tensor(self.train_set.identities)
-        own = F.normalize(torch.tensor(self.train_set.clean[0] + self.train_set.mirrored))
-        person = F.normalize(torch.zeros(int(identities.max()) + 1, own.shape[1]).index_add(0, identities, own))
-        self.register_buffer("targets", F.normalize(own.lerp(person[identities], config.person_share)), False)
+        self.held_out = FaceSet(splits["validation"], PUBLISHED_SOURCE)
+        paths = [photo.path for photo in splits["train"]]
+        self._misalignment = DetectorErrors(paths[:: -(-len(paths) // MEASURED_PHOTOS)])
+        sets = [aligned_crops(paths)]
+        for root in filter(None, (config.fairface, config.utkface)):
+            sets.append(aligned_crops([person.path for person in read_strangers(root)["train"]]))
+        if config.wider:
+            sets.append((crops := wider_crops(config.wider), np.ones(len(crops), bool)))
+        self._faces = [crops[row] for crops, found in sets for row in np.flatnonzero(found)]  # views of mapped files
+        known = np.unique([photo.identity for photo in splits["train"]], return_inverse=True)[1][sets[0][1]]
+        identities = torch.tensor([*known, *range(known.max() + 1, known.max() + 1 + len(self._faces) - len(known))])
+        self._teacher = PUBLISHED_SOURCE.graph("cpu" if training_device() == EXACT else training_device())
+        own = torch.tensor(np.concatenate([_vectors(self._teacher, crops)[found] for crops, found in sets]))
+        people = F.normalize(torch.zeros(int(identities.max()) + 1, own.shape[1]).index_add(0, identities, own))
+        self.register_buffer("vectors", own, False)
+        self.register_buffer("people", people[identities], False)
         self.register_buffer("identities", identities, False)
+        self.model = DegradedFaceBranch(config.frozen_layers)
 
     def settings(self) -> dict[str, Any]:
         return {"frozen_layers": self.config.frozen_layers}
 
-    def groups(self) -> list[Group]:
-        return [Group(list(self.model.encoder.parameters())), Group(list(self.model.damage.parameters()), rate=0.25)]
-
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
-        rows = epoch_rows(len(self.train_set), self.config.batch_size, step, self.config.seed)
-        crops = self.train_set.crops(rows)
-        poor = [degrade.mirror_and_damage(crop, rng) for crop in crops]
-        # The estimator's labels cost a pass through the frozen encoder, so it gets a few faces, many of them mild.
-        few = max(2, len(rows) // 8)
-        mild = [degrade.low_resolution(crop, int(rng.integers(20, 80))) for crop in crops[: few // 2]]
-        rated = mild + [degrade.random_damage(crop, rng) for crop in crops[few // 2 : few]]
-        arrays = {"rows": rows, "poor": np.stack(poor), "rated": np.stack(rated), "unharmed": crops[: few // 2]}
-        arrays["rated_vectors"] = self.train_set.clean[0][rows[:few]]
-        return {name: torch.tensor(array) for name, array in arrays.items()}
+        rows = epoch_rows(len(self._faces), self.config.batch_size, step, self.config.seed)
+        clean = np.stack([self._faces[row][:, :: rng.choice([1, -1])] for row in rows])
+        poor = [
+            crop if rng.random() < self.config.clean_share else degrade.random_damage(crop, rng, self._misalignment)
+            for crop in clean
+        ]
+        return {"rows": torch.tensor(rows), "clean": torch.tensor(clean), "poor": torch.tensor(np.stack(poor))}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        rows = batch["rows"]
-        vectors = self.model.encoder(batch["poor"])[0]
-        cosine = (vectors * self.targets[rows]).sum(1)
-        others = (vectors @ self.targets.T).float().masked_fill(self.identities[rows, None] == self.identities, -1)
-        logits = torch.cat([cosine[:, None], others], dim=1) / self.config.temperature
-        damage = 1 - (self.frozen(batch["rated"])[0] * batch["rated_vectors"]).sum(1)
-        (estimate,) = self.model.damage(torch.cat([batch["rated"], batch["unharmed"]]))
+        rows, config = batch["rows"], self.config
+        # The clean face is mirrored half the time, unlike that of `vectors`.
+        seen, clean_map = map(self.on_device, self._teacher(batch["clean"].cpu().numpy()))
+        targets = F.normalize(F.normalize(seen + self.vectors[rows]).lerp(self.people[rows], config.person_share))
+        vectors, local = self.model(batch["poor"])
+        cosine = (vectors * targets).sum(1)
+        others = (vectors @ self.vectors.T).float().masked_fill(self.identities[rows, None] == self.identities, -1)
+        logits = torch.cat([cosine[:, None], others], dim=1) / config.temperature
         return {
             "cosine": 1 - cosine.mean(),
-            "contrast": self.config.contrast * F.cross_entropy(logits, torch.zeros_like(rows)),
-            "damage": F.l1_loss(estimate, F.pad(damage.clamp(0, 1), (0, len(batch["unharmed"])))),
+            "contrast": config.contrast * F.cross_entropy(logits, torch.zeros_like(rows)),
+            "local": config.local * F.mse_loss(local.float(), clean_map) / clean_map.square().mean(),
         }
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
@@ -92,12 +111,22 @@ class BranchTask(Task):
         rows = np.argsort(faces.identities, kind="stable")[: self.config.validation_faces]
         parts = np.array_split(rows, max(1, len(rows) // 32))
         figures = {}
-        damages = {name: degrade.named(name) for name in ("16px", "turbulence3")} | {"mixed": degrade.random_damage}
+        damages: dict[str, degrade.Damage] = {
+            "16px": degrade.named("16px"),
+            "mask": lambda crop, rng: occluders.wearing(crop, occluders.face_mask(rng)),
+            "mixed": degrade.random_damage,
+        }
         for name, damage in damages.items():
-            probes = np.concatenate([encode(self.model.encoder, faces.damaged(part, damage))[0] for part in parts])
-            pairs = all_pairs(faces.clean[0][rows], probes, faces.identities[rows])
+            probes = np.concatenate([encode(self.model, faces.damaged(part, damage))[0] for part in parts])
+            pairs = all_pairs(faces.vectors[rows], probes, faces.identities[rows])
             if report:
-                sides = faces.clean[0][rows], probes
+                sides = faces.vectors[rows], probes
                 report.all_pairs("branch", name, sides, faces.identities[rows], partial(faces.pair, rows, damage))
             figures[f"tar/{name}"] = tar_at_far(*pairs, 1e-4).tar
         return {**figures, "score": float(np.mean(list(figures.values())))}
+
+
+def _vectors(teacher: Graph, crops: np.ndarray) -> np.ndarray:
+    """The teacher's vectors for crops that are mapped from the cache."""
+    assert isinstance(crops, np.memmap)
+    return cached_rows("published", digest(str(crops.filename)), len(crops), lambda r: teacher(crops[r])[:1], 64)[0]

@@ -26,7 +26,6 @@ from captionface.model.objective import LossOptions, LossWeights, Objective, ext
 from captionface.reports.charts import against_damage
 from captionface.reports.names import SYSTEMS
 from captionface.reports.report import Report
-from captionface.runtime.files import sha256
 from captionface.runtime.settings import Share
 from captionface.runtime.weights import MINILM
 from captionface.text import encoder as text_encoder
@@ -123,7 +122,7 @@ class CaptionFaceTask(FeatureTask):
             "shape": self.config.shape.model_dump(),
             "inputs": self.model.inputs.model_dump(),
             "encoder": self.source.record(),
-            "branch": sha256(self.config.branch_file),
+            "features": self.views.encoder.key,
             "text": self._text,
             "auxiliary": self._auxiliary,
         }
