@@ -4,26 +4,35 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement, product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from captionface.benchmarks.cohort_fitting import CONDITIONS, Embed, Strangers, fit_cohort
 from captionface.benchmarks.systems import damaged_batches
 from captionface.data.cache import aligned_crops
 from captionface.data.caption_pool import CaptionPool
+from captionface.data.people import Person
 from captionface.data.photos import Photo
+from captionface.data.strangers import read_strangers
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
 from captionface.fuser import Fuser
-from captionface.metrics.verification import threshold_at_far
+from captionface.metrics.verification import MIN_FALSE_ACCEPTS, threshold_at_far
+from captionface.model.cohort import Cohort
 from captionface.model.thresholds import FARS, LOOSEST_IN_GALLERY, QUALITIES, Thresholds, kind_of_pair, quality_of
+
+if TYPE_CHECKING:
+    from captionface.pipeline import CaptionFace
 
 MAX_PHOTOS = 4000
 DAMAGED_FACES = 4000  # a small set is damaged more often, to fill every quality
 SHARED_CAPTIONS = 4  # how many different captions strangers are made to share
+ALIKE = 3  # times as many false accepts among people of one age and origin as in a mixed crowd
 # Which faces of a pair have a caption, and how many captions that makes. "same" gives both the same one.
 WAYS = {"none": 0, "first": 1, "second": 1, "both": 2, "same": 2}
 
@@ -33,19 +42,31 @@ class Population:
     """Faces, each fused without a caption, with its own, and with one that it shares with many strangers."""
 
     identities: np.ndarray
-    qualities: np.ndarray
+    damage: np.ndarray
     groups: np.ndarray  # faces of one group were given the same shared caption
     plain: np.ndarray
     own: np.ndarray
     shared: np.ndarray
 
-    def impostors(self, first: np.ndarray, second: np.ndarray, way: str) -> np.ndarray:
-        """Scores between the strangers of two sets of rows, which have captions in one of the WAYS."""
+    @property
+    def qualities(self) -> np.ndarray:
+        """Indices into QUALITIES."""
+        return quality_of(self.damage)
+
+    def impostors(self, first: np.ndarray, second: np.ndarray, way: str, cohort: Cohort | None = None) -> np.ndarray:
+        """Scores between the strangers of two sets of rows, with captions in one of the WAYS, less their offsets."""
         wanted = self.identities[first, None] != self.identities[second]
         if way == "same":
             wanted &= self.groups[first, None] == self.groups[second]
         a, b = (self.own if way in (side, "both") else self.plain for side in ("first", "second"))
-        return (self.shared[first] @ self.shared[second].T if way == "same" else a[first] @ b[second].T)[wanted]
+        a, b = (self.shared, self.shared) if way == "same" else (a, b)
+        return normalised_scores(a[first], b[second], cohort)[wanted]
+
+
+def normalised_scores(first: np.ndarray, second: np.ndarray, cohort: Cohort | None) -> np.ndarray:
+    """The cosines [first, second] of unit vectors, less both faces' offsets."""
+    scores = first @ second.T
+    return scores - cohort.offsets(first)[:, None] - cohort.offsets(second) if cohort and scores.size else scores
 
 
 def population(
@@ -66,16 +87,32 @@ def population(
         for batch_rows, batch in damaged_batches(crops, damage, seed):
             features = encoder.encode(batch)
             vectors = (fuser.fuse(features, t and t[batch_rows]) if fuser else features.vectors for t in texts)
-            parts.append([quality_of(features.damage), *vectors])
-    qualities, plain, with_own, with_shared = map(np.concatenate, zip(*parts, strict=True))
+            parts.append([features.damage, *vectors])
+    estimates, plain, with_own, with_shared = map(np.concatenate, zip(*parts, strict=True))
     identities = np.tile([photos[row].identity for row in rows], len(damages))
-    return Population(identities, qualities, np.tile(groups, len(damages)), plain, with_own, with_shared)
+    return Population(identities, estimates, np.tile(groups, len(damages)), plain, with_own, with_shared)
 
 
 def calibrate(
-    encoder: RoutedEncoder, fuser: Fuser | None, photos: list[Photo], source: Path, made_for: str
+    encoder: RoutedEncoder,
+    fuser: Fuser | None,
+    photos: list[Photo],
+    source: Path,
+    made_for: str,
+    cohort: Cohort | None = None,
 ) -> Thresholds:
-    """Each kind of pair gets the highest threshold that any of its ways needs, at each rate it can measure."""
+    """Give each kind of pair the highest threshold that any of its ways needs, at each rate that can be measured.
+
+    Args:
+        encoder, fuser: The system. Without a fuser, the encoder stands alone.
+        photos: Of people who were not trained on.
+        source: Where they are from, for messages.
+        made_for: What the thresholds will hold for, as `CaptionFace.scores_from` names it.
+        cohort: Normalises the scores.
+
+    Raises:
+        DataError: There are too few photos.
+    """
     advice = "are too few to calibrate; that takes about 500 photos of 50 people or more, and twice that with captions"
     strangers = len(photos) ** 2 - sum(count**2 for count in Counter(photo.identity for photo in photos).values())
     if strangers / 2 * LOOSEST_IN_GALLERY < 1:
@@ -87,10 +124,66 @@ def calibrate(
     fewest = strangers // 2  # damaging a photo again makes no new pair of people
     for first, second in combinations_with_replacement(range(len(QUALITIES)), 2):
         for way, captions in WAYS.items():
-            kind, scores = kind_of_pair(first, second, captions), faces.impostors(rows[first], rows[second], way)
+            kind, scores = (
+                kind_of_pair(first, second, captions),
+                faces.impostors(rows[first], rows[second], way, cohort),
+            )
             if (fewest := min(fewest, len(scores))) * LOOSEST_IN_GALLERY < 1:
                 raise DataError(f"{source}: {len(scores)} pairs of the kind {kind} {advice}")
             needed = [round(threshold_at_far(scores, far), 4) for far in FARS]
             table[kind] = list(map(max, needed, table.get(kind, needed)))
     fars = tuple(far for far in FARS if fewest * far >= 1)
-    return Thresholds(made_for, {kind: values[-len(fars) :] for kind, values in table.items()}, fars)
+    return Thresholds(made_for, {kind: values[-len(fars) :] for kind, values in table.items()}, fars, cohort)
+
+
+def calibrate_broadly(
+    model: CaptionFace, photos: list[Photo], train: list[Photo], source: Path, roots: Sequence[Path]
+) -> Thresholds:
+    """Fit a cohort, calibrate with it, and raise the thresholds until they hold for a broad crowd too.
+
+    Args:
+        model: The system.
+        photos, source: As for `calibrate`.
+        train: Other people from the same source, for the cohort.
+        roots: Data sets of strangers, whose train splits join the cohort. The first's validation split is the crowd.
+
+    Raises:
+        DataError: A data set is damaged or too small.
+    """
+    fuser = model.fuser if model.fuses else None
+
+    def embed(crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        features = model.encoder.encode(crops)
+        return fuser.fuse(features) if fuser else features.vectors, features.damage
+
+    strangers = [read_strangers(root) for root in roots]
+    known = list({photo.identity: Person(photo.path, photo.identity) for photo in train}.values())
+    cohort = fit_cohort([people for people in (*(splits["train"] for splits in strangers), known) if people], embed)
+    thresholds = calibrate(model.encoder, fuser, photos, source, model.scores_from, cohort)
+    if not strangers[0]["validation"]:
+        raise DataError(f"{roots[0]}: too small: its validation split has no photos")
+    return raised_for(thresholds, strangers[0]["validation"], embed)
+
+
+def raised_for(thresholds: Thresholds, people: Sequence[Person], embed: Embed) -> Thresholds:
+    """Raise thresholds until they also hold for these strangers, clean and when both share one of CONDITIONS.
+
+    Such a set holds a few people twice without saying so. Their pairs would set the thresholds of the lowest rates,
+    which therefore rise only as much as that of LOOSEST_IN_GALLERY does.
+    """
+    table, fars = {kind: np.array(values) for kind, values in thresholds.table.items()}, thresholds.fars
+    rises = dict.fromkeys(combinations_with_replacement(range(len(QUALITIES)), 2), np.zeros(len(fars)))
+    for name, damage in {"clean": degrade.named("clean"), **CONDITIONS}.items():
+        faces = Strangers.of(people, embed, damage, MAX_PHOTOS if name == "clean" else DAMAGED_FACES // 2)
+        assessed, share = thresholds.assess(faces.vectors, faces.damage), 1 / ALIKE if name == "clean" else 1
+        rows = [np.flatnonzero((assessed.qualities == q) & (assessed.classes == 0)) for q in range(len(QUALITIES))]
+        for (first, second), rise in rises.items():
+            scores = normalised_scores(faces.vectors[rows[first]], faces.vectors[rows[second]], thresholds.cohort)
+            scores = scores[np.triu_indices(len(scores), 1)] if first == second else scores.ravel()
+            if len(scores) * LOOSEST_IN_GALLERY * share >= MIN_FALSE_ACCEPTS:
+                rates, kind = np.maximum(fars, LOOSEST_IN_GALLERY).tolist(), kind_of_pair(first, second, 0)
+                needed = [threshold_at_far(scores, far * share) - thresholds.at(far, kind) for far in rates]
+                rises[first, second] = np.maximum(rise, needed)
+    for (pair, rise), captions in product(rises.items(), range(3)):
+        table[kind_of_pair(*pair, captions)] += rise
+    return replace(thresholds, table={kind: values.clip(max=1).round(4).tolist() for kind, values in table.items()})

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from captionface import commands as shared
-from captionface.console import messages
+from captionface.console import messages, note
 
 
 def calibrate(
@@ -15,6 +15,12 @@ def calibrate(
     everyone: Annotated[
         bool, typer.Option("--everyone", help="Use every split, if nothing was trained or is tested on these people.")
     ] = False,
+    cohort: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FOLDER", help="FairFace or UTKFace, to make the thresholds hold for everyone. Repeatable."
+        ),
+    ] = None,
     device: shared.Device = "cpu",
     encoder: shared.EncoderOption = "sface",
 ) -> None:
@@ -31,6 +37,10 @@ def calibrate(
         splits = read_photos(data, "celeba" if data.is_dir() else "table")
         photos = [photo for split in splits.values() for photo in split] if everyone else splits["validation"]
         fuser = model.fuser if model.fuses else None
-        thresholds = calibration.calibrate(model.encoder, fuser, photos, data, model.scores_from)
+        if cohort:
+            thresholds = calibration.calibrate_broadly(model, photos, splits["train"], data, cohort)
+        else:
+            thresholds = calibration.calibrate(model.encoder, fuser, photos, data, model.scores_from)
+            note(f"without --cohort, the thresholds hold only for people and photos like those of {data}")
         thresholds.save(target)
         messages.print(f"Wrote {shared.printable(str(target))}, for false accept rates down to {thresholds.fars[0]:g}")

@@ -30,17 +30,21 @@ def verify(
         for image, count in zip((a, b), verdict.faces_in_images, strict=True):
             shared.note_other_faces(image, count, advice="")
         if as_json:
-            shared.print_json({name: getattr(verdict, name) for name in ("score", "threshold", "far", "match")})
+            shared.print_json(
+                {name: getattr(verdict, name) for name in ("score", "threshold", "far", "match", "reason")}
+            )
         else:
             row = ("match" if verdict.match else "no match", f"{verdict.score:.3f}", f"{verdict.threshold:.3f}")
             shared.print_table(("Verdict", "Score", "Threshold", "False accept rate"), [(*row, f"1 in {1 / far:,.0f}")])
+            if verdict.reason:
+                typer.echo(f"No match is possible: {shared.printable(verdict.reason)}.")
 
 
 def embed(
     inputs: shared.Inputs,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="F.npz", help="Gets paths, boxes, embeddings.")],
     captions: Annotated[str, typer.Option(metavar="FILE|generated|none", help="Captions to fuse in.")] = "none",
-    encoder_only: Annotated[bool, typer.Option("--encoder-only", help="The frozen encoder's own vectors.")] = False,
+    encoder_only: Annotated[bool, typer.Option("--encoder-only", help="The published encoder's own vectors.")] = False,
     face: shared.FaceOption = shared.FaceChoice.main,
     aligned: shared.Aligned = False,
     as_json: shared.Json = False,

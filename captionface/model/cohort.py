@@ -15,6 +15,7 @@ from safetensors.numpy import load_file, save
 
 from captionface.errors import WeightsError
 from captionface.runtime.files import staged
+from captionface.runtime.perceptron import Perceptron
 
 # Why a face gets no match, for each class of the screen.
 REASONS = (
@@ -35,7 +36,7 @@ class Cohort:
     axes: np.ndarray  # [groups, rank, width]: the leading directions of each covariance, times their spread
     residuals: np.ndarray  # [groups]: the variance along every other direction
     line: np.ndarray  # the slope and the intercept that turn a face's crowding into its offset
-    hidden: np.ndarray  # [width + 1, units]: the screen's layers, each with its bias as the last row
+    hidden: np.ndarray  # [width + 1, units]: the screen's layers, as a Perceptron holds them
     output: np.ndarray  # [units + 1, len(REASONS)]
 
     def crowding(self, vectors: np.ndarray) -> np.ndarray:
@@ -53,8 +54,7 @@ class Cohort:
 
     def classes(self, vectors: np.ndarray) -> np.ndarray:
         """For each face, an index into REASONS."""
-        units = np.maximum(0, vectors @ self.hidden[:-1] + self.hidden[-1])
-        return (units @ self.output[:-1] + self.output[-1]).argmax(axis=1)
+        return Perceptron(self.hidden, self.output)(vectors).argmax(axis=1)
 
     def save(self, path: Path) -> None:
         """Write a safetensors file, in half precision."""
