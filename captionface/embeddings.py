@@ -17,7 +17,7 @@ from captionface.faces.finder import Face
 from captionface.runtime.files import staged
 from captionface.text.attributes import NAMES
 
-FORMAT = 1
+FORMAT = 2  # which adds the original vectors of migrated faces; a file without any is written as format 1
 MAX_BYTES = 8_000_000_000  # of a file's arrays, unpacked
 
 # What is known of a face besides its vector, which is enough to search for it and to embed it again.
@@ -43,6 +43,8 @@ class Embeddings:
     faces_in_image: list[int]
     details: np.ndarray  # DETAILS [faces]
     fingerprint: str  # of the weights and the preprocessing; empty for the encoder alone
+    origin: str = ""  # if the vectors are migrated, the fingerprint of the model that embedded the faces
+    originals: np.ndarray | None = None  # and that model's vectors, from which a later release can migrate afresh
 
     @classmethod
     def of(
@@ -57,47 +59,65 @@ class Embeddings:
 
     @classmethod
     def joined(cls, parts: Iterable[Embeddings]) -> Embeddings:
-        """Each column grows in place as the parts come, so that no face is in memory twice."""
+        """Each column grows in place as the parts come, so that no face is in memory twice.
+
+        Raises:
+            DataError: Some parts are migrated and others are not.
+        """
         first = next(parts := iter(parts), None)
         if first is None:
             return cls([], np.zeros((0, 4), np.float32), np.zeros((0, 0), np.float32), [], [], np.zeros(0, DETAILS), "")
         models = first._columns()
         columns: list[Any] = [[] if isinstance(model, list) else bytearray() for model in models]
         for part in chain([first], parts):
+            if part.origin != first.origin:
+                raise DataError("migrated embeddings cannot be joined with others; add each to a gallery instead")
             for column, own, model in zip(columns, part._columns(), models, strict=True):
                 column.extend(own if isinstance(own, list) else own.astype(model.dtype, copy=False).tobytes())
         joined = [
             column if isinstance(column, list) else np.frombuffer(column, model.dtype).reshape(-1, *model.shape[1:])
             for column, model in zip(columns, models, strict=True)
         ]
-        return cls(*joined, first.fingerprint)  # type: ignore[call-arg, arg-type]
+        return first._with(joined)
 
     def take(self, rows: slice) -> Embeddings:
-        return Embeddings(*(column[rows] for column in self._columns()), self.fingerprint)  # type: ignore[call-arg]
+        """Some of the faces."""
+        return self._with([column[rows] for column in self._columns()])
 
     def _columns(self) -> tuple[Any, ...]:
-        return self.paths, self.boxes, self.embeddings, self.captions, self.faces_in_image, self.details
+        columns = self.paths, self.boxes, self.embeddings, self.captions, self.faces_in_image, self.details
+        return columns if self.originals is None else (*columns, self.originals)
+
+    def _with(self, columns: Sequence[Any]) -> Embeddings:
+        paths, boxes, vectors, captions, counts, details, *originals = columns
+        return Embeddings(paths, boxes, vectors, captions, counts, details, self.fingerprint, self.origin, *originals)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file that loads without pickle."""
         # End to end, because an array of strings would pad each to the longest.
         said = "\0".join((caption or "").replace("\0", " ") for caption in self.captions).encode(errors="replace")
+        migrated: dict[str, Any] = {"origin": self.origin, "originals": self.originals} if self.origin else {}
         with staged(Path(path)) as stage, stage.open("wb") as file:
             np.savez(
                 file,
                 paths=np.array(self.paths, str),
                 boxes=self.boxes,
                 embeddings=self.embeddings,
-                format=FORMAT,
+                format=FORMAT if migrated else 1,
                 fingerprint=self.fingerprint,
                 captions=np.frombuffer(said, np.uint8),
                 faces_in_image=np.array(self.faces_in_image, int),
                 details=self.details,
+                **migrated,
             )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Embeddings:
-        """Read what `save` wrote."""
+        """Read what `save` wrote, in any release, as it is. `captionface.migration.migrate` brings it up to date.
+
+        Raises:
+            DataError: The file is missing, damaged, edited, or of a newer format.
+        """
         try:
             with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
                 if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
@@ -107,11 +127,14 @@ class Embeddings:
                 paths, boxes, vectors, details = (arrays[name] for name in ("paths", "boxes", "embeddings", "details"))
                 captions = [text or None for text in arrays["captions"].tobytes().decode().split("\0")][: len(paths)]
                 counts, fingerprint = arrays["faces_in_image"], str(arrays["fingerprint"])
-            shapes = (paths.shape, boxes.shape, vectors.shape[:-1], counts.shape, details.shape)
-            rows = (len(captions),)
-            if shapes != (rows, (*rows, 4), rows, rows, rows) or details.dtype != DETAILS or paths.dtype.kind != "U":
+                origin = str(arrays["origin"]) if "origin" in arrays else ""
+                originals = arrays["originals"].astype(np.float32, copy=False) if origin else None
+            all_vectors = [vectors] if originals is None else [vectors, originals]
+            shapes = {paths.shape, counts.shape, details.shape, *(part.shape[:-1] for part in all_vectors)}
+            fit = shapes == {(len(captions),)} and boxes.shape == (len(captions), 4)
+            if not fit or details.dtype != DETAILS or paths.dtype.kind != "U":
                 raise DataError(f"{path}: its arrays do not fit together; was it edited after captionface embed?")
-            if not np.allclose(np.einsum("ij,ij->i", vectors, vectors), 1, atol=1e-2):
+            if not all(np.allclose(np.einsum("ij,ij->i", part, part), 1, atol=1e-2) for part in all_vectors):
                 raise DataError(f"{path}: its vectors are not of unit length; was it edited after captionface embed?")
         except OSError as error:
             raise DataError(f"{path}: {error.strerror or error}") from error
@@ -127,4 +150,6 @@ class Embeddings:
             counts.tolist(),
             details,
             fingerprint,
+            origin,
+            originals,
         )

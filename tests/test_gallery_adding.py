@@ -293,7 +293,7 @@ def test_what_is_not_a_gallery_is_left_alone(model, photos, tmp_path, collins):
     assert not (tmp_path / "typo").exists() and len(list(photos.iterdir())) == 2
 
     Gallery(folder := tmp_path / "g", model).add(collins)
-    for pragma, cause in (("user_version=2", "upgrade"), ("application_id=7", "another program")):
+    for pragma, cause in (("user_version=99", "upgrade"), ("application_id=7", "another program")):
         sqlite3.connect(folder / "record.sqlite").execute(f"PRAGMA {pragma}")
         with pytest.raises(GalleryError, match=cause):
             Gallery(folder, model).info()

@@ -30,7 +30,7 @@ def test_index_and_search_from_start_to_end(run, tmp_path, collins, hopper, monk
     assert stranger.exit_code == 0 and stranger.stdout.startswith(f"{hopper}: no match\n")
     assert run("captionface", "index", "rebuild", "g", "--json").records == [{"faces": 1, "kept": [], "dropped": []}]
     (info,) = run("captionface", "index", "info", "g", "--json").records
-    assert (info["faces"], info["people"], info["format"], info["needs_rebuild"]) == (1, {}, 1, False)
+    assert (info["faces"], info["people"], info["format"], info["needs_rebuild"]) == (1, {}, 2, False)
 
     for wrong in ("search g", "search g --image a --text b --text c", "search g --text man -k 0", "index remove g"):
         result = run("captionface", *wrong.split())

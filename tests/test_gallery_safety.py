@@ -99,6 +99,7 @@ def test_random_use_agrees_with_a_plain_reference(exact, model, celeba, monkeypa
     monkeypatch.setattr(index, "TRAINING_FACES", 32)
     sources = list({photo.identity: photo.path for photo in celeba["test"]}.values())[:5]
     probe, files, people = model.embed(sources), st.sampled_from("abcde"), st.sampled_from(["Ada", "Bo"])
+    offsets = model.thresholds.assess(probe.embeddings, probe.details["damage"]).offsets
 
     class Use(RuleBasedStateMachine):
         def __init__(self):
@@ -165,7 +166,7 @@ def test_random_use_agrees_with_a_plain_reference(exact, model, celeba, monkeypa
         def searches_agree(self):
             photos = sorted(set(self.held.values()))
             for vector, result in zip(probe.embeddings, self.gallery.search_many([Query(probe)]), strict=True):
-                expected = sorted(photos, key=lambda photo: -vector @ probe.embeddings[photo])
+                expected = sorted(photos, key=lambda photo: offsets[photo] - vector @ probe.embeddings[photo])
                 assert [self.held[Path(hit.image).stem] for hit in result.hits] == expected
                 assert [hit.person for hit in result.hits] == list(map(self.names.get, expected))
 

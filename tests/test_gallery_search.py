@@ -35,10 +35,10 @@ def test_a_person_is_found_and_strangers_are_not(model, photos, celeba, tmp_path
     assert sum(r.match for r in gallery.search_many(map(Query, strangers), on_error=lambda error: None)) <= 2
 
 
-def test_the_threshold_rises_with_the_gallery_and_is_never_looser_than_verifys(model, collins):
+def test_the_threshold_rises_with_the_gallery_and_is_never_looser_than_verifys(model):
     rising = [model.thresholds.in_gallery(0.01, 10**power, 0, False)[0, 0] for power in range(9)]
-    assert rising[0] == rising[2] == model.verify(collins, collins).threshold
-    assert rising[3] == pytest.approx(model.verify(collins, collins, far=1e-5).threshold)
+    assert rising[0] == rising[2] == model.thresholds.at(1e-4, "good-good/0")
+    assert rising[3] == pytest.approx(model.thresholds.at(1e-5, "good-good/0"))
     assert np.all(np.diff(rising[2:]) > 0.01) and rising[-1] < 0.8
 
 
@@ -68,7 +68,7 @@ def test_a_description_sorts_a_persons_photos_and_does_not_outvote_the_face(gall
     for path in list(photos)[::4]:
         plain, described = (gallery.search(path, text, k=6).hits for text in (None, "mouth closed"))
         assert {hit.image for hit in plain if hit.match} <= {hit.image for hit in described}
-        keys = [(hit.match, hit.match and hit.fits, hit.score) for hit in described]
+        keys = [(hit.match, hit.match and hit.fits) for hit in described]
         assert keys == sorted(keys, reverse=True)
         reordered += described[0].image != path
     assert reordered
@@ -110,13 +110,14 @@ def large(tmp_path, model, monkeypatch):
 
 def recall(gallery, held, text=None):
     table, numbers = np.stack(list(map(vector_of, held))), range(10**6, 10**6 + 20)
-    shares = []
+    offsets, shares = gallery.model.thresholds.assess(table, np.zeros(len(table))).offsets, []
     for number, result in zip(
         numbers, gallery.search_many([Query(made_up(gallery.model, numbers), text)]), strict=True
     ):
         scores = dict(zip(map(path_of, held), table @ vector_of(number), strict=True))
         assert [hit.score for hit in result.hits] == pytest.approx([scores[h.image] for h in result.hits], abs=2e-4)
-        shares.append(len({hit.image for hit in result.hits} & set(sorted(scores, key=scores.get)[-10:])) / 10)
+        best = {path_of(held[row]) for row in np.argsort(table @ vector_of(number) - offsets)[-10:]}
+        shares.append(len({hit.image for hit in result.hits} & best) / 10)
     return np.mean(shares)
 
 

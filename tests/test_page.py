@@ -95,6 +95,21 @@ def test_two_photos_get_a_verdict_its_error_rate_and_maps(page, model, collins, 
     expect(page.locator("#verdict strong")).to_have_text("Match")
 
 
+def test_a_face_that_cannot_support_a_verdict_is_said_to(page, collins):
+    reason = f"the face in {MARKUP} does not look like a photograph of a face"
+    answer = {"match": False, "score": 0.9, "threshold": 1, "far": 1e-4, "reason": reason, "faces_in_images": [1, 1]}
+    page.route("**/api/verify", lambda route: route.fulfill(json=answer))
+    page.route("**/api/explain", lambda route: route.fulfill(json={"groups": []}))
+    page.route("**/api/search", lambda route: route.fulfill(json=answer | {"hits": [], "understood": []}))
+    page.click("nav >> text=Compare")
+    for side in "ab":
+        page.set_input_files(f"#photo-{side} input", collins)
+    expect(page.locator("#verdict")).to_have_text(f"No matchT{reason[1:]}.")
+    page.click("nav >> text=Gallery")
+    page.set_input_files("#search-photo input", collins)
+    expect(page.locator("#hits")).to_have_text(f"No match. T{reason[1:]}.")
+
+
 def test_add_search_name_and_remove(page, collins, hopper, tmp_path):
     for name, photo, side in (("a", collins, 500), ("b", collins, 300), ("c", hopper, 400)):
         (picture := Image.open(photo)).thumbnail((side, side))

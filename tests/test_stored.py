@@ -18,15 +18,19 @@ def stored(tmp_path):
     return shutil.copytree(Path(__file__).with_name("stored") / "0.1.0", tmp_path / "stored")
 
 
-def test_a_gallery(stored, model, collins, hopper):
+def test_a_gallery_answers_without_its_photos(stored, model, collins, hopper):
     with Gallery(stored / "gallery", model) as gallery:
         assert [(face.person, face.caption) for face in gallery.faces()] == [
             ("Grace Hopper", "She wears a hat and glasses."),
             (None, None),
         ]
+        assert not gallery.info().needs_rebuild
+        for query, people in ((hopper, ["Grace Hopper", None]), (collins, [None, "Grace Hopper"])):
+            hits = gallery.search(query).hits
+            assert [hit.person for hit in hits] == people and [hit.match for hit in hits] == [True, False]
+
         assert gallery.add([collins, hopper]).keys() <= {"moved", "copy"}
-        if gallery.info().needs_rebuild:
-            gallery.rebuild()
+        assert gallery.rebuild().faces == 2 and not gallery.info().migrated
         best = gallery.search(hopper).hits[0]
         assert (best.person, best.match) == ("Grace Hopper", True) and best.score > 0.95
 

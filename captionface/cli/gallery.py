@@ -101,10 +101,17 @@ def info(
             held.search,
             f"{held.bytes / 1e6:.1f} MB",
         )
-        shared.print_table(columns, [(*row, held.format, "others: rebuild" if held.needs_rebuild else "these")])
+        weights_used = (
+            "others" if held.needs_rebuild else f"these; {held.migrated:,} migrated" if held.migrated else "these"
+        )
+        shared.print_table(columns, [(*row, held.format, weights_used)])
         if held.people:
             print()
             shared.print_table(("Person", "Faces"), list(held.people.items()))
+        if held.needs_rebuild:
+            _say("note: to search by face, use the --encoder, --weights and release that made it, or index rebuild")
+        elif held.migrated:
+            _say("note: if you have the photos of the migrated faces, index rebuild improves them")
 
 
 @app.command()
@@ -116,7 +123,7 @@ def rebuild(
     weights: shared.WeightsOption = None,
     encoder: shared.EncoderOption = "sface",
 ) -> None:
-    """Embed every face again, as other weights need. Names and captions stay."""
+    """Find and embed every face again, for other weights or to improve migrated faces. Names and captions stay."""
     with shared.reporting(), _open(folder, device, weights, encoder) as gallery:
         rebuilt = gallery.rebuild(drop_missing=drop_missing)
         if as_json:
@@ -175,8 +182,9 @@ def _show(result: "Result", as_json: bool) -> None:
     verdict = shared.printable(_verdict(result))
     if as_json:
         messages.print(verdict)
+        query = {"image": result.image, "box": result.box, "text": result.text, "reason": result.reason}
         for hit in result.hits:
-            shared.print_json(asdict(hit) | {"query": {"image": result.image, "box": result.box, "text": result.text}})
+            shared.print_json(asdict(hit) | {"query": query})
         return
     print(verdict)
     yes_no = {True: "yes", False: "no", None: None}
@@ -201,6 +209,8 @@ def _verdict(result: "Result") -> str:
     matches = [hit for hit in result.hits if hit.match]
     names = ", ".join(dict.fromkeys(hit.person for hit in matches if hit.person))
     verdict = f"{result.image}: " + (f"match{f' ({names})' if names else ''}" if matches else "no match")
+    if not matches and (reason := result.reason or next((hit.reason for hit in result.hits[:1]), None)):
+        verdict += f", since {reason}" if result.reason else f"; of the nearest, {reason}"
     if result.text is None:
         return verdict
     return f"{verdict}. " + (f"Read as: {read_as}." if read_as else "The text states nothing that the model knows.")

@@ -215,6 +215,7 @@ class Adder:
         record = self._record
         if photos:
             record.check_fingerprint(embedded.fingerprint)
+            record.upgrade()
             record.execute("UPDATE state SET fingerprint = ?1 WHERE fingerprint IS NOT ?1", [embedded.fingerprint])
         for rows in photos:
             place, digest, aligned = (

@@ -53,7 +53,8 @@ def embedded(record: Record, face_id: int) -> Embeddings:
     (face,), details = stored(record, [face_id]), np.zeros(1, DETAILS)
     details["damage"], vector = face.damage, stacked([face.vector]).astype(np.float32)
     place, fingerprint = record.image_of(face_id), record.fingerprint or ""
-    return Embeddings([place], face.box[None], vector, [face.caption], [1], details, fingerprint)
+    origin, original = face.origin or "", stacked([face.original]).astype(np.float32) if face.original else None
+    return Embeddings([place], face.box[None], vector, [face.caption], [1], details, fingerprint, origin, original)
 
 
 def name(record: Record, ids: Sequence[int], person: str | None) -> None:

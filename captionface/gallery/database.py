@@ -8,17 +8,21 @@ from __future__ import annotations
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from captionface.errors import GalleryError
 
-FORMAT = 1
+T = TypeVar("T")
+
+FORMAT = 2
 FILE = "record.sqlite"
 APPLICATION = int.from_bytes(b"CFac")
 PATIENCE = 600  # seconds to wait for another process
 
+# Format 1. A new gallery is made by it and then by every upgrade, as an old one is.
 SCHEMA = """
 CREATE TABLE state (
     fingerprint TEXT,                       -- of the model that made every vector in `faces`
@@ -62,11 +66,32 @@ CREATE TABLE renewed (                      -- what a rebuild has made so far
 );
 CREATE TABLE faceless (key BLOB PRIMARY KEY) WITHOUT ROWID;
 """
+UPGRADES = {  # to each format, from the one before it
+    2: (
+        "ALTER TABLE faces ADD COLUMN origin TEXT",  # of a migrated face: the fingerprint of the model that embedded it
+        "ALTER TABLE faces ADD COLUMN original BLOB",  # and that model's vector, float16
+        "CREATE INDEX faces_by_origin ON faces (origin) WHERE origin IS NOT NULL",
+    ),
+}
 
 
 class Database:
+    """A connection to a gallery's file.
+
+    An older format is read as it is, and upgraded only when vectors are written. So a gallery that this release cannot
+    search still opens in the one that made it.
+
+    Args:
+        folder: The gallery's folder.
+        create: Whether to make the gallery if there is none.
+
+    Raises:
+        GalleryError: There is no gallery, it is damaged, or its format is newer than FORMAT.
+    """
+
     def __init__(self, folder: Path, create: bool) -> None:
         self.folder, file = folder, folder / FILE
+        self._detached = False
         with self.explaining():
             # The folder is listed first, so that a gallery that another process is making is not taken for a stranger.
             occupied = folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir())
@@ -79,8 +104,7 @@ class Database:
                 folder.chmod(0o700)
                 file.touch(0o600)
             # Waits are short and repeated, so that Ctrl-C is heard.
-            self._connection = sqlite3.connect(file, timeout=0.2, isolation_level=None, check_same_thread=False)
-            self.execute, self.executemany = self._connection.execute, self._connection.executemany
+            self._use(sqlite3.connect(file, timeout=0.2, isolation_level=None, check_same_thread=False))
             for setting in ("foreign_keys=1", "secure_delete=1", "synchronous=EXTRA", "cache_size=-65536"):
                 self._patiently(f"PRAGMA {setting}")
         with self.reading():
@@ -99,7 +123,37 @@ class Database:
 
     def writing(self, patience: float = PATIENCE) -> AbstractContextManager[None]:
         """A block that is the only writer, and whose changes are all on the disk when it ends, or none."""
+        if self._detached:
+            raise GalleryError(f"{self.folder}: is read-only")
         return self._transaction("BEGIN IMMEDIATE", patience=patience)
+
+    def write_or_detach(self, change: Callable[[], T]) -> T:
+        """Make a change inside `writing`. If the file is read-only, make it in a copy in memory, and read that."""
+        try:
+            with self.writing():
+                return change()
+        except GalleryError as error:
+            code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
+            if code not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):  # the second is for its journal
+                raise
+        with self.explaining():
+            self._connection.backup(copy := sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False))
+        self.close()
+        self._use(copy)
+        self._detached = True
+        with self._transaction("BEGIN"):
+            return change()
+
+    @property
+    def format(self) -> int:
+        """The file's own, which may be older than FORMAT."""
+        return int(self.execute("PRAGMA user_version").fetchone()[0])
+
+    def upgrade(self) -> None:
+        """Bring the tables up to FORMAT. Call this inside `writing`, before vectors are written."""
+        for number in range(self.format + 1, FORMAT + 1):
+            for statement in (*UPGRADES[number], f"PRAGMA user_version={number}"):
+                self.execute(statement)
 
     @property
     def version(self) -> tuple[int, int]:
@@ -148,6 +202,9 @@ class Database:
             finally:
                 self._connection.rollback()
 
+    def _use(self, connection: sqlite3.Connection) -> None:
+        self._connection, self.execute, self.executemany = connection, connection.execute, connection.executemany
+
     def _patiently(self, statement: str, patience: float = PATIENCE) -> None:
         deadline = time.monotonic() + patience
         while True:
@@ -165,7 +222,7 @@ class Database:
             self.execute(f"PRAGMA {name}").fetchone()[0]
             for name in ("application_id", "user_version", "schema_version")
         )
-        if changes and application != APPLICATION:
+        if changes and (application != APPLICATION or version < 1):
             raise GalleryError(f"{self.folder / FILE}: another program's database")
         if version > FORMAT:
             raise GalleryError(f"{self.folder}: has format {version}; upgrade captionface to open it")
@@ -173,9 +230,6 @@ class Database:
 
     def _make_tables(self) -> None:
         # One by one, since `executescript` would end the transaction.
-        for statement in (
-            *SCHEMA.split(";\n"),
-            f"PRAGMA application_id={APPLICATION}",
-            f"PRAGMA user_version={FORMAT}",
-        ):
+        for statement in (*SCHEMA.split(";\n"), f"PRAGMA application_id={APPLICATION}", "PRAGMA user_version=1"):
             self.execute(statement)
+        self.upgrade()

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from captionface.embeddings import Embeddings
+from captionface.faces.boxes import overlaps
 from captionface.gallery.record import HALF, SINGLE, StoredFace, stacked
 from captionface.text.description import Description
 
 SAME_PERSON = 0.7  # an edit leaves a face far above this, and a name must never pass to a stranger
-SAME_PLACE = 2.0  # pixels
+SAME_PLACE = 0.4  # intersection over union; two detectors' boxes of one face differ a little
 
 
 def stored_faces(embedded: Embeddings, rows: range) -> list[StoredFace]:
@@ -24,6 +25,9 @@ def stored_faces(embedded: Embeddings, rows: range) -> list[StoredFace]:
         StoredFace(None, i == 0, None, None, where.tobytes(), damage, attributes.tobytes(), vector.tobytes())
         for i, (where, damage, attributes, vector) in enumerate(columns)
     ]
+    if embedded.originals is not None:
+        originals = zip(faces, embedded.originals[part].astype(HALF), strict=True)
+        faces = [face._replace(origin=embedded.origin, original=original.tobytes()) for face, original in originals]
     return list(map(captioned, faces, embedded.captions[part]))
 
 
@@ -54,11 +58,17 @@ def counterparts(new: Sequence[StoredFace], old: Sequence[StoredFace], same_pixe
     if not new or not old:
         return []
     if same_pixels:
-        a, b = (np.stack([face.box for face in faces]) for faces in (new, old))
-        likeness = SAME_PLACE - abs(a[:, None] - b).max(axis=2)
-    else:
-        a, b = (stacked([face.vector for face in faces]).astype(np.float32) for faces in (new, old))
-        likeness = a @ b.T - SAME_PERSON
+        return at_same_places(np.stack([face.box for face in new]), np.stack([face.box for face in old]))
+    a, b = (stacked([face.vector for face in faces]).astype(np.float32) for faces in (new, old))
+    return _best_pairs(a @ b.T - SAME_PERSON)
+
+
+def at_same_places(new: np.ndarray, old: np.ndarray) -> list[tuple[int, int]]:
+    """One to one, the indices of boxes [n, 4] and boxes [m, 4] that show the same faces of a picture."""
+    return _best_pairs(overlaps(new, old) - SAME_PLACE)
+
+
+def _best_pairs(likeness: np.ndarray) -> list[tuple[int, int]]:
     pairs: dict[int, int] = {}
     for i, j in sorted(np.argwhere(likeness > 0).tolist(), key=lambda pair: -likeness[pair[0], pair[1]]):
         if i not in pairs and j not in pairs.values():

@@ -14,9 +14,8 @@ from captionface.data.labels import tidy
 from captionface.embeddings import Embeddings
 from captionface.errors import OnError, UsageError, raise_it
 from captionface.faces.finder import Choice, check_choice
-from captionface.gallery import browsing, rebuilding, removing
+from captionface.gallery import browsing, migrating, rebuilding, removing
 from captionface.gallery.adding import Adder, Change
-from captionface.gallery.database import FORMAT
 from captionface.gallery.index import Index
 from captionface.gallery.inputs import Inputs, Source, Sources
 from captionface.gallery.record import Record
@@ -28,20 +27,24 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Info:
+    """What a gallery holds."""
+
     photos: int
     faces: int
     people: dict[str, int]  # faces by name
     search: str  # "exact" or "approximate"
     format: int
     fingerprint: str | None
-    needs_rebuild: bool  # whether it was made with other weights than this model's
+    needs_rebuild: bool  # whether it was made with weights whose vectors this model can neither use nor migrate
     bytes: int
+    migrated: int  # faces whose vectors are mapped from an earlier release's, until a rebuild finds their photos
 
 
 class Gallery:
     """The faces of a collection of photos, kept in a folder that the first `add` makes.
 
-    Any number of processes may read and write a gallery at once. Use one object for each thread.
+    Any number of processes may read and write a gallery at once. Use one object for each thread. A gallery of
+    release 0.1.0 is migrated when its vectors are first needed.
     """
 
     def __init__(self, folder: PathLike, model: CaptionFace | None = None) -> None:
@@ -73,6 +76,7 @@ class Gallery:
         inputs = Inputs.gather(images, self.model, face, aligned, on_error)
         found = inputs.labels(None if labels is None else Path(labels), person, folder_names, on_error)
         with self._changing(create=True) as record:
+            migrating.migrate(record, self.model)
             return Adder(record, self.model, inputs, found, face, aligned, on_error, on_change or id).run()
 
     def remove(
@@ -91,8 +95,19 @@ class Gallery:
             )
 
     def rebuild(self, *, drop_missing: bool = False) -> rebuilding.Rebuilt:
-        """Embed every face again with this model, from its photo. Names and captions stay."""
+        """Find and embed every face again with this model, from its photo. Ids, names and captions stay.
+
+        Args:
+            drop_missing: Whether to remove the photos that are gone or changed. Otherwise their faces stay.
+
+        Returns:
+            How many faces were embedded, and which photos were kept as they were or dropped.
+
+        Raises:
+            GalleryError: Photos are missing, and their vectors can be neither used nor migrated.
+        """
         with self._changing() as record:
+            migrating.migrate(record, self.model)
             return rebuilding.rebuild(record, self.model, drop_missing)
 
     def search(
@@ -106,7 +121,8 @@ class Gallery:
     ) -> Result:
         """The `k` best faces for a photo's main face, a description, or both.
 
-        A stranger has a hit marked as a match in about the share `fpir` of searches, or fewer.
+        A stranger has a hit marked as a match in about the share `fpir` of searches, or fewer. A face that cannot
+        support a verdict, such as an infant's, matches nobody, and the result's `reason` says why.
         """
         results = self.search_many([Query(image, text)], k=k, fpir=fpir, aligned=aligned)
         if (first := next(results, None)) is None or next(results, None):
@@ -137,7 +153,8 @@ class Gallery:
 
     def embedded(self, face: int) -> Embeddings:
         """The face with this id, to `search` for more of that person. Its photo is not needed."""
-        with (record := self._open()[0]).reading():
+        migrating.migrate(record := self._open()[0], self.model)
+        with record.reading():
             record.check_fingerprint(self.model.fingerprint)
             return browsing.embedded(record, face)
 
@@ -147,6 +164,7 @@ class Gallery:
             browsing.name(record, list(faces), person)
 
     def info(self) -> Info:
+        """What the gallery holds. This changes nothing, and works whatever weights made it."""
         record = self._open()[0]
         with record.reading():
             people = record.execute("SELECT person, count(*) FROM faces WHERE person NOTNULL GROUP BY person")
@@ -155,10 +173,11 @@ class Gallery:
                 faces=record.count(),
                 people=dict(people),
                 search="approximate" if record.index_file else "exact",
-                format=FORMAT,
+                format=record.format,
                 fingerprint=record.fingerprint,
-                needs_rebuild=record.fingerprint not in (None, self.model.fingerprint),
+                needs_rebuild=not migrating.is_usable(record, self.model),
                 bytes=record.bytes_on_disk(),
+                migrated=migrating.count_mapped(record, self.model),
             )
 
     def close(self) -> None:

@@ -14,6 +14,7 @@ from captionface.embeddings import Embeddings
 from captionface.errors import DataError, ImageError, OnError
 from captionface.faces.finder import Choice
 from captionface.faces.load import ImageInput, expand, is_one_image
+from captionface.migration import migrate
 from captionface.pipeline import CaptionFace
 from captionface.runtime.files import place_of
 
@@ -27,13 +28,6 @@ def each(sources: Sources) -> Iterable[Source]:
 
 def is_saved(source: Source) -> bool:
     return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".npz"
-
-
-def checked(embedded: Embeddings, name: object, model: CaptionFace) -> Embeddings:
-    if embedded.paths and embedded.fingerprint != model.fingerprint:
-        maker = "other weights or preprocessing" if embedded.fingerprint else "the encoder alone"
-        raise DataError(f"{name}: was made with {maker}, so its vectors cannot be compared; embed the photos again")
-    return embedded
 
 
 def photos_in(embedded: Embeddings) -> Iterator[range]:
@@ -68,11 +62,11 @@ class Inputs:
         for source in each(sources):
             try:
                 if isinstance(source, Embeddings):
-                    inputs.embedded.append(placed(checked(source, "embeddings", model), Path()))
+                    inputs.embedded.append(placed(migrate(source, model), Path()))
                 elif not isinstance(source, str | os.PathLike):
                     inputs.embedded.append(placed(model.embed(source, face=face, aligned=aligned), Path()))
                 elif is_saved(source):
-                    saved = checked(Embeddings.load(source), source, model)
+                    saved = migrate(Embeddings.load(source), model, source)
                     starts = (Path(), Path(source).parent)
                     start = max(starts, key=lambda start: sum(os.path.exists(start / p) for p in saved.paths[:50]))  # noqa: PTH110
                     inputs.embedded.append(placed(saved, start))

@@ -35,6 +35,8 @@ class StoredFace(NamedTuple):
     damage: float
     attributes: bytes
     vector: bytes
+    origin: str | None = None  # if the vector is migrated, the fingerprint of the model that embedded the face
+    original: bytes | None = None  # and that model's vector
 
     @property
     def box(self) -> np.ndarray:
@@ -46,6 +48,7 @@ class StoredFace(NamedTuple):
 
 
 FACE = ", ".join(StoredFace._fields)
+FACE_IN_FORMAT_1 = FACE.replace("origin, original", "NULL, NULL")
 
 
 def stacked(blobs: Sequence[bytes]) -> np.ndarray:
@@ -64,7 +67,7 @@ class Record(Database):
         if self.fingerprint not in (None, fingerprint):
             raise GalleryError(
                 f"{self.folder}: was made with other weights or preprocessing, so the vectors cannot be compared; "
-                f"use those weights, or run captionface index rebuild {self.folder}"
+                f"use the --encoder, --weights and release that made it, or run captionface index rebuild {self.folder}"
             )
 
     def photo(self, digest: bytes) -> Photo | None:
@@ -88,12 +91,15 @@ class Record(Database):
         ]
 
     def faces_of(self, photo: int) -> list[StoredFace]:
-        return list(map(StoredFace._make, self.execute(f"SELECT {FACE} FROM faces WHERE photo = ?", [photo])))
+        return self._faces("photo = ?", photo)
 
     def faces(self, ids: np.ndarray) -> list[StoredFace]:
         """In the order of their ids."""
-        rows = self.execute(f"SELECT {FACE} FROM faces WHERE id IN {AMONG} ORDER BY id", [json.dumps(ids.tolist())])
-        return list(map(StoredFace._make, rows))
+        return self._faces(f"id IN {AMONG}", json.dumps(ids.tolist()))
+
+    def _faces(self, condition: str, value: object) -> list[StoredFace]:
+        query = f"SELECT {FACE if self.format > 1 else FACE_IN_FORMAT_1} FROM faces WHERE {condition} ORDER BY id"
+        return list(map(StoredFace._make, self.execute(query, [value])))
 
     def nearest(self, ids: np.ndarray, vector: np.ndarray, count: int) -> np.ndarray:
         """The `count` of these faces that score highest against a vector."""
@@ -130,7 +136,7 @@ class Record(Database):
         self.execute(query, [digest, aligned, complete, aligned, complete])
         (photo,) = self.execute("SELECT id FROM photos WHERE digest = ?", [digest]).fetchone()
         self.execute("DELETE FROM faces WHERE photo = ?", [photo])
-        query = f"INSERT INTO faces (photo, {FACE}) VALUES (?, NULL, ?, ?, ?, ?, ?, ?, ?)"
+        query = f"INSERT INTO faces (photo, {FACE}) VALUES (?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self.executemany(query, [(photo, *face[1:]) for face in faces])
         return int(photo)
 

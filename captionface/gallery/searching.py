@@ -14,15 +14,21 @@ from captionface.embeddings import Embeddings
 from captionface.errors import DataError, DescriptionError, OnError, UsageError
 from captionface.faces.finder import BATCH, Box, Choice, Face
 from captionface.fuser import has_text
+from captionface.gallery import migrating
 from captionface.gallery.browsing import Entry, entry, rounded
 from captionface.gallery.index import Index, Part
-from captionface.gallery.inputs import Source, checked, is_saved
-from captionface.gallery.record import Record, StoredFace, stacked
-from captionface.model.thresholds import check_fpir, quality_of
+from captionface.gallery.inputs import Source, is_saved
+from captionface.gallery.matching import Asked, Judged, judge, may_hide_matches
+from captionface.gallery.record import Record, stacked
+from captionface.migration import migrate
+from captionface.model.thresholds import NEVER, check_fpir
 from captionface.pipeline import CaptionFace
 from captionface.text.description import Description, precedence
 
 MAX_HITS = 10_000
+SPARE = 40  # candidates beyond the hits, since the nearest faces need not rank first
+MAX_CANDIDATES = 4096  # in a crowd, their number grows eightfold until it passes this
+TOO_LITTLE = "shows too little to be told from strangers' in a gallery of this size"
 KNOWN = "such as gender, youth, hair, beard, glasses, hat, makeup, a smile or the shape of the face"
 
 
@@ -34,20 +40,26 @@ class Query:
 
 @dataclass(frozen=True)
 class Hit(Entry):
-    score: float  # the likeness of the two faces; without a query face, how well the description fits
+    """A stored face that a query found."""
+
+    score: float  # the cosine of the two faces; without a query face, how well the description fits
     match: bool | None  # whether the score is above the threshold; None without a query face
     threshold: float | None
     fits: bool | None  # whether the description fits; None without one
+    reason: str | None = None  # why the two faces cannot match, whatever their score
 
 
 @dataclass(frozen=True)
 class Result:
+    """The answer to one query face, or to a description."""
+
     image: str | None  # the query's
     box: Box | None
     faces_in_image: int
     text: str | None
     understood: dict[str, bool]  # the attributes that were read from the text, present or absent
-    hits: list[Hit]
+    hits: list[Hit]  # matches first
+    reason: str | None = None  # why the query's face can match nobody
 
     @property
     def match(self) -> bool | None:
@@ -75,7 +87,8 @@ class Searcher:
         probes = (probe for query in queries for probe in self._probes(query, face, aligned, on_error))
         while batch := list(islice(probes, BATCH)):
             faces = {row: probe for row, probe in enumerate(batch) if probe.face or probe.embedded}
-            embedded = self._embedded(list(faces.values())) if faces else None
+            if embedded := self._embedded(list(faces.values())):
+                migrating.migrate(self._record, self._model)
             with self._index.reading() as parts:
                 results = self._by_face(parts, list(faces.values()), embedded) if embedded else []
                 found = dict(zip(faces, results, strict=True))
@@ -94,7 +107,7 @@ class Searcher:
                 yield Probe(text, description)
             elif isinstance(source, Embeddings) or is_saved(source):
                 saved = source if isinstance(source, Embeddings) else Embeddings.load(source)  # type: ignore[arg-type]
-                checked(saved, "embeddings" if saved is source else source, self._model)
+                saved = migrate(saved, self._model, "embeddings" if saved is source else source)
                 yield from (Probe(text, description, embedded=(saved, row)) for row in range(len(saved.paths)))
             else:
                 batches = self._model.finder.batches(source, face, aligned, on_error)
@@ -102,28 +115,50 @@ class Searcher:
         except (DataError, DescriptionError) as error:
             on_error(error)
 
-    def _embedded(self, probes: Sequence[Probe]) -> Embeddings:
-        """A description is fused into its photo's vector, as a caption would be."""
+    def _embedded(self, probes: Sequence[Probe]) -> list[Embeddings]:
+        """Each probe's face. A description is fused into its photo's vector, as a caption would be."""
         fresh = [probe for probe in probes if probe.face]
         faces, texts = [p.face for p in fresh if p.face], [p.text if p.description else None for p in fresh]
         made, rows = self._model.embed_faces(faces, texts, attributes=False), iter(range(len(fresh)))
         sources = [probe.embedded or (made, next(rows)) for probe in probes]
-        return Embeddings.joined([source.take(slice(row, row + 1)) for source, row in sources])
+        return [source.take(slice(row, row + 1)) for source, row in sources]
 
-    def _by_face(self, parts: Sequence[Part], probes: Sequence[Probe], embedded: Embeddings) -> list[Result]:
-        self._record.check_fingerprint(embedded.fingerprint)
-        size, results = sum(int(np.count_nonzero(part.alive)) for part in parts), []
-        for row, ids in enumerate(self._proposed(parts, probes, embedded.embeddings)):
-            text, description = probes[row].text, probes[row].description
-            quality, captioned = int(quality_of(embedded.details["damage"][row])), has_text(embedded.captions[row])
-            thresholds = self._model.thresholds.in_gallery(self._fpir, size, quality, captioned)
-            hits = self._ranked(self._record.faces(ids), embedded.embeddings[row], thresholds, description)
-            where = embedded.paths[row], rounded(embedded.boxes[row]), embedded.faces_in_image[row]
-            results.append(Result(*where, text, description.understood if description else {}, hits))
+    def _by_face(self, parts: Sequence[Part], probes: Sequence[Probe], faces: Sequence[Embeddings]) -> list[Result]:
+        self._record.check_fingerprint(self._model.fingerprint)
+        asked = self._asked(faces, sum(int(np.count_nonzero(part.alive)) for part in parts))
+        candidates, results = 2 * self._k + SPARE, []
+        proposed = self._proposed(parts, probes, np.stack([one.vector for one in asked]), candidates, self._k)
+        for probe, face, one, ids in zip(probes, faces, asked, proposed, strict=True):
+            why = one.assessed.reasons[0] or (TOO_LITTLE if one.lowest >= NEVER else None)
+            reason, hits = why and f"the face in {face.paths[0]} {why}", []
+            if len(ids):
+                hits = self._ranked(self._judged(parts, probe, one, ids, candidates), probe.description, reason)
+            where = face.paths[0], rounded(face.boxes[0]), face.faces_in_image[0]
+            understood = probe.description.understood if probe.description else {}
+            results.append(Result(*where, probe.text, understood, hits, reason))
         return results
 
-    def _proposed(self, parts: Sequence[Part], probes: Sequence[Probe], vectors: np.ndarray) -> list[np.ndarray]:
-        """For each probe, the ids of the faces that could be among its hits."""
+    def _asked(self, faces: Sequence[Embeddings], size: int) -> list[Asked]:
+        thresholds, vectors = self._model.thresholds, np.concatenate([face.embeddings for face in faces])
+        assessed, asked = thresholds.assess(vectors, np.concatenate([face.details["damage"] for face in faces])), []
+        for row, face in enumerate(faces):
+            base = thresholds.in_gallery(self._fpir, size, int(assessed.qualities[row]), has_text(face.captions[0]))
+            asked.append(Asked(vectors[row], assessed.take([row]), base, face.originals is not None))
+        return asked
+
+    def _judged(self, parts: Sequence[Part], probe: Probe, asked: Asked, ids: np.ndarray, candidates: int) -> Judged:
+        """The proposed faces, or more of them if a crowd of strangers may have taken every place."""
+        while True:
+            judged = judge(asked, self._record.faces(ids), self._model.thresholds)
+            if candidates > MAX_CANDIDATES or not may_hide_matches(asked, judged, candidates, self._k):
+                return judged
+            candidates *= 8
+            (ids,) = self._proposed(parts, [probe], asked.vector[None], candidates, candidates // 4)
+
+    def _proposed(
+        self, parts: Sequence[Part], probes: Sequence[Probe], vectors: np.ndarray, candidates: int, sure: int
+    ) -> list[np.ndarray]:
+        """For each probe, the ids of its `candidates` nearest faces. Product codes promise only the first `sure`."""
         alike = defaultdict(list)  # probes with one text are searched together
         for row, probe in enumerate(probes):
             alike[probe.text].append(row)
@@ -131,24 +166,28 @@ class Searcher:
         for rows in alike.values():
             description = probes[rows[0]].description
             for part, keep in product(parts, (description.allows, description.fits) if description else (None,)):
-                for row, ids in zip(rows, part.nearest(vectors[rows], self._k, keep), strict=True):
-                    proposed[row].append(self._record.nearest(ids, vectors[row], self._k))
+                nearest = part.nearest(vectors[rows], candidates if part.exact else sure, keep)
+                for row, ids in zip(rows, nearest, strict=True):
+                    proposed[row].append(self._record.nearest(ids, vectors[row], candidates))
         return list(map(np.concatenate, proposed))
 
-    def _ranked(
-        self, faces: Sequence[StoredFace], vector: np.ndarray, thresholds: np.ndarray, description: Description | None
-    ) -> list[Hit]:
-        if not faces:
-            return []
-        scores = (stacked([face.vector for face in faces]).astype(np.float32) @ vector).clip(-1, 1)
-        qualities = quality_of(np.array([face.damage for face in faces]))
-        limits = thresholds[qualities, [int(face.caption is not None) for face in faces]]
-        fits = description.fits(stacked([face.attributes for face in faces])) if description else None
-        order = np.argsort(-precedence(scores, scores > limits, False if fits is None else fits), kind="stable")
-        return [
-            self._hit(faces[i], float(scores[i]), float(limits[i]), None if fits is None else bool(fits[i]))
-            for i in order[: self._k]
-        ]
+    def _ranked(self, judged: Judged, description: Description | None, reason: str | None) -> list[Hit]:
+        fits = description.fits(stacked([face.attributes for face in judged.faces])) if description else None
+        match, reasons, hits = judged.match, judged.assessed.reasons, []
+        order = np.argsort(-precedence(judged.normalised, match, False if fits is None else fits), kind="stable")
+        for i in order[: self._k]:
+            face, threshold = entry(self._record, judged.faces[i]), float(judged.thresholds[i])
+            why = reasons[i] or (TOO_LITTLE if threshold >= NEVER else None)
+            hit = Hit(
+                **vars(face),
+                score=float(judged.scores[i]),
+                match=bool(match[i]),
+                threshold=threshold,
+                fits=None if fits is None else bool(fits[i]),
+                reason=reason or (why and f"the face in {face.image} {why}"),
+            )
+            hits.append(hit)
+        return hits
 
     def _by_text(self, parts: Sequence[Part], probe: Probe) -> Result:
         assert probe.description
@@ -157,9 +196,8 @@ class Searcher:
             rows, values = probe.description.best(part.attributes, self._k, part.alive)
             scores |= dict(zip(part.ids[rows].tolist(), values.tolist(), strict=True))
         faces = sorted(self._record.faces(np.array(list(scores))), key=lambda face: -scores[face.id])
-        hits = [self._hit(face, scores[face.id], None, True) for face in faces[: self._k]]
+        hits = [
+            Hit(**vars(entry(self._record, face)), score=scores[face.id], match=None, threshold=None, fits=True)
+            for face in faces[: self._k]
+        ]
         return Result(None, None, 0, probe.text, probe.description.understood, hits)
-
-    def _hit(self, face: StoredFace, score: float, threshold: float | None, fits: bool | None) -> Hit:
-        match = None if threshold is None else score > threshold
-        return Hit(**vars(entry(self._record, face)), score=score, match=match, threshold=threshold, fits=fits)

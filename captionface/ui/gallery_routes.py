@@ -38,7 +38,8 @@ class Faces(Person):
 
 
 def _card(face: Entry) -> dict[str, Any]:
-    return vars(face) | {"image": printable(face.image)}
+    reason = getattr(face, "reason", None)
+    return vars(face) | {"image": printable(face.image), "reason": reason and printable(reason)}
 
 
 def router(session: Session) -> APIRouter:
@@ -71,7 +72,7 @@ def router(session: Session) -> APIRouter:
             result = gallery.search(image if query.face is None else gallery.embedded(query.face), query.text, k=HITS)
         words = [in_words(*statement) for statement in result.understood.items()]
         verdict = {"match": result.match, "faces_in_image": result.faces_in_image, "understood": words}
-        return verdict | {"hits": list(map(_card, result.hits))}
+        return verdict | {"reason": result.reason and printable(result.reason), "hits": list(map(_card, result.hits))}
 
     @routes.post("/name")
     def name(asked: Faces) -> None:

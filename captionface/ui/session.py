@@ -66,9 +66,9 @@ class Session:
             Description.read("a smiling woman")
             with self.model() as model:
                 model.finder.detector.detect(blank := np.zeros((SIZE, SIZE, 3), np.uint8))
-                model.encoder.frozen(blank[None])
+                features = model.encoder.encode(blank[None])
                 if model.fuses:
-                    model.fuser.fuse(model.encoder.encode(blank[None]))
+                    model.fuser.fuse(features)
             with self.gallery() as gallery:
                 gallery.search(text="a smiling woman")
 

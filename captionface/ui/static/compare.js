@@ -1,17 +1,18 @@
-import { ask, byId, hint, make, photoField, show } from "./parts.js";
+import { ask, byId, hint, make, photoField, sentence, show } from "./parts.js";
 
 const form = byId("compare-form");
 const fields = ["photo-a", "photo-b"].map((id) => photoField(byId(id), compare));
 let round = 0;
 
-function verdict({ match, score, threshold, far, faces_in_images: faces }) {
+function verdict({ match, score, threshold, far, faces_in_images: faces, reason }) {
   const rate = `1 in ${Math.round(1 / far).toLocaleString("en")}`;
+  const scored = `The score is ${score.toFixed(3)}. About ${rate} pairs of strangers pass the threshold of ${threshold.toFixed(3)}.`;
   return make(
     "div",
     { className: "verdict" },
     make("strong", { className: match ? "yes" : "" }, match ? "Match" : "No match"),
-    make("p", {}, `The score is ${score.toFixed(3)}. About ${rate} pairs of strangers pass the threshold of ${threshold.toFixed(3)}.`),
-    hint(match ? "A match is evidence, not proof." : "A poor photo of the same person can fail too. If in doubt, try a sharper one."),
+    make("p", {}, reason ? sentence(reason) : scored),
+    !reason && hint(match ? "A match is evidence, not proof." : "A poor photo of the same person can fail too. If in doubt, try a sharper one."),
     Math.max(...faces) > 1 && hint("A photo has several faces. Its large, central one was compared."),
   );
 }

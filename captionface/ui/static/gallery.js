@@ -1,4 +1,4 @@
-import { ask, byId, count, hint, make, photoField, problem, show } from "./parts.js";
+import { ask, byId, count, hint, make, photoField, problem, sentence, show } from "./parts.js";
 
 const NAMES = 200; // that are listed at a time
 
@@ -38,7 +38,7 @@ function tile(face) {
   const picture = make("img", { src: `api/faces/${face.id}.jpg`, alt: "" });
   picture.onerror = () => (picture.alt = "The photo has moved. Add its folder again.");
   const more = () => look(() => search({ face: face.id }));
-  const verdict = { true: "Match", false: "No match", null: "Fits" }[face.match];
+  const verdict = { true: "Match", false: face.reason ? "Cannot match" : "No match", null: "Fits" }[face.match];
   return make(
     "figure",
     {},
@@ -47,7 +47,7 @@ function tile(face) {
       "figcaption",
       {},
       face.person && make("strong", { title: face.person }, face.person),
-      verdict && make("span", { className: face.match ? "yes" : "" }, `${verdict} · ${face.score.toFixed(2)}`),
+      verdict && make("span", { className: face.match ? "yes" : "", title: face.reason ? sentence(face.reason) : "" }, `${verdict} · ${face.score.toFixed(2)}`),
       make("small", { title: [face.image, face.caption].filter(Boolean).join("\n") }, face.image.split(/[\\/]/).pop()),
       make(
         "div",
@@ -66,7 +66,7 @@ async function latest() {
 }
 
 async function search(query) {
-  const { hits, match, understood, faces_in_image: faces } = await ask("search", query);
+  const { hits, match, reason, understood, faces_in_image: faces } = await ask("search", query);
   const matches = hits.filter((hit) => hit.match);
   const found = query.face ? count(matches.filter((hit) => hit.id !== query.face).length, "more face") : count(matches.length, "match", "matches");
   const words = [
@@ -74,7 +74,7 @@ async function search(query) {
     query.text && !understood.length && "The text states nothing that the model knows, and was left out.",
     match === null && (hits.length ? "These faces fit; that identifies nobody." : "No face fits. Try fewer words."),
     match === true && `Found ${found}. A stranger would match in up to about 1 of 100 searches.`,
-    match === false && "No match. These are only the nearest faces; try another photo, or add more.",
+    match === false && `No match. ${reason ? sentence(reason) : "These are only the nearest faces; try another photo, or add more."}`,
     faces > 1 && `The large, central face of ${faces} was used.`,
   ];
   const nameAll = matches.length > 1 && link("Name all matches", () => name(matches, matches.find((hit) => hit.person)?.person));
@@ -116,6 +116,7 @@ function listPeople() {
     filter.oninput();
     return [
       held.needs_rebuild && problem("This gallery was made with other weights. Run captionface index rebuild on it."),
+      held.migrated > 0 && hint(`${count(held.migrated, "face")} came from an earlier release. If you have the photos, captionface index rebuild improves the search.`),
       ...(held.people.length ? [filter, list] : [hint("Nobody has a name yet. Use Name under a face.")]),
       make("p", {}, make("small", {}, `${count(held.faces, "face")} in ${count(held.photos, "photo")}, kept in ${held.folder}`)),
     ];

@@ -5,6 +5,7 @@ const MAX_BYTES = 50e6;
 export const byId = (id) => document.getElementById(id);
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 export const hint = (text) => make("p", { className: "hint" }, text);
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1).replace(/\.$/, "")}.`;
 export const problem = (text) => make("p", { className: "error", role: "alert" }, text);
 
 export function make(tag, properties, ...children) {

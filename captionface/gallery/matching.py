@@ -1,0 +1,67 @@
+"""Judge one query face against stored faces, by the offsets and the screen that `verify` applies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from captionface.gallery.record import StoredFace, stacked
+from captionface.migration import shipped_map
+from captionface.model.thresholds import NEVER, Assessment, Thresholds
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A query face."""
+
+    vector: np.ndarray
+    assessed: Assessment  # of this face alone
+    base: np.ndarray  # what `Thresholds.in_gallery` gives for it
+    migrated: bool
+
+    @property
+    def lowest(self) -> float:
+        """Its lowest threshold against a usual face. At NEVER, it matches nobody."""
+        return NEVER if self.assessed.classes[0] else min(NEVER, float(self.base.min() + self.assessed.offsets[0]))
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Stored faces against one query. Each field has one entry a face."""
+
+    faces: Sequence[StoredFace]
+    scores: np.ndarray  # cosines
+    thresholds: np.ndarray
+    assessed: Assessment
+
+    @property
+    def match(self) -> np.ndarray:
+        """Whether each face matches the query."""
+        return self.scores > self.thresholds
+
+    @property
+    def normalised(self) -> np.ndarray:
+        """What the faces are ranked by: less what a face that is like many strangers gains with any query."""
+        return self.scores - self.assessed.offsets
+
+
+def judge(asked: Asked, faces: Sequence[StoredFace], thresholds: Thresholds) -> Judged:
+    """Score a query against at least one stored face, and give each pair its threshold."""
+    vectors = stacked([face.vector for face in faces]).astype(np.float32)
+    assessed = thresholds.assess(vectors, np.array([face.damage for face in faces]))
+    base = asked.base[assessed.qualities, [int(face.caption is not None) for face in faces]]
+    migrated = np.array([face.origin is not None for face in faces])
+    if asked.migrated or migrated.any():
+        base = base + shipped_map().margin(asked.migrated, migrated)
+    limits = asked.assessed.against(assessed, base)[0] if asked.lowest < NEVER else np.full(len(faces), NEVER)
+    return Judged(faces, (vectors @ asked.vector).clip(-1, 1), limits, assessed)
+
+
+def may_hide_matches(asked: Asked, judged: Judged, candidates: int, wanted: int) -> bool:
+    """Whether strangers may have filled the `candidates` places, so that a match with a lower cosine got none."""
+    if asked.lowest >= NEVER or np.count_nonzero(judged.match) >= wanted:
+        return False
+    lowest = asked.lowest + min(0, judged.assessed.offsets.min())
+    return bool(np.count_nonzero(judged.scores > lowest) >= candidates)
