@@ -175,7 +175,7 @@ def test_lfw_packed_into_a_bin_gives_the_same_figures_and_each_image_is_encoded_
     mirrored = figures(tmp_path / "lfw.bin", "--mirror", "--captions", tmp_path / "c.csv")
     assert mirrored["given"] != mirrored["none"] != packed["none"]
     crops = aligned_crops(pairs.images)[0]
-    vectors = model.encoder.frozen(crops)[0] + model.encoder.frozen(crops[:, :, ::-1])[0]
+    vectors = model.encoder.baseline(crops)[0] + model.encoder.baseline(crops[:, :, ::-1])[0]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     impostors = (vectors[pairs.first] * vectors[pairs.second]).sum(axis=1)[~pairs.same]
     assert mirrored["encoder"][2] == pytest.approx(np.sort(impostors)[-2], abs=1e-4)

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from captionface.benchmarks.figures import all_pairs_figures
-from captionface.benchmarks.systems import CaptionSource, Describe, embed_crops
+from captionface.benchmarks.figures import compared_figures
+from captionface.benchmarks.systems import CaptionSource, Systems
+from captionface.benchmarks.templates import score_factors
 from captionface.data.cache import aligned_crops
 from captionface.data.celeba import Texts
 from captionface.data.photo_sets import Layout, read_photos
 from captionface.data.photos import captioned
 from captionface.data.splits import Split
-from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
-from captionface.fuser import Fuser
 from captionface.reports.report import Report
 
 
@@ -43,30 +42,36 @@ class CaptionedSplit:
 
 
 def evaluate_captioned(
-    encoder: RoutedEncoder,
-    fuser: Fuser | None,
+    systems: Systems,
     split: CaptionedSplit,
     damages: Sequence[str],
-    describe: Describe | None,
+    captions: Mapping[str, CaptionSource],
     report: Report | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Every clean face, without a caption, against every other face as the probe. One record a system and damage."""
+    """Score every clean face, without a caption, against every other face as the probe.
+
+    Args:
+        systems: What to compare.
+        split: The photos. One without a face matches nobody.
+        damages: The names of what is done to the probes.
+        captions: The probes' captions, for each further system.
+        report: Gets the scores and the worst pairs.
+
+    Yields:
+        A record for each damage and system.
+
+    Raises:
+        UsageError: A damage is unknown.
+    """
     harms = {name: degrade.named(name) for name in damages}
-    sources: dict[str, CaptionSource] = {"none": None, "given": split.captions, "wrong": split.wrong_captions()}
-    if describe:
-        sources["generated"] = describe
-    clean = embed_crops(encoder, fuser, split.crops, split.found, degrade.named("clean"), {"none": None})
+    clean = systems.embed(split.crops, split.found, captions=captions if "clean" in harms else None)
+    references = {system: templates for system, templates in clean.items() if system not in captions}
     for damage, harm in harms.items():
-        embedded = embed_crops(encoder, fuser, split.crops, split.found, harm, sources)
-        for system, probes in embedded.items():
-            references = clean[system if system in clean else "none"]
+        probes = clean if damage == "clean" else systems.embed(split.crops, split.found, harm, captions)
+        for system, figures in compared_figures(references, probes, split.identities):
             if report:
-                faces = partial(split.pair, harm) if system == ("none" if fuser else "encoder") else None
-                report.all_pairs(system, damage, (references, probes), split.identities, faces)
-            yield {
-                "benchmark": split.name,
-                "damage": damage,
-                "system": system,
-                "undetected": int((~split.found).sum()),
-                **all_pairs_figures(references, probes, split.identities),
-            }
+                sides = score_factors(references["none" if system in captions else system], probes[system])
+                faces = partial(split.pair, harm) if system == systems.main else None
+                report.all_pairs(system, damage, sides, split.identities, faces)
+            names = {"benchmark": split.name, "damage": damage, **systems.label(system)}
+            yield names | {"undetected": int((~split.found).sum())} | figures

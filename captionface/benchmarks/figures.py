@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from captionface.benchmarks.templates import Templates, score_factors
 from captionface.metrics.resampling import interval
-from captionface.metrics.verification import all_pairs, auc, eer, resampled_tars, tar_at_far
+from captionface.metrics.verification import Identities, all_pairs, auc, eer, resampled_tars, tar_at_far
+
+FARS = (1e-3, 1e-4, 1e-5)
 
 
 def verification_figures(genuine: np.ndarray, impostor: np.ndarray, fars: Sequence[float]) -> dict[str, Any]:
+    """The counts of pairs, the TAR at each rate, the EER and the AUC. Raises UsageError if a kind has no score."""
     points = [asdict(tar_at_far(genuine, impostor, far)) for far in fars]
     return {
         "genuine_pairs": len(genuine),
@@ -23,11 +27,43 @@ def verification_figures(genuine: np.ndarray, impostor: np.ndarray, fars: Sequen
     }
 
 
-def all_pairs_figures(references: np.ndarray, probes: np.ndarray, identities: np.ndarray) -> dict[str, Any]:
+def all_pairs_figures(references: np.ndarray, probes: np.ndarray, identities: Identities) -> dict[str, Any]:
+    """`verification_figures` of the inner products of all pairs, with the interval of the TAR at FAR 1e-4."""
     return {
-        **verification_figures(*all_pairs(references, probes, identities), fars=(1e-3, 1e-4, 1e-5)),
+        **verification_figures(*all_pairs(references, probes, identities), FARS),
         "interval_at_1e-4": interval(resampled_tars(references, probes, identities, 1e-4)),
     }
+
+
+def compared_figures(
+    references: Mapping[str, Templates], probes: Mapping[str, Templates], identities: Identities, far: float = 1e-4
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Score all pairs with each system, and compare it with the first on the same resampled people.
+
+    Args:
+        references: By system. A system with captions is scored against the references of "none".
+        probes: By system, with the baseline first.
+        identities: As `all_pairs` takes them.
+        far: The rate at which intervals are given.
+
+    Yields:
+        Each system, and its `verification_figures` with the intervals of the TAR and of its gain over the baseline.
+
+    Raises:
+        UsageError: There is no genuine or no impostor pair.
+    """
+    baseline = None
+    for system, own in probes.items():
+        sides = score_factors(references[system if system in references else "none"], own)
+        figures = verification_figures(*all_pairs(*sides, identities), FARS)
+        tars = resampled_tars(*sides, identities, far)
+        baseline = tars if baseline is None else baseline
+        yield system, figures | {f"interval_at_{rate_name(far)}": interval(tars), "gain": interval(tars - baseline)}
+
+
+def rate_name(far: float) -> str:
+    """A power of ten as the records spell it, such as 1e-4."""
+    return f"{far:.0e}".replace("-0", "-")
 
 
 def _finite(value: float) -> float | None:

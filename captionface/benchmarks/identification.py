@@ -3,43 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from captionface.auxiliary.attributes import AttributeEstimator
-from captionface.benchmarks.systems import damaged_batches
+from captionface.benchmarks.systems import CLEAN, CaptionSource, Systems
+from captionface.benchmarks.templates import Templates, score_factors
 from captionface.data.cache import aligned_crops
 from captionface.data.caption_pool import CaptionPool
 from captionface.data.celeba import read_celeba
 from captionface.data.photos import captioned
-from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
-from captionface.fuser import Fuser
 from captionface.metrics.identification import identification_figures
-from captionface.model.thresholds import QUALITIES, Thresholds, quality_of
+from captionface.model.thresholds import QUALITIES
 from captionface.reports.report import Report
 from captionface.text.description import Description, precedence
 
 FPIR = 0.01
 SIZES = (100, 1000, 8000)  # of the galleries that strangers are tried on
 
-
-@dataclass(frozen=True)
-class Encoded:
-    vectors: dict[str, np.ndarray]  # by system; zeros for a photo without a face, which then matches nobody
-    qualities: np.ndarray
-    attributes: np.ndarray
+Embedded = dict[str, Templates]
 
 
 class Identification:
-    def __init__(
-        self, encoder: RoutedEncoder, fuser: Fuser, estimator: AttributeEstimator, thresholds: Thresholds, root: Path
-    ) -> None:
-        self._encoder, self._fuser, self._estimator, self._thresholds = encoder, fuser, estimator, thresholds
+    """A photo without a face, or with one that the screen refuses, matches nobody.
+
+    Args:
+        systems: What to compare. Without thresholds, the figures at those of `search` are left out.
+        estimator: Gives the attributes that a description is held against.
+        root: CelebA's folder.
+
+    Raises:
+        DataError: CelebA is damaged, or its test split is too small.
+    """
+
+    def __init__(self, systems: Systems, estimator: AttributeEstimator, root: Path) -> None:
+        self._systems, self._estimator = systems, estimator
         photos = read_celeba(root)["test"]
         captioned(photos, root)
         self._crops, self._found = aligned_crops([photo.path for photo in photos])
@@ -53,17 +56,22 @@ class Identification:
             raise DataError(f"{root}: the test split needs two people, and a second photo of one of them")
 
     def records(self, damages: Sequence[str], report: Report | None = None) -> Iterator[dict[str, Any]]:
-        harms = {name: degrade.named(name) for name in damages}
-        clean = self._encode(degrade.named("clean"), attributes=True)
+        """A record for each damage to the probes and each system. Raises UsageError for an unknown damage."""
+        harms, estimates = {name: degrade.named(name) for name in damages}, []
+        captions: dict[str, CaptionSource] = {"given": self._captions}
+        embed = partial(self._systems.embed, self._crops, self._found, captions=captions)
+        clean = embed(CLEAN, watch=lambda features: estimates.append(self._estimator.estimate(features)))
+        attributes = np.concatenate(estimates)[self._enrolled]
         for damage, harm in harms.items():
-            probes = clean if damage == "clean" else self._encode(harm, attributes=False)
-            for system in probes.vectors:
+            probes = clean if damage == "clean" else embed(harm)
+            for system in probes:
                 if report:
                     self._illustrate(report, clean, probes, system, damage)
-                names = {"benchmark": "identification", "damage": damage, "system": system}
-                yield names | {"undetected": int((~self._found).sum())} | self._figures(clean, probes, system)
+                names = {"benchmark": "identification", "damage": damage, **self._systems.label(system)}
+                figures = self._figures(clean, probes, system, attributes)
+                yield names | {"undetected": int((~self._found).sum())} | figures
 
-    def _illustrate(self, report: Report, clean: Encoded, probes: Encoded, system: str, damage: str) -> None:
+    def _illustrate(self, report: Report, clean: Embedded, probes: Embedded, system: str, damage: str) -> None:
         scores = self._scores(clean, probes, system, self._probes, self._enrolled)[0]
         same = self._people[self._probes, None] == np.arange(len(self._enrolled))
         report.scores(system, damage, scores[same], scores[~same], 1e-4)
@@ -75,52 +83,46 @@ class Identification:
                 *degrade.damage_rows(self._crops[[probe]], [probe], degrade.named(damage), 0),
             ]
 
-        if system == "none":
+        if system == self._systems.main:
             report.pair_errors(system, damage, scores.ravel(), same.ravel(), faces)
 
-    def _encode(self, harm: degrade.Damage, attributes: bool) -> Encoded:
-        parts, estimates = [], [np.zeros((0, 40))]
-        for rows, batch in damaged_batches(self._crops, harm):
-            features = self._encoder.encode(batch)
-            fused = (self._fuser.fuse(features, texts) for texts in (None, self._captions[rows]))
-            parts.append([features.damage, self._encoder.frozen_vectors(features), *fused])
-            estimates += [self._estimator.estimate(features)] if attributes else []
-        damage, *vectors = map(np.concatenate, zip(*parts, strict=True))
-        by_system = {s: v * self._found[:, None] for s, v in zip(("encoder", "none", "given"), vectors, strict=True)}
-        return Encoded(by_system, quality_of(damage), np.concatenate(estimates))
-
     def _scores(
-        self, clean: Encoded, probes: Encoded, system: str, rows: np.ndarray, gallery: np.ndarray
+        self, clean: Embedded, probes: Embedded, system: str, rows: np.ndarray, gallery: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Scores [rows, gallery], and which of them pass the thresholds of a search."""
-        scores = probes.vectors[system][rows] @ clean.vectors[system.replace("given", "none")][gallery].T
-        tables = [self._thresholds.in_gallery(FPIR, len(gallery), q, system == "given") for q in range(len(QUALITIES))]
-        return scores, scores > np.array(tables, np.float32)[:, clean.qualities[gallery], 0][probes.qualities[rows]]
+        """Scores [rows, gallery], and which pass the thresholds of a search. None does for a system without any."""
+        queries, enrolled = probes[system].take(rows), clean[system.replace("given", "none")].take(gallery)
+        left, right = score_factors(queries, enrolled)
+        scores, thresholds = left @ right.T, self._systems.thresholds
+        if not (thresholds and queries.assessment and enrolled.assessment):
+            return scores, np.zeros(scores.shape, bool)
+        tables = [thresholds.in_gallery(FPIR, len(gallery), q, system == "given") for q in range(len(QUALITIES))]
+        limits = np.array(tables, np.float32)[:, enrolled.assessment.qualities, 0][queries.assessment.qualities]
+        return scores, scores > limits  # the offsets are in the scores
 
-    def _figures(self, clean: Encoded, probes: Encoded, system: str) -> dict[str, Any]:
+    def _figures(self, clean: Embedded, probes: Embedded, system: str, attributes: np.ndarray) -> dict[str, Any]:
         rows, mates = self._probes, self._people[self._probes]
         scores, match = self._scores(clean, probes, system, rows, self._enrolled)
-        if system == "encoder":  # which has no thresholds
-            return identification_figures(scores, scores, mates, FPIR)
-        fits, attributes = np.zeros_like(match), clean.attributes[self._enrolled]
+        fits = np.zeros_like(match)
         for i, row in enumerate(rows if system == "given" else ()):
             if description := Description.read(self._captions[row] or ""):
                 fits[i], barred = description.fits(attributes), ~description.allows(attributes)
                 scores[i, barred], match[i, barred] = -np.inf, False
         figures = identification_figures(scores, precedence(scores, match, fits), mates, FPIR)
+        if not probes[system].assessment:
+            return figures
         mated = match[np.arange(len(rows)), mates]
         figures["at_threshold"] = {"tpir": float(mated.mean()), "fpir": float(np.mean(match.sum(axis=1) > mated))}
-        if system == "none":
+        if system == self._systems.main:
             figures["fpir_by_size"] = self._strangers(clean, probes)
         return figures
 
-    def _strangers(self, clean: Encoded, probes: Encoded) -> dict[int, float]:
+    def _strangers(self, clean: Embedded, probes: Embedded) -> dict[int, float]:
         """The share of half the people's photos that match anything in galleries of the other half's."""
         inside, outside = (np.flatnonzero(self._people % 2 == half) for half in (0, 1))
         inside = np.random.default_rng(0).permutation(inside)
         shares = {}
         for size in (size for size in SIZES if size <= len(inside)):
             galleries = inside[: len(inside) // size * size].reshape(-1, size)
-            matched = [self._scores(clean, probes, "none", outside, gallery)[1].any(axis=1) for gallery in galleries]
-            shares[size] = float(np.mean(matched))
+            searches = (self._scores(clean, probes, self._systems.main, outside, gallery) for gallery in galleries)
+            shares[size] = float(np.mean([match.any(axis=1) for _, match in searches]))
         return shares

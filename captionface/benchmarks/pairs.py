@@ -10,16 +10,15 @@ from typing import Any, cast
 import numpy as np
 
 from captionface.benchmarks.figures import verification_figures
-from captionface.benchmarks.systems import CaptionSource, embed_crops
+from captionface.benchmarks.systems import CLEAN, CaptionSource, Systems
+from captionface.benchmarks.templates import Templates, score_factors
 from captionface.data.cache import aligned_crops, given_crops
 from captionface.data.labels import read_labels
 from captionface.data.packed import unpacked_crops
 from captionface.data.pairs import Pairs, is_number
 from captionface.data.tables import read_table
-from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
-from captionface.fuser import Fuser
 from captionface.metrics.verification import fold_accuracies
 from captionface.reports.report import Report
 from captionface.runtime.files import place_of, sha256
@@ -44,8 +43,7 @@ def given_captions(pairs: Pairs, file: Path) -> list[str | None]:
 
 
 def evaluate_pairs(
-    encoder: RoutedEncoder,
-    fuser: Fuser | None,
+    systems: Systems,
     pairs: Pairs,
     captions: Mapping[str, CaptionSource],
     damages: Mapping[str, degrade.Damage],
@@ -53,33 +51,50 @@ def evaluate_pairs(
     mirror: bool = False,
     report: Report | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """One record for each damage and system. The damage is done to the second photo of each pair, after alignment."""
+    """Score a list of pairs by its folds. A pair with an undetected face is an error, whichever kind it is.
+
+    Args:
+        systems: What to compare.
+        pairs: The list.
+        captions: The images' captions, for each further system.
+        damages: By name, what is done to the second photo of each pair, after alignment.
+        aligned: Whether the photos are aligned crops already.
+        mirror: Whether to average each vector with its mirror image's.
+        report: Gets the scores and the worst pairs.
+
+    Yields:
+        A record for each damage and system.
+
+    Raises:
+        ImageError: A photo cannot be read.
+    """
     crops, found = _crops(pairs, aligned)
 
-    def embed(images: np.ndarray, harm: degrade.Damage) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    def embed(images: np.ndarray, harm: degrade.Damage) -> tuple[dict[str, Templates], np.ndarray]:
         rows, places = np.unique(images, return_inverse=True)
         texts = {n: [c[row] for row in rows] if isinstance(c, list) else c for n, c in captions.items()}
-        return embed_crops(encoder, fuser, crops[rows], found[rows], harm, texts, mirror), places
+        return systems.embed(crops[rows], found[rows], harm, texts, mirror), places
 
     def faces(harm: degrade.Damage, places: np.ndarray, pair: int) -> list[np.ndarray]:
         return [crops[pairs.first[pair]], *degrade.damage_rows(crops[pairs.second[[pair]]], places[[pair]], harm, 0)]
 
     sides = [pairs.first, pairs.second] if "clean" in damages else [pairs.first]
-    references, (first, *clean_second) = embed(np.stack(sides), degrade.named("clean"))
+    references, (first, *clean_second) = embed(np.stack(sides), CLEAN)
     for damage, harm in damages.items():
         probes, second = (references, clean_second[0]) if damage == "clean" else embed(pairs.second, harm)
         for system in references:
-            scores = (references[system][first] * probes[system][second]).sum(axis=1)
+            left, right = score_factors(references[system].take(first), probes[system].take(second))
+            scores = np.where(found[pairs.first] & found[pairs.second], (left * right).sum(axis=1), np.nan)
             accuracies = fold_accuracies(scores, pairs.same, pairs.folds)
             if report:
                 report.scores(system, damage, scores[pairs.same], scores[~pairs.same], 1e-3)
-                if system == ("none" if fuser else "encoder"):
+                if system == systems.main:
                     report.pair_errors(system, damage, scores, pairs.same, partial(faces, harm, second))
             yield {
                 "damage": damage,
-                "system": system,
+                **systems.label(system),
                 "mirror": mirror,
-                "pairs_sha256": sha256(pairs.source),
+                "pairs_sha256": sha256(pairs.source) if pairs.source.is_file() else None,
                 "images": len(crops),
                 "undetected": int((~found).sum()),
                 "accuracy": float(accuracies.mean()),

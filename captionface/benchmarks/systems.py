@@ -1,53 +1,139 @@
-"""The systems that a benchmark compares, each a way from aligned crops to vectors."""
+"""The systems that a benchmark compares, each a way from aligned crops to templates."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from captionface.console import progress
+from captionface.benchmarks.templates import Templates
+from captionface.console import note, progress
 from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.errors import WeightsError
 from captionface.faces import degrade
 from captionface.faces.finder import BATCH
 from captionface.fuser import Fuser
+from captionface.model.thresholds import Thresholds
+
+if TYPE_CHECKING:
+    from captionface.pipeline import CaptionFace
 
 Describe = Callable[[Features], Sequence[str]]
-CaptionSource = Sequence[str | None] | Describe | None  # one for each face, a captioner, or none
+CaptionSource = Sequence[str | None] | Describe  # one for each face, or a captioner
+
+CLEAN = degrade.named("clean")
+CONTROLS = ("encoder", "branch", "unnormalised")  # the systems that score by the plain cosine
 
 
 def damaged_batches(crops: np.ndarray, damage: degrade.Damage, seed: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
+    """The rows of each batch, and its damaged crops. A face's damage depends only on the seed and its row."""
     for first in progress(range(0, len(crops), BATCH), "Encoding"):
         rows = slice(first, first + BATCH)
         yield rows, degrade.damage_rows(crops[rows], range(len(crops))[rows], damage, seed)
 
 
-def embed_crops(
-    encoder: RoutedEncoder,
-    fuser: Fuser | None,
-    crops: np.ndarray,
-    found: np.ndarray,
-    damage: degrade.Damage,
-    captions: Mapping[str, CaptionSource],
-    mirror: bool = False,
-) -> dict[str, np.ndarray]:
-    """The vectors of "encoder" (frozen), "branch" (routed, no fusion), and CaptionFace with each source of captions.
+@dataclass(frozen=True)
+class Systems:
+    """A model and its controls. Those that the model lacks the parts for are left out.
 
-    The last two are left out for an encoder that lacks them. A photo without a face gets NaN. With `mirror`, each
-    vector is averaged with that of the face's mirror image, which gets the same caption.
+    encoder       the published encoder
+    branch        our encoder, without the fusion
+    unnormalised  CaptionFace without a caption, scored by the plain cosine
+    none          CaptionFace without a caption, as `verify` scores it: with the cohort's offsets and the screen
+    calibrated    the same, for an encoder that has thresholds but no fusion
     """
-    parts: dict[str, list[np.ndarray]] = {}
-    for rows, batch in damaged_batches(crops, damage):
-        sides = [encoder.encode(side) for side in ([batch, batch[:, :, ::-1]] if mirror else [batch])]
-        vectors = {"encoder": [encoder.frozen_vectors(side) for side in sides]}
-        if encoder.routes:
-            vectors["branch"] = [side.vectors for side in sides]
-        for name, source in captions.items():
+
+    encoder: RoutedEncoder
+    fuser: Fuser | None = None
+    thresholds: Thresholds | None = None
+    controls: bool = True  # if not, only `main` and the systems with captions are computed
+
+    @classmethod
+    def of(cls, model: CaptionFace, controls: bool = True) -> Systems:
+        """The systems of a model. A fusion without thresholds is scored by the plain cosine, and a note says so.
+
+        Raises:
+            WeightsError: The fusion's weights are damaged, or were trained on another encoder.
+        """
+        fuser = model.fuser if model.fuses else None
+        try:
+            return cls(model.encoder, fuser, model.thresholds, controls)
+        except WeightsError as error:
             if fuser:
-                texts = source(sides[0]) if callable(source) else source and source[rows]
-                vectors[name] = [fuser.fuse(side, texts) for side in sides]
-        for name, values in vectors.items():
-            total = np.sum(values, axis=0)
-            unit = total / np.linalg.norm(total, axis=1, keepdims=True) if mirror else total
-            parts.setdefault(name, []).append(np.where(found[rows, None], unit, np.nan))
-    return {name: np.concatenate(values) for name, values in parts.items()}
+                note(f"scores are not normalised: {error}")
+            return cls(model.encoder, fuser, None, controls)
+
+    @property
+    def main(self) -> str:
+        """The system that `verify` uses for two photos without captions."""
+        return "none" if self.fuser else "calibrated" if self.thresholds else "encoder"
+
+    @property
+    def normalises(self) -> bool:
+        """Whether there is a cohort to take offsets from."""
+        return bool(self.thresholds and self.thresholds.cohort)
+
+    def label(self, system: str) -> dict[str, Any]:
+        """What a record says of its system: the name, and whether the scores are normalised."""
+        return {"system": system, "normalised": self.normalises and system not in CONTROLS}
+
+    def embed(
+        self,
+        crops: np.ndarray,
+        found: np.ndarray,
+        damage: degrade.Damage = CLEAN,
+        captions: Mapping[str, CaptionSource] | None = None,
+        mirror: bool = False,
+        watch: Callable[[Features], object] | None = None,
+    ) -> dict[str, Templates]:
+        """Encode each face once, for all systems.
+
+        Args:
+            crops: Aligned faces [photos, 112, 112, 3].
+            found: Whether each photo has a face.
+            damage: What is done to each crop first.
+            captions: For each further system of CaptionFace, its name and where its captions come from.
+            mirror: Whether to average each vector with that of the mirror image, which gets the same caption.
+            watch: Is given the features of each batch, in order.
+
+        Returns:
+            The templates of each system, with the controls first.
+        """
+        parts, damages = defaultdict(list), []
+        for rows, batch in damaged_batches(crops, damage):
+            sides = [self.encoder.encode(side) for side in ([batch, batch[:, :, ::-1]] if mirror else [batch])]
+            damages.append(sides[0].damage)
+            if watch:
+                watch(sides[0])
+            for name, vectors in self._vectors(sides, rows, captions or {}):
+                total = np.sum(vectors, axis=0)
+                parts[name].append(total / np.linalg.norm(total, axis=1, keepdims=True) if mirror else total)
+        embedded = {}
+        for name, batches in parts.items():
+            joined, thresholds = np.concatenate(batches), None if name in CONTROLS else self.thresholds
+            assessment = thresholds.assess(joined, np.concatenate(damages)) if thresholds else None
+            embedded[name] = Templates(joined, np.asarray(found), assessment)
+        return embedded
+
+    def _vectors(
+        self, sides: Sequence[Features], rows: slice, captions: Mapping[str, CaptionSource]
+    ) -> Iterator[tuple[str, list[np.ndarray]]]:
+        own = [side.vectors for side in sides]
+        if self.controls or self.main == "encoder":
+            yield "encoder", [self.encoder.frozen_vectors(side) for side in sides]
+        if self.controls and self.encoder.routes:
+            yield "branch", own
+        if not self.fuser:
+            if self.thresholds:
+                yield "calibrated", own
+            return
+        fused = [self.fuser.fuse(side) for side in sides]
+        if self.controls and self.normalises:
+            yield "unnormalised", fused
+        yield "none", fused
+        for name, source in captions.items():
+            texts = source(sides[0]) if callable(source) else source[rows]
+            yield name, [self.fuser.fuse(side, texts) for side in sides]

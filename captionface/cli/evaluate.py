@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from captionface import commands as shared
-from captionface.cli import calibrate, evaluate_auxiliary, figures
+from captionface.cli import calibrate, evaluate_auxiliary, evaluate_real, figures
 
 app = typer.Typer(help="Run a benchmark.", no_args_is_help=True)
+app.add_typer(evaluate_real.app)
 app.add_typer(evaluate_auxiliary.app)
 
 
@@ -58,7 +59,7 @@ def pairs(
 ) -> None:
     from captionface import CaptionFace
     from captionface.benchmarks.pairs import evaluate_pairs, given_captions
-    from captionface.benchmarks.systems import CaptionSource
+    from captionface.benchmarks.systems import CaptionSource, Systems
     from captionface.data.pair_sets import read_pairs
     from captionface.faces import degrade
 
@@ -66,13 +67,13 @@ def pairs(
         harms = {name: degrade.named(name) for name in damage or (["clean", "16px"] if report else ["clean"])}
         name = str(context.info_name)
         listed, model = read_pairs(name, path, photos), CaptionFace(device, weights, encoder)
-        sources: dict[str, CaptionSource] = {"none": None}
+        sources: dict[str, CaptionSource] = {}
         if captions == "generated":
             sources["generated"] = model.captioner.describe
         elif captions != "none":
             sources["given"] = given_captions(listed, Path(captions))
-        fuser = model.fuser if model.fuses or "given" in sources else None
-        records = evaluate_pairs(model.encoder, fuser, listed, sources, harms, aligned, mirror, out.report)
+            _ = model.fuser  # which refuses an encoder that has no fusion to give them to
+        records = evaluate_pairs(Systems.of(model), listed, sources, harms, aligned, mirror, out.report)
         out.show(({"benchmark": name} | record for record in records), figures.verification_cells)
 
 
@@ -88,6 +89,7 @@ def captioned(
     texts: Annotated[Texts, typer.Option(help="Which of CelebA's captions, and so which photos.")] = Texts.mmceleba,
     damage: Damages = None,
     captions: CaptionsOption = Captions.generated,
+    faces_only: Annotated[bool, typer.Option("--faces-only", help="Leave out every row with a caption.")] = False,
     report: figures.ReportFolder = None,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
@@ -96,14 +98,17 @@ def captioned(
 ) -> None:
     from captionface import CaptionFace
     from captionface.benchmarks.captioned import CaptionedSplit, evaluate_captioned
+    from captionface.benchmarks.systems import CaptionSource, Systems
 
     with figures.output(str(context.info_name), root, as_json, report) as out:
         model = CaptionFace(device, weights, encoder)
-        describe = model.captioner.describe if captions == "generated" else None
         split = CaptionedSplit(root, "test", "table" if context.info_name == "table" else "celeba", texts.value)
-        fuser = model.fuser if model.fuses else None
-        records = evaluate_captioned(model.encoder, fuser, split, damage or ["clean", "16px"], describe, out.report)
-        out.show(records, figures.verification_cells, plotted=1)
+        sources: dict[str, CaptionSource] = {}
+        if not faces_only:
+            sources = {"given": split.captions, "wrong": split.wrong_captions()}
+            sources |= {"generated": model.captioner.describe} if captions == "generated" else {}
+        records = evaluate_captioned(Systems.of(model), split, damage or ["clean", "16px"], sources, out.report)
+        out.show(records, figures.verification_cells, plotted=1, missed=figures.MATCHES_NOBODY)
 
 
 @app.command()
@@ -182,11 +187,13 @@ def identification(
     """Search for CelebA's test photos among one photo of each person, with and without a description."""
     from captionface import CaptionFace
     from captionface.benchmarks.identification import Identification
+    from captionface.benchmarks.systems import Systems
 
     with figures.output("identification", root, as_json, report) as out:
         model = CaptionFace(device, weights, encoder)
-        benchmark = Identification(model.encoder, model.fuser, model.attributes, model.thresholds, root)
-        out.show(benchmark.records(damage or ["clean", "16px"], out.report), figures.identification_cells)
+        benchmark = Identification(Systems.of(model), model.attributes, root)
+        records = benchmark.records(damage or ["clean", "16px"], out.report)
+        out.show(records, figures.identification_cells, missed=figures.MATCHES_NOBODY)
 
 
 @app.command()
@@ -203,11 +210,15 @@ def crowd(
     """Find one person in a picture of 100 of CelebA's test faces, given another photo of them."""
     from captionface import CaptionFace
     from captionface.benchmarks.crowd import evaluate_crowd
+    from captionface.benchmarks.systems import Systems
 
     with figures.output("crowd", root, as_json, report) as out:
-        record = evaluate_crowd(CaptionFace(device, weights, encoder).embed, root, grids, side)
-        row = (grids, f"{100 * record['accuracy']:.1f}", f"{record['median_seconds']:.2f}")
-        out.show_one(record, ("Grids", "Found", "Seconds a grid"), [row])
+        model = CaptionFace(device, weights, encoder)
+        record = evaluate_crowd(model.embed, Systems.of(model).thresholds, root, grids, side)
+        shares = map(figures.percent, (record["accuracy"], record["unnormalised_accuracy"]))
+        found = "Found" if record["normalised"] else "Found (no cohort, so unnormalised)"
+        row = (grids, *shares, f"{record['median_seconds']:.2f}")
+        out.show_one(record, ("Grids", found, "Found, unnormalised", "Seconds a grid"), [row])
 
 
 app.command()(calibrate.calibrate)

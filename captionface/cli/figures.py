@@ -22,21 +22,45 @@ ReportFolder = Annotated[
 ]
 
 UNSUPPORTED = "* unsupported: fewer than ten impostors lie above the threshold"
+IS_AN_ERROR, MATCHES_NOBODY = "counts as an error", "matches nobody"  # what becomes of a photo without a face
+FUSED = ("none", "given", "wrong", "generated")
 
 
 @dataclass(frozen=True)
 class Output:
+    """Where a benchmark's figures go."""
+
     as_json: bool
     report: "Report | None"
 
-    def show(self, records: Iterable[Record], cells: Callable[[Record], dict[str, str]], plotted: int = 0) -> None:
-        """A row for each system and damage. The report draws the cell in the place `plotted` against the damage."""
-        rows, undetected = [], 0
-        lines: dict[str, dict[str, float]] = defaultdict(dict)
+    def printed(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The records, each printed as it passes if JSON is wanted."""
         for record in records:
             if self.as_json:
                 shared.print_json(record)
+            yield record
+
+    def show(
+        self,
+        records: Iterable[Record],
+        cells: Callable[[Record], dict[str, str]],
+        plotted: int = 0,
+        missed: str = IS_AN_ERROR,
+    ) -> None:
+        """Show a row for each system and damage.
+
+        Args:
+            records: At least one.
+            cells: Makes a record's columns.
+            plotted: The place of the cell that the report draws against the damage.
+            missed: What the note says of each photo without a face.
+        """
+        rows, undetected = [], 0
+        lines: dict[str, dict[str, float]] = defaultdict(dict)
+        for record in self.printed(records):
             system, own = SYSTEMS[record["system"]], cells(record)
+            if record["system"] in FUSED and record.get("normalised") is False:
+                system += " (no cohort, so unnormalised)"
             rows.append({"System": system, **({"Probe": record["damage"]} if "damage" in record else {}), **own})
             if "damage" in record:
                 lines[system][record["damage"]] = float(list(own.values())[plotted].rstrip("*"))
@@ -48,17 +72,28 @@ class Output:
         notes = [UNSUPPORTED] * any("*" in cell for row in rows for cell in row.values())
         self.table(list(rows[0]), [list(row.values()) for row in rows], notes)
         if undetected:
-            messages.print(f"note: no face was found in {undetected} photos; each counts as an error")
+            messages.print(f"note: no face was found in {undetected} photos; each {missed}")
 
     def show_one(self, record: Record, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+        """Show a benchmark's only record, or the table that was made of it."""
         if self.as_json:
             shared.print_json(record)
         self.table(columns, rows)
 
-    def table(self, columns: Sequence[str], rows: Sequence[Sequence[object]], notes: Sequence[str] = ()) -> None:
+    def table(
+        self,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[object]],
+        notes: Sequence[str] = (),
+        title: str = "Figures",
+        after_another: bool = False,
+    ) -> None:
+        """Put a table in the report, under its title, and print it unless JSON is wanted."""
         if self.report:
-            self.report.table(" ".join(["Figures", *(f"({note})" for note in notes)]), [columns, *rows])
+            self.report.table(" ".join([title, *(f"({note})" for note in notes)]), [columns, *rows], last=after_another)
         if not self.as_json:
+            if after_another:
+                print()
             shared.print_table(columns, rows)
             for note in notes:
                 print(note)
@@ -78,6 +113,11 @@ def output(benchmark: str, data: Path, as_json: bool, folder: Path | None) -> It
         yield Output(as_json, report := Report(f"Benchmark {benchmark} on {data.absolute().name}"))
         report.write(target)
         messages.print(f"Wrote {shared.printable(str(target))}")
+
+
+def percent(share: float | None) -> str:
+    """A cell for a share, which is None if there was nothing to count."""
+    return "–" if share is None else f"{100 * share:.1f}"
 
 
 def verification_cells(record: Record) -> dict[str, str]:

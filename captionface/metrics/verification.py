@@ -18,6 +18,9 @@ from captionface.metrics.resampling import draws
 MIN_FALSE_ACCEPTS = 10
 BLOCK = 2**22  # pairs that are scored at a time
 
+# Who each photo shows, if references and probes are of the same photos. Or else the references', and the probes'.
+Identities = np.ndarray | tuple[np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True)
 class OperatingPoint:
@@ -91,19 +94,29 @@ def fold_accuracies(scores: np.ndarray, same: np.ndarray, folds: np.ndarray) -> 
     return np.array(accuracies)
 
 
-def _blocks(references: np.ndarray, probes: np.ndarray, people: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+def _people(identities: Identities) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The number of each reference's person and of each probe's, then how many of either each person has."""
+    first, second = identities if isinstance(identities, tuple) else (identities, identities)
+    names, numbers = np.unique(np.concatenate([first, second]), return_inverse=True)
+    left, right = numbers[: len(first)], numbers[len(first) :]
+    return left, right, np.bincount(left, minlength=len(names)), np.bincount(right, minlength=len(names))
+
+
+def _blocks(references: np.ndarray, probes: np.ndarray, identities: Identities) -> Iterator[tuple[np.ndarray, ...]]:
     """For some references at a time: their rows, their scores, and which pairs are genuine and which impostors."""
-    for rows in np.array_split(np.arange(len(people)), 1 + len(people) ** 2 // BLOCK):
-        same = people[rows, None] == people
-        yield rows, references[rows] @ probes.T, same & (rows[:, None] != np.arange(len(people))), ~same
+    left, right, *_ = _people(identities)
+    for rows in np.array_split(np.arange(len(left)), 1 + len(left) * len(right) // BLOCK):
+        same = left[rows, None] == right
+        genuine = same if isinstance(identities, tuple) else same & (rows[:, None] != np.arange(len(right)))
+        yield rows, references[rows] @ probes.T, genuine, ~same
 
 
-def all_pairs(references: np.ndarray, probes: np.ndarray, identities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def all_pairs(references: np.ndarray, probes: np.ndarray, identities: Identities) -> tuple[np.ndarray, np.ndarray]:
     """Genuine and impostor scores of every photo's reference vector against every other photo's probe vector."""
-    _, people, sizes = np.unique(identities, return_inverse=True, return_counts=True)
+    left, right, left_sizes, right_sizes = _people(identities)
     genuine, filled = [], 0
-    impostor = np.empty(len(people) ** 2 - sizes @ sizes, np.result_type(references, probes))
-    for _, scores, same, different in _blocks(references, probes, people):
+    impostor = np.empty(len(left) * len(right) - left_sizes @ right_sizes, np.result_type(references, probes))
+    for _, scores, same, different in _blocks(references, probes, identities):
         genuine.append(scores[same])
         part = scores[different]
         impostor[filled : filled + len(part)] = part
@@ -111,15 +124,15 @@ def all_pairs(references: np.ndarray, probes: np.ndarray, identities: np.ndarray
     return np.concatenate(genuine), impostor
 
 
-def resampled_tars(references: np.ndarray, probes: np.ndarray, identities: np.ndarray, far: float) -> np.ndarray:
+def resampled_tars(references: np.ndarray, probes: np.ndarray, identities: Identities, far: float) -> np.ndarray:
     """The TAR over `all_pairs` in each round of resampling identities. Each round sets its own threshold."""
-    _, people, sizes = np.unique(identities, return_inverse=True, return_counts=True)
-    depth = 1000 + math.ceil(20 * far * len(people) ** 2)  # only the highest impostors can set a threshold
+    left, right, left_sizes, right_sizes = _people(identities)
+    depth = 1000 + math.ceil(20 * far * len(left) * len(right))  # only the highest impostors can set a threshold
     genuine_parts, owner_parts = [], []
     highest, pair = np.zeros(0, np.float32), np.zeros((2, 0), int)
-    for rows, scores, same, different in _blocks(references, probes, people):
+    for rows, scores, same, different in _blocks(references, probes, identities):
         genuine_parts.append(scores[same])
-        owner_parts.append(people[rows[np.nonzero(same)[0]]])
+        owner_parts.append(left[rows[np.nonzero(same)[0]]])
         floor = highest[-1] if len(highest) == depth else -np.inf
         row, column = np.nonzero(different & ~(scores <= floor))
         highest = np.concatenate([highest, np.nan_to_num(scores[row, column], nan=np.inf)])
@@ -127,23 +140,23 @@ def resampled_tars(references: np.ndarray, probes: np.ndarray, identities: np.nd
         kept = kept[np.argsort(-highest[kept])]
         highest, pair = highest[kept], np.hstack([pair, [rows[row], column]])[:, kept]
     genuine, owners = _checked(np.concatenate(genuine_parts), highest)[0], np.concatenate(owner_parts)
-    first, second = people[pair]
+    first, second = left[pair[0]], right[pair[1]]
     tars = []
-    for drawn in draws(len(sizes)):
-        pairs = (drawn @ sizes) ** 2 - ((drawn * sizes) ** 2).sum()
+    for drawn in draws(len(left_sizes)):
+        pairs = (drawn @ left_sizes) * (drawn @ right_sizes) - drawn**2 @ (left_sizes * right_sizes)
         rank = np.cumsum(drawn[first] * drawn[second]).searchsorted(far * pairs, "right")
         if pairs and drawn[owners].any():
             tars.append(np.average(genuine > highest[min(rank, len(highest) - 1)], weights=drawn[owners]))
     return np.array(tars)
 
 
-def worst_pairs(references: np.ndarray, probes: np.ndarray, identities: np.ndarray, count: int) -> list[np.ndarray]:
+def worst_pairs(references: np.ndarray, probes: np.ndarray, identities: Identities, count: int) -> list[np.ndarray]:
     """The reference's row, the probe's row and the score of the lowest genuine and the highest impostor pairs.
 
     Each reference is in at most one of either kind, so that one wrongly labelled photo does not fill the list.
     """
     kinds: tuple[list[np.ndarray], list[np.ndarray]] = [], []
-    for rows, scores, *masks in _blocks(references, probes, np.unique(identities, return_inverse=True)[1]):
+    for rows, scores, *masks in _blocks(references, probes, identities):
         for found, mask, sign in zip(kinds, masks, (-1, 1), strict=True):
             badness = np.where(mask & ~np.isnan(scores), sign * scores, -np.inf)
             found.append(np.column_stack([badness.max(axis=1), rows, badness.argmax(axis=1)]))

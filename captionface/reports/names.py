@@ -1,8 +1,10 @@
 """What tables and charts call the systems that benchmarks compare."""
 
 SYSTEMS = {
-    "encoder": "Frozen encoder",
-    "branch": "Encoder and branch",
+    "encoder": "Published encoder",
+    "branch": "Our encoder",
+    "calibrated": "Encoder, calibrated",
+    "unnormalised": "CaptionFace, unnormalised",
     "none": "CaptionFace, no caption",
     "given": "CaptionFace, given caption",
     "wrong": "CaptionFace, wrong caption",

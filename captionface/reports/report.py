@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image, ImageDraw
 
-from captionface.metrics.verification import all_pairs, worst_pairs
+from captionface.metrics.verification import Identities, all_pairs, worst_pairs
 from captionface.reports import charts, page
 from captionface.reports.names import SYSTEMS
 from captionface.runtime.files import staged
@@ -122,16 +122,19 @@ class Report:
         system: str,
         damage: str,
         sides: tuple[np.ndarray, np.ndarray],
-        identities: np.ndarray,
+        identities: Identities,
         faces: Callable[[int, int], list[np.ndarray]] | None = None,
+        far: float = 1e-4,
     ) -> None:
         """The scores of every reference against every other probe and, given their `faces`, the worst of them."""
-        self.scores(system, damage, *all_pairs(*sides, identities), 1e-4)
+        self.scores(system, damage, *all_pairs(*sides, identities), far)
         if faces:
             worst = worst_pairs(*sides, identities, 2 * SHOWN)
-            once = np.unique(np.sort(worst[:2], axis=0), axis=1, return_index=True)[1]  # not both ways round
-            first, second, scores = (part[once] for part in worst)
-            same = identities[first] == identities[second]
+            if not isinstance(identities, tuple):  # one set of photos has each pair both ways round
+                once = np.unique(np.sort(worst[:2], axis=0), axis=1, return_index=True)[1]
+                worst, identities = [part[once] for part in worst], (identities, identities)
+            first, second, scores = worst
+            same = identities[0][first] == identities[1][second]
             self.pair_errors(system, damage, scores, same, lambda row: faces(first[row], second[row]))
 
     def write(self, path: Path) -> None:
