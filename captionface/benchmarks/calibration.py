@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement, product
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from captionface.benchmarks.cohort_fitting import CONDITIONS, Embed, Strangers, fit_cohort
-from captionface.benchmarks.systems import damaged_batches
+from captionface.benchmarks.systems import CLEAN, damaged_batches
 from captionface.data.cache import aligned_crops
 from captionface.data.caption_pool import CaptionPool
 from captionface.data.people import Person
@@ -33,6 +33,8 @@ MAX_PHOTOS = 4000
 DAMAGED_FACES = 4000  # a small set is damaged more often, to fill every quality
 SHARED_CAPTIONS = 4  # how many different captions strangers are made to share
 ALIKE = 3  # times as many false accepts among people of one age and origin as in a mixed crowd
+# Ruined faces all come out near the training set's typical one, so two of them score far higher than any other pair.
+RUINED = {name: degrade.named(name) for name in ("6px", "11px")}
 # Which faces of a pair have a caption, and how many captions that makes. "same" gives both the same one.
 WAYS = {"none": 0, "first": 1, "second": 1, "both": 2, "same": 2}
 
@@ -118,7 +120,7 @@ def calibrate(
     if strangers / 2 * LOOSEST_IN_GALLERY < 1:
         raise DataError(f"{source}: {len(photos)} photos {advice}")
     passes = min(8, max(2, DAMAGED_FACES // len(photos)))
-    faces = population(encoder, fuser, photos, [degrade.named("clean"), *[degrade.random_damage] * passes])
+    faces = population(encoder, fuser, photos, [CLEAN, *[degrade.random_damage] * passes])
     rows = [np.flatnonzero(faces.qualities == quality)[:MAX_PHOTOS] for quality in range(len(QUALITIES))]
     table: dict[str, list[float]] = {}
     fewest = strangers // 2  # damaging a photo again makes no new pair of people
@@ -157,23 +159,26 @@ def calibrate_broadly(
         return fuser.fuse(features) if fuser else features.vectors, features.damage
 
     strangers = [read_strangers(root) for root in roots]
-    known = list({photo.identity: Person(photo.path, photo.identity) for photo in train}.values())
+    known, held_out = (list({p.identity: Person(p.path, p.identity) for p in own}.values()) for own in (train, photos))
     cohort = fit_cohort([people for people in (*(splits["train"] for splits in strangers), known) if people], embed)
     thresholds = calibrate(model.encoder, fuser, photos, source, model.scores_from, cohort)
     if not strangers[0]["validation"]:
         raise DataError(f"{roots[0]}: too small: its validation split has no photos")
-    return raised_for(thresholds, strangers[0]["validation"], embed)
+    thresholds = raised_for(thresholds, strangers[0]["validation"], embed, {"clean": CLEAN, **CONDITIONS})
+    return raised_for(thresholds, held_out, embed, RUINED)
 
 
-def raised_for(thresholds: Thresholds, people: Sequence[Person], embed: Embed) -> Thresholds:
-    """Raise thresholds until they also hold for these strangers, clean and when both share one of CONDITIONS.
+def raised_for(
+    thresholds: Thresholds, people: Sequence[Person], embed: Embed, conditions: Mapping[str, degrade.Damage]
+) -> Thresholds:
+    """Raise thresholds until they also hold for these strangers, when both faces share one of the conditions.
 
     Such a set holds a few people twice without saying so. Their pairs would set the thresholds of the lowest rates,
     which therefore rise only as much as that of LOOSEST_IN_GALLERY does.
     """
     table, fars = {kind: np.array(values) for kind, values in thresholds.table.items()}, thresholds.fars
     rises = dict.fromkeys(combinations_with_replacement(range(len(QUALITIES)), 2), np.zeros(len(fars)))
-    for name, damage in {"clean": degrade.named("clean"), **CONDITIONS}.items():
+    for name, damage in conditions.items():
         faces = Strangers.of(people, embed, damage, MAX_PHOTOS if name == "clean" else DAMAGED_FACES // 2)
         assessed, share = thresholds.assess(faces.vectors, faces.damage), 1 / ALIKE if name == "clean" else 1
         rows = [np.flatnonzero((assessed.qualities == q) & (assessed.classes == 0)) for q in range(len(QUALITIES))]
