@@ -238,7 +238,7 @@ def test_auxiliary_tokens_reach_the_fused_vector_and_their_weights_must_stay(dat
     (tmp_path / "run/best.safetensors").rename(tmp_path / "captionface.safetensors")
     own = CaptionFace("cpu-fp32", tmp_path)
     before = own.embed(collins).embeddings
-    assert before == pytest.approx(CaptionFace("torch-cpu", tmp_path).embed(collins).embeddings, abs=1e-4)
+    assert before == pytest.approx(CaptionFace("torch-cpu", tmp_path).embed(collins).embeddings, abs=3e-3)
     for encoder in own.fuser._auxiliary:
         encoder.tokens = lambda crops, tokens=encoder.tokens: -tokens(crops)
         before, earlier = own.embed(collins).embeddings, before

@@ -53,7 +53,7 @@ def test_verify_gives_a_verdict_or_none(run, collins, hopper, folder):
     same = run("captionface", "verify", collins, folder / "b [red]é.jpg", "--json", "--text-a", "She is smiling.")
     different = run("captionface", "verify", collins, hopper, "--json", "--far", "1e-3")
     assert same.exit_code == different.exit_code == 0
-    assert list(same.records[0]) == ["score", "threshold", "far", "match"]
+    assert list(same.records[0]) == ["score", "threshold", "far", "match", "reason"]
     assert [(r["match"], r["far"]) for r in same.records + different.records] == [(True, 1e-4), (False, 1e-3)]
     assert "no match" in run("captionface", "verify", collins, hopper).stdout
     faceless = run("captionface", "verify", collins, folder / "e.png", "--json")
@@ -109,7 +109,7 @@ def test_wrong_use_is_one_line_and_status_2(arguments, cause, run, folder):
 
 def test_evaluate_lfw_scores_every_pair_and_counts_a_missed_face_against_itself(run, data, tmp_path):
     records = run("captionface", "evaluate", "lfw", data / "lfw", "--json", "--captions", "none").records
-    assert [record["system"] for record in records] == ["encoder", "branch", "none"]
+    assert [record["system"] for record in records] == ["encoder", "branch", "unnormalised", "none"]
     for record in records:
         assert (record["genuine_pairs"], record["impostor_pairs"], record["undetected"]) == (100, 100, 0)
         assert record["accuracy"] >= 0.97 and not record["tar_at_far"][0]["supported"]
@@ -128,10 +128,10 @@ def test_evaluate_celeba_and_captions(run, data, celeba):
         "captionface", "evaluate", "celeba", data / "celeba", "--damage", "12px", "--captions", "none", "--json"
     )
     records = {record["system"]: record for record in result.records}
-    assert list(records) == ["encoder", "branch", "none", "given", "wrong"]
+    assert list(records) == ["encoder", "branch", "unnormalised", "none", "given", "wrong"]
     assert (records["given"]["genuine_pairs"], records["given"]["impostor_pairs"]) == (48 * 3, 48 * 44)
     assert records["given"]["eer"] < records["encoder"]["eer"]
-    assert len({json.dumps(record["tar_at_far"]) for record in records.values()}) == 5
+    assert len({json.dumps(record["tar_at_far"]) for record in records.values()}) == 6
     table = run("captionface", "evaluate", "captions", data / "celeba", "--damage", "clean").stdout.splitlines()
     constant, ours = (float(row.split("clean")[1].split()[0]) for row in table[1:])
     assert ours > constant + 10

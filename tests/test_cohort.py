@@ -39,12 +39,13 @@ def test_real_strangers_under_one_condition_keep_the_promise(condition, model, s
 
 
 def test_a_baby_matches_nobody_and_the_command_says_why(run, model, data):
-    baby = min((data / "fgnet/images").iterdir(), key=lambda path: path.name[4:6])
-    assert int(baby.name[4:6]) <= 2
-    verdict = model.verify(baby, baby)
-    assert (
-        not verdict.match and verdict.threshold == NEVER and "infant" in verdict.reason and baby.name in verdict.reason
-    )
+    babies = [photo.path for split in read_fairface(data / "fairface").values() for photo in split if photo.age <= 2]
+    verdicts = {baby: model.verify(baby, baby) for baby in babies}
+    refused = [baby for baby, verdict in verdicts.items() if verdict.reason]
+    assert len(refused) > len(babies) / 2  # the others must rely on their offsets
+    verdict = verdicts[baby := refused[0]]
+    assert not verdict.match and verdict.threshold == NEVER
+    assert "infant" in verdict.reason and baby.name in verdict.reason
     assert "infant" in run("captionface", "verify", baby, baby).stdout
     assert run("captionface", "verify", baby, baby, "--json").records[0]["reason"] == verdict.reason
 

@@ -144,7 +144,7 @@ class Own(SFace):
 
 
 def make_own():
-    return Own.pretrained()
+    return Own.published()
 
 
 def test_ones_own_encoder_is_calibrated_on_a_table_and_then_verifies_and_searches(

@@ -4,24 +4,70 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from torch import nn
+from torch.nn import functional as F
 
 from captionface import Gallery
 from captionface.faces import finder as finding
 from captionface.faces.frame import framed
 from captionface.faces.load import load_image
-from captionface.runtime import checkpoint
+from captionface.runtime import checkpoint, graphs
+from captionface.runtime.eight_bit import ByteLinear, rounded_values, rounded_weight, weight_steps
 from captionface.runtime.threads import AHEAD, in_order
 from gptface import Decoding, metrics
 from gptface.decoder import SHIPPED, CachedCursor, Decoder
 from gptface.decoding import END, generate
 from gptface.drafts import continuations, draft
+
+
+class Rounded(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.weight, self.linear = torch.randn(32, 16, 2, 2) / 16, ByteLinear(nn.Linear(16 * 6 * 6, 1024))
+        self.steps = weight_steps(self.weight)
+
+    def signature(self):
+        return [(torch.zeros(1, 16, 6, 6), {0})]
+
+    def forward(self, x):
+        return F.conv2d(rounded_values(x), rounded_weight(self.weight, self.steps)), self.linear(x.flatten(1))
+
+
+@pytest.mark.skipif(not graphs.IS_X86, reason="8 bits are for x86 processors")
+def test_rounded_layers_are_compiled_to_bytes():
+    network = graphs.Network("rounded", Rounded, (Path(__file__),))
+    graph, x = graphs.load(network), np.random.default_rng(0).uniform(-0.5, 0.5, (3, 16, 6, 6)).astype(np.float32)
+    for ours, reference in zip(graph(x), graphs.load(network, "torch-cpu")(x), strict=True):
+        assert ours == pytest.approx(reference, abs=0.02)
+    nodes = {node.get_rt_info()["layerType"].astype(str): node for node in graph._model.get_runtime_model().get_ops()}
+    for kind in ("Convolution", "FullyConnected"):
+        assert nodes[kind].get_input_element_type(1).get_type_name() in ("i8", "u8")
+
+
+class Pyramid(nn.Module):
+    size_step = 4
+
+    def signature(self):
+        return [(torch.zeros(1, 1, 4, 8), {0, 2, 3})]
+
+    def forward(self, x):
+        return (x + F.interpolate(F.max_pool2d(x, 4), scale_factor=4.0) / x.shape[2],)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 4, 4), (5, 1, 28, 12)])
+def test_free_axes_take_any_size(shape):
+    network, x = graphs.Network("pyramid", Pyramid, (Path(__file__),)), np.random.default_rng(0).random(shape, "f")
+    assert graphs.load(network)(x)[0] == pytest.approx(graphs.load(network, "torch-cpu")(x)[0], abs=1e-5)
 
 
 def test_8_bit_vectors_are_near_the_exact_ones(model, exact, crops):

@@ -40,7 +40,7 @@ def test_index_and_search_from_start_to_end(run, tmp_path, collins, hopper, monk
 def test_evaluate_identification_crowd_and_attributes(run, data):
     records = run("captionface", "evaluate", "identification", data / "celeba", "--json").records
     figures = {(record["system"], record["damage"]): record for record in records}
-    assert len(figures) == 6 and {(record["people"], record["probes"]) for record in records} == {(12, 36)}
+    assert len(figures) == 10 and {(record["people"], record["probes"]) for record in records} == {(12, 36)}
     assert figures["none", "clean"]["rank_1"] > 0.8 and figures["given", "clean"]["rank_1"] > 0.8
     assert figures["none", "16px"]["tpir"] > figures["encoder", "16px"]["tpir"]
 

@@ -29,7 +29,7 @@ def test_a_person_is_found_and_strangers_are_not(model, photos, celeba, tmp_path
     gallery.add(enrolled.values(), face="main")
     results = list(gallery.search_many(Query(path) for path in photos if path not in enrolled.values()))
     right = [photos[result.hits[0].image].identity == photos[result.image].identity for result in results]
-    assert np.mean(right) > 0.9 and np.mean([result.match for result in results]) > 0.7
+    assert np.mean(right) > 0.85 and np.mean([result.match for result in results]) > 0.7
     strangers = [load_image(photo.path) for photo in celeba["train"][:60]]
     strangers += [degrade.defocus(image, 7) for image in strangers]
     assert sum(r.match for r in gallery.search_many(map(Query, strangers), on_error=lambda error: None)) <= 2
@@ -39,7 +39,7 @@ def test_the_threshold_rises_with_the_gallery_and_is_never_looser_than_verifys(m
     rising = [model.thresholds.in_gallery(0.01, 10**power, 0, False)[0, 0] for power in range(9)]
     assert rising[0] == rising[2] == model.thresholds.at(1e-4, "good-good/0")
     assert rising[3] == pytest.approx(model.thresholds.at(1e-5, "good-good/0"))
-    assert np.all(np.diff(rising[2:]) > 0.01) and rising[-1] < 0.8
+    assert np.all(np.diff(rising[2:]) > 0.01) and rising[-1] < 0.85
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,10 @@ READERS = {
     "run": (lambda folder: History.read(folder).sparkline("score"), RUN),
     "thresholds": (
         lambda f: Thresholds.load(f / "t.json").in_gallery(0.01, 10**6, 0, False),
-        {"t.json": json.dumps(json.loads((SHIPPED / "thresholds.json").read_bytes()), separators=(",", ":"))},
+        {
+            "t.json": json.dumps(json.loads((SHIPPED / "thresholds.json").read_bytes()), separators=(",", ":")),
+            "cohort.safetensors": (SHIPPED / "cohort.safetensors").read_bytes(),
+        },
     ),
     "weights": (lambda f: checkpoint.read_settings(f / "w", "toy"), {"w": None}),
     "npz": (lambda folder: Embeddings.load(folder / "f.npz"), {"f.npz": saved_embeddings}),

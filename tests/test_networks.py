@@ -9,8 +9,9 @@ from transformers import AutoModel, AutoTokenizer, GenerationConfig, GPT2Config,
 from captionface import CaptionFace
 from captionface.encoders.branch import DegradedFaceBranch
 from captionface.encoders.sface import SFace
-from captionface.faces import degrade, detect
-from captionface.runtime import graphs, weights
+from captionface.encoders.source import BRANCH, tuned_sface
+from captionface.faces import degrade
+from captionface.runtime import checkpoint, weights
 from captionface.runtime.store import locate
 from captionface.text.encoder import TextEncoder
 from gptface import Decoding
@@ -40,7 +41,7 @@ def test_sface_matches_its_onnx_file_and_is_frozen(faces):
     onnxruntime.set_default_logger_severity(3)
     session = onnxruntime.InferenceSession(published.SerializeToString())
     expected = np.concatenate([session.run(None, {"data": np.float32([f.transpose(2, 0, 1)])})[0] for f in faces])
-    encoder = SFace.pretrained()
+    encoder = SFace.published()
     vectors, local = encoder(torch.tensor(faces))
     assert vectors.numpy() == pytest.approx(expected / np.linalg.norm(expected, axis=1, keepdims=True), abs=1e-4)
     assert local.shape == (4, encoder.regions, encoder.channels)
@@ -51,7 +52,7 @@ def test_the_branch_starts_as_sface_and_its_fast_training_path_has_the_same_grad
     branch, images, gradients = DegradedFaceBranch(7).encoder, torch.tensor(faces[:2]), []
     for training in (True, False):
         vectors = branch.train(training)(images)[0]
-        assert torch.allclose(vectors, SFace.pretrained()(images)[0], atol=1e-5)
+        assert torch.allclose(vectors, SFace.published()(images)[0], atol=1e-5)
         trained = [parameter for parameter in branch.parameters() if parameter.requires_grad]
         gradients.append(torch.cat([g.flatten() for g in torch.autograd.grad(vectors[0] @ vectors[1], trained)]))
     assert (gradients[0] - gradients[1]).norm() < 1e-2 * gradients[1].norm()
@@ -76,12 +77,19 @@ def test_the_text_encoder_matches_transformers(text_models):
     assert np.abs(tokens - expected)[mask].max() < 1e-3
 
 
-@pytest.mark.parametrize("size", [(32, 32), (256, 288), (96, 160)])
-def test_the_exported_detector_matches_pytorch(size, portrait, face_models):
-    image = portrait[None, : size[0], : size[1]]
-    exported, eager = (graphs.load(detect.NETWORK, device)(image) for device in ("cpu", "torch-cpu"))
-    for ours, reference in zip(exported, eager, strict=True):
-        assert np.abs(ours - reference).max() < 1e-3
+def test_our_encoder_is_a_part_of_the_way_to_the_branch_which_needs_no_download(faces):
+    trained = checkpoint.loaded(DegradedFaceBranch(checkpoint.read_settings(BRANCH, "branch")["frozen_layers"]), BRANCH)
+    networks = SFace.published(), tuned_sface(), tuned_sface(BRANCH), trained.encoder
+    published, ours, branch, expected = (network(torch.tensor(faces))[0] for network in networks)
+    assert (branch * expected).sum(1).min() > 0.9999
+    assert ((published * branch).sum(1) < (published * ours).sum(1)).all() and (published * ours).sum(1).max() < 0.999
+
+
+def test_encoder_only_and_sface_published_are_the_published_model(exact, faces):
+    expected = SFace.published()(torch.tensor(faces))[0].numpy()
+    named = CaptionFace("cpu-fp32", encoder="sface-published").embed(list(faces), aligned=True)
+    for result in (named, exact.embed(list(faces), aligned=True, encoder_only=True)):
+        assert result.embeddings == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_exported_encoders_and_heads_match_pytorch_face_by_face(exact, plain, faces):

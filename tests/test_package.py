@@ -61,9 +61,21 @@ def test_the_wheel_holds_the_weights_with_their_cards_within_the_size_limits(sit
         "gptface",
     }
     files = list(site.rglob("*.safetensors"))
-    assert {file.stem for file in files} == {*MODELS, "sface-ranges"}
-    assert all(file.with_suffix(".md").exists() and file.stat().st_size <= 15e6 for file in files)
-    assert sum(file.stat().st_size for file in files) <= 60e6
+    assert {file.stem for file in files} == {*MODELS, "sface", "sface-ranges", "damage", "cohort", "migration-0.1.0"}
+    assert all(file.with_suffix(".md").exists() and file.stat().st_size <= 25e6 for file in files)
+    assert sum(file.stat().st_size for file in files) <= 90e6
+    assert {path.name for path in site.glob("*.dist-info/licenses/licences/*")} == {"SFace.txt", "YuNet.txt"}
+
+
+def test_faces_are_compared_embedded_and_searched_without_any_base_model(site, collins, hopper, tmp_path, monkeypatch):
+    monkeypatch.delenv("CAPTIONFACE_MODELS")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no-downloads"))
+    gallery, saved = tmp_path / "gallery", tmp_path / "faces.npz"
+    assert not json.loads(installed(site, "captionface", "verify", collins, hopper, "--json")[0])["match"]
+    installed(site, "captionface", "embed", collins, hopper, "-o", saved)
+    installed(site, "captionface", "index", "add", gallery, saved)
+    hits = installed(site, "captionface", "search", gallery, "--image", hopper, "--json")[0].splitlines()
+    assert [json.loads(hit)["match"] for hit in hits] == [True, False]
 
 
 def test_after_the_first_run_commands_need_no_pytorch_and_no_network(site, model, collins, hopper):

@@ -8,7 +8,7 @@ from captionface import DataError, ImageError, NoFaceError, UsageError
 from captionface.faces import degrade
 from captionface.faces.load import load_image
 from captionface.metrics.verification import all_pairs, tar_at_far
-from captionface.model.thresholds import FARS, kind_of_pair, quality_of
+from captionface.model.thresholds import FARS
 from captionface.runtime import checkpoint
 from gptface import Decoding, metrics
 from gptface.decoder import SHIPPED
@@ -65,12 +65,12 @@ def test_poor_faces_are_recognised_far_better_than_by_the_encoder_alone(model, c
     assert tars[1] > tars[0] + 0.1
 
 
-@pytest.mark.parametrize("side", [112, 20, 10])
+@pytest.mark.parametrize("side", [112, 20, 10, 7])
 @pytest.mark.parametrize("caption", [None, "A smiling young woman with long blond hair."])
 def test_strangers_do_not_match_for_being_blurred_or_described_alike(side, caption, model, crops, people):
     features = model.encoder.encode(np.stack([degrade.low_resolution(crop, side) for crop in crops]))
-    vectors, qualities = model.fuser.fuse(features, [caption] * len(crops)), quality_of(features.damage)
-    limits = [[model.thresholds.at(1e-3, kind_of_pair(a, b, 2 * bool(caption))) for a in qualities] for b in qualities]
+    assessed = model.thresholds.assess(vectors := model.fuser.fuse(features, [caption] * len(crops)), features.damage)
+    limits = model.thresholds.between(assessed, assessed, 1e-3, 2 * bool(caption))
     assert (vectors @ vectors.T > limits)[people[:, None] != people].mean() < 5e-3
 
 

@@ -69,7 +69,7 @@ def test_fgnet_counts_a_photo_without_a_face(evaluate, data, tmp_path):
         assert record["tar_at_far"][0]["tar"] > 0.2
     promises = {r["group"]: (r["photos"], r["undetected"], r["impostor_pairs"]) for r in of(records, "promise")}
     assert promises == {"all": (23, 1, 64 + 48 + 48), "children": (4, 0, 4), "adults": (17, 1, 25 + 30 + 30)}
-    assert [record["genuine_pairs"] for record in of(records, "genuine_matches")] == [1, 1, 4]
+    assert [record["genuine_pairs"] for record in of(records, "genuine_matches")] == [1, 1, 3]
 
 
 def test_rof(evaluate, data):

@@ -15,11 +15,13 @@ from captionface.training.attribute_task import AttributeConfig, AttributeTask
 from captionface.training.branch_task import BranchConfig, BranchTask
 from captionface.training.config import TrainConfig, load_config
 from captionface.training.deblur_task import DeblurConfig
+from captionface.training.detector_task import DetectorConfig
 from captionface.training.expression_task import ExpressionConfig
 from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.keypoint_task import KeypointConfig
 from captionface.training.loop import schedule, train
 from captionface.training.mask_task import MaskConfig
+from captionface.training.refiner_task import RefinerConfig
 from captionface.training.task import Task, epoch_rows
 from gptface import GPTFace
 from gptface.task import GPTFaceConfig, GPTFaceTask
@@ -193,6 +195,8 @@ def test_every_recipe_loads_and_a_shipped_one_is_the_default(file):
         "expression": ExpressionConfig,
         "attributes": AttributeConfig,
         "branch": BranchConfig,
+        "detector": DetectorConfig,
+        "refiner": RefinerConfig,
         "captionface": CaptionFaceConfig,
         "gptface": GPTFaceConfig,
     }
