@@ -1,8 +1,7 @@
 """The tables of docs/analysis-results.md and docs/viewing-results.md."""
 
-from cells import Record, Rows, percent, read, span, tar_with_interval
-
-from captionface.reports.names import SYSTEMS
+from cells import NAMES, Record, Rows, percent, span, tar_with_interval
+from result_files import read
 
 FACE = {"teacher": "Teacher", "alone": "Student alone", "distilled": "Student, distilled"}
 EYES = {"resnet18": "ResNet18", "resnet34": "ResNet34", "hybrid": "PeriAgeResNet34"}
@@ -152,7 +151,7 @@ def deblur() -> Rows:
 
 def deblur_verification() -> Rows:
     cells = {(r["system"], r["probe"]): tar_with_interval(r) for r in read("deblur") if "probe" in r}
-    rows = ([SYSTEMS[system], cells[system, "input"], cells[system, "deblur"]] for system in ("encoder", "none"))
+    rows = ([NAMES[system], cells[system, "input"], cells[system, "deblur"]] for system in ("encoder", "none"))
     return [["", "Blurred probe", "Deblurred probe"], *rows]
 
 

@@ -1,23 +1,23 @@
-"""Read the result files, and write their figures as a table's cells."""
+"""Write figures as a table's cells."""
 
-import json
 from pathlib import Path
 from typing import Any
 
+from captionface.benchmarks.figures import rate_name
+from captionface.reports.names import SYSTEMS
+
 ROOT = Path(__file__).parents[1]
-RESULTS = ROOT / "evaluation" / "results"
 
 Record = dict[str, Any]
 Rows = list[list[str]]
 
+NAMES = SYSTEMS | {"encoder": "Published SFace", "linear": "Linear fusion, given caption", "control": "No-text control"}
+NAMES |= {"covered": "Trained on more covered faces", "appearance": "The same, with `appearance`"}
+NAMES |= {"periocular-age": "The same, with `periocular-age`"}
 
-def read(*names: str) -> list[Record]:
-    lines = (line for name in names for line in (RESULTS / f"{name}.jsonl").read_text("utf-8").splitlines()[1:])
-    return list(map(json.loads, lines))
 
-
-def percent(value: float, digits: int = 1) -> str:
-    return f"{100 * value:.{digits}f}"
+def percent(value: float | None, digits: int = 1) -> str:
+    return "–" if value is None else f"{100 * value:.{digits}f}"
 
 
 def span(figure: float, low: float, high: float, *, digits: int = 1) -> str:
@@ -29,5 +29,11 @@ def tar(record: Record, far: float, digits: int = 1) -> str:
     return percent(point["tar"], digits) + ("" if point["supported"] else " †")
 
 
-def tar_with_interval(record: Record) -> str:
-    return f"{tar(record, 1e-4)} ({'–'.join(map(percent, record['interval_at_1e-4']))})"
+def tar_with_interval(record: Record, far: float = 1e-4) -> str:
+    return f"{tar(record, far)} ({'–'.join(map(percent, record[f'interval_at_{rate_name(far)}']))})"
+
+
+def gain(record: Record) -> str:
+    """The interval of a difference. A system has none from itself."""
+    ends = record.get("gain", ())
+    return " to ".join(f"{100 * end:+.1f}" for end in ends).replace("-", "−") if any(ends) else "–"

@@ -11,8 +11,8 @@ from captionface.auxiliary.deblur import Deblurrer
 from captionface.benchmarks.captioned import CaptionedSplit
 from captionface.benchmarks.deblur import evaluate_deblur, restored_faces
 from captionface.benchmarks.figures import all_pairs_figures
-from captionface.benchmarks.systems import embed_crops
-from captionface.faces import degrade
+from captionface.benchmarks.systems import Systems
+from captionface.benchmarks.templates import score_factors
 from captionface.training.deblur_task import DeblurConfig, DeblurTask
 
 if __name__ == "__main__":
@@ -21,11 +21,9 @@ if __name__ == "__main__":
     for record in evaluate_deblur({"srcnn": srcnn, "deblur": model.deblurrer}, split):
         print(json.dumps(record))
     probes = {"input": restored_faces(split, "blur", None), "deblur": restored_faces(split, "blur", model.deblurrer)}
-    references, *embedded = (
-        embed_crops(model.encoder, model.fuser, crops, split.found, degrade.named("clean"), {"none": None})
-        for crops in (split.crops, *probes.values())
-    )
+    systems = Systems.of(model)
+    references, *embedded = (systems.embed(crops, split.found) for crops in (split.crops, *probes.values()))
     for probe, vectors in zip(probes, embedded, strict=True):
         for system in ("encoder", "none"):
-            figures = all_pairs_figures(references[system], vectors[system], split.identities)
+            figures = all_pairs_figures(*score_factors(references[system], vectors[system]), split.identities)
             print(json.dumps({"system": system, "probe": probe} | figures))

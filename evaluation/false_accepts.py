@@ -8,27 +8,28 @@ from pathlib import Path
 import numpy as np
 
 from captionface import CaptionFace
-from captionface.benchmarks.calibration import WAYS, population
-from captionface.data.celeba import read_celeba
-from captionface.data.photos import captioned
+from captionface.benchmarks.captioned import CaptionedSplit
+from captionface.benchmarks.systems import Systems
+from captionface.benchmarks.templates import verdicts
 from captionface.faces import degrade
-from captionface.model.thresholds import QUALITIES, kind_of_pair
 
 DAMAGES = ("clean", "16px", "12px")
 FARS = (1e-3, 1e-4, 1e-5)
+SHARED_CAPTIONS = 4  # how many different captions strangers are made to share
+# The systems of a pair's two faces.
+WAYS = {"none": ("none", "none"), "second": ("none", "own"), "both": ("own", "own"), "same": ("shared", "shared")}
 
 if __name__ == "__main__":
-    root, model = Path(sys.argv[1]), CaptionFace()
-    photos = captioned(read_celeba(root)["test"], root)
-    faces = population(model.encoder, model.fuser, photos, [degrade.named(name) for name in DAMAGES])
-    rows = dict(zip(DAMAGES, np.split(np.arange(len(faces.identities)), len(DAMAGES)), strict=True))
+    model, split = CaptionFace(), CaptionedSplit(Path(sys.argv[1]))
+    systems, groups = Systems.of(model, controls=False), np.arange(len(split.photos)) % SHARED_CAPTIONS
+    shared = np.random.default_rng(0).choice(split.captions, SHARED_CAPTIONS)[groups].tolist()
+    captions = {"own": split.captions, "shared": shared}
+    faces = {name: systems.embed(split.crops, split.found, degrade.named(name), captions) for name in DAMAGES}
+    strangers = (split.identities[:, None] != split.identities) & split.found[:, None] & split.found
     for first, second in combinations_with_replacement(DAMAGES, 2):
-        for captions in ("none", "second", "both", "same"):
-            accepted, pairs = np.zeros(len(FARS)), 0
-            for a, b in np.ndindex(len(QUALITIES), len(QUALITIES)):
-                left, right = (side[faces.qualities[side] == q] for side, q in ((rows[first], a), (rows[second], b)))
-                scores, kind = faces.impostors(left, right, captions), kind_of_pair(a, b, WAYS[captions])
-                accepted += [np.count_nonzero(scores > model.thresholds.at(far, kind)) for far in FARS]
-                pairs += len(scores)
-            measured = {f"{far:.0e}": rate for far, rate in zip(FARS, accepted / pairs, strict=True)}
-            print(json.dumps({"first": first, "second": second, "captions": captions, "pairs": pairs, "far": measured}))
+        for way, (a, b) in WAYS.items():
+            wanted = strangers & (groups[:, None] == groups) if way == "same" else strangers
+            sides, count = (faces[first][a], faces[second][b]), (a != "none") + (b != "none")
+            rates = {f"{far:.0e}": verdicts(model.thresholds, *sides, far, count)[wanted].mean() for far in FARS}
+            names = {"first": first, "second": second, "captions": way}
+            print(json.dumps(names | {"pairs": int(wanted.sum()), "far": rates}))

@@ -8,7 +8,8 @@ import numpy as np
 
 from captionface import CaptionFace
 from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.systems import embed_crops
+from captionface.benchmarks.systems import Systems
+from captionface.benchmarks.templates import score_factors
 from captionface.faces import degrade
 from captionface.metrics.resampling import draws, interval
 from captionface.metrics.verification import all_pairs, threshold_at_far
@@ -41,15 +42,12 @@ def rates(accepted: np.ndarray, identities: np.ndarray) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    model, split = CaptionFace(), CaptionedSplit(Path(sys.argv[1]))
+    systems, split = Systems.of(CaptionFace()), CaptionedSplit(Path(sys.argv[1]))
     labels = np.stack([photo.attributes for photo in split.photos])
-    vectors = {
-        damage: embed_crops(model.encoder, model.fuser, split.crops, split.found, degrade.named(damage), {"none": None})
-        for damage in ("clean", "16px")
-    }
+    vectors = {damage: systems.embed(split.crops, split.found, degrade.named(damage)) for damage in ("clean", "16px")}
     for system in ("encoder", "none"):
         for damage, probes in vectors.items():
-            sides = vectors["clean"][system], probes[system]
+            sides = score_factors(vectors["clean"][system], probes[system])
             accepted = sides[0] @ sides[1].T > threshold_at_far(all_pairs(*sides, split.identities)[1], FAR)
             for group, (name, state) in GROUPS.items():
                 rows = np.flatnonzero(labels[:, NAMES.index(name)] == state)

@@ -15,7 +15,6 @@ import cv2
 import numpy as np
 from cells import Record
 from peer_opencv import OpenCV
-from peer_transformers import Transformers
 from speed_inputs import copies, group_photos, plain_sface
 
 from captionface import CaptionFace, Gallery
@@ -52,7 +51,6 @@ class Bench:
         self.folder, self.models = folder, (str(locate(YUNET)), str(plain_sface(folder / "sface.onnx")))
         self.model, self.opencv = CaptionFace(), OpenCV(*self.models)
         self.model.embed(self.photos[:300])  # the graphs are exported once, and that is not timed
-        self.model.captioner.caption(self.photos[0])
         self.opencv.embed(self.photos[:10], 1, False)
 
     def embed(self) -> Iterator[Record]:
@@ -104,7 +102,10 @@ class Bench:
         yield in_turn(work, "API", lambda: add(False), lambda: self.opencv.embed(paths, scale, True), 1) | facts
 
     def captions(self) -> Iterator[Record]:
+        from peer_transformers import Transformers  # which is slow to import
+
         ours, peer, paths = self.model.captioner, Transformers(), self.photos[::50][:256]
+        ours.caption(paths[0])
         peer.caption(paths[:2])
         for_us, for_peer = cycle(paths), cycle(paths)
         yield in_turn(
@@ -129,6 +130,7 @@ class Bench:
 
     def processes(self) -> Iterator[Record]:
         a, b = self.photos[:2]
+        self.model.captioner.caption(a)  # which exports its graphs
         yield in_turn(
             "`gptface caption`, one photo",
             "CLI",

@@ -1,14 +1,25 @@
 """The tables of docs/speed.md."""
 
-from cells import Rows, percent, read, tar
+from collections.abc import Callable, Iterable
+
+from cells import Record, Rows, percent, tar
+from result_files import read, read_beside
 
 
-def peers() -> Rows:
+def against_peer(records: Iterable[Record]) -> Rows:
     rows = [["Work", "Through", "We, s", "Peer, s", "Times faster"]]
-    for r in read("speed"):
+    for r in records:
         against = [f"{r['peer']:.2f}", f"{r['peer'] / r['ours']:.1f}"] if "peer" in r else ["–", "–"]
         rows.append([r["work"], r["through"], f"{r['ours']:.2f}", *against])
     return rows
+
+
+def embed_speed() -> Rows:
+    return against_peer(read("embed-speed"))
+
+
+def peers() -> Rows:
+    return against_peer(r for r in read("speed") if not r["work"].startswith("Embed"))
 
 
 def peer_faces() -> Rows:
@@ -18,14 +29,18 @@ def peer_faces() -> Rows:
 
 
 def eight_bits() -> Rows:
-    rows = [["", "LFW accuracy", "TAR at 1e-4, 16 px probe", "BLEU-4"]]
-    for name, ending in (("The default", ""), ("PyTorch, fp32", "-pytorch")):
-        lfw, celeba, captions = (
-            {(r["system"], r["damage"]): r for r in read(f + ending)} for f in ("lfw", "celeba", "captions")
-        )
-        figures = percent(lfw["none", "clean"]["accuracy"], 2), tar(celeba["none", "16px"], 1e-4)
-        rows.append([name, *figures, percent(captions["gptface", "clean"]["bleu4"])])
-    return rows
+    """A figure of the default path is shown only if it is from the same release as PyTorch's."""
+    columns: dict[str, tuple[str, str, str, Callable[[Record], str]]] = {
+        "LFW accuracy": ("lfw", "none", "clean", lambda r: percent(r["accuracy"], 2)),
+        "TAR at 1e-4, 16 px probe": ("celeba", "none", "16px", lambda r: tar(r, 1e-4)),
+        "BLEU-4": ("captions", "gptface", "clean", lambda r: percent(r["bleu4"])),
+    }
+    rows = [["The default"], ["PyTorch, fp32"]]
+    for result, system, damage, cell in columns.values():
+        exact = f"{result}-pytorch"
+        for row, records in zip(rows, (read_beside(exact, result, f"{result}-generated"), read(exact)), strict=True):
+            row.append(next((cell(r) for r in records if (r["system"], r["damage"]) == (system, damage)), "–"))
+    return [["", *columns], *rows]
 
 
 def commands() -> Rows:
@@ -44,4 +59,4 @@ def small_faces() -> Rows:
     ]
 
 
-TABLES = (peers, peer_faces, small_faces, eight_bits, commands)
+TABLES = (embed_speed, peers, peer_faces, small_faces, eight_bits, commands)

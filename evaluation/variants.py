@@ -1,4 +1,7 @@
-"""python evaluation/variants.py controls|ablations|auxiliary CELEBA: train other CaptionFaces, and score them."""
+"""python evaluation/variants.py controls|ablations|auxiliary CELEBA: train other CaptionFaces, and score them.
+
+They have no cohort, so all are scored by the plain cosine.
+"""
 
 import json
 import sys
@@ -47,7 +50,7 @@ class Bench:
         def vectors(damage: str, captions: bool) -> np.ndarray:
             texts = self.split.captions
             parts = [fuser.fuse(features, texts[rows] if captions else None) for rows, features in self.batches[damage]]
-            return np.where(self.split.found[:, None], np.concatenate(parts), np.nan)
+            return np.concatenate(parts) * self.split.found[:, None]  # a photo without a face matches nobody
 
         references = vectors("clean", False)
         return {

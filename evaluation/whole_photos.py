@@ -2,16 +2,18 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from captionface import CaptionFace, NoFaceError
+from captionface import CaptionFace
+from captionface.benchmarks.altered import found_crops
 from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.figures import all_pairs_figures
-from captionface.benchmarks.systems import embed_crops
-from captionface.console import progress
+from captionface.benchmarks.figures import compared_figures
+from captionface.benchmarks.systems import Systems
+from captionface.data.cache import main_landmarks
 from captionface.faces import degrade
 from captionface.faces.align import SIZE, TEMPLATE, similarity
 from captionface.faces.load import load_image
@@ -25,28 +27,22 @@ CONDITIONS: dict[str, tuple[int, degrade.Damage]] = {
     "turbulence3": (SIZE, degrade.named("turbulence3")),
 }
 
+
+def damaged_photo(paths: list[Path], landmarks: np.ndarray, condition: str, row: int) -> np.ndarray:
+    """A photo in which no face was found has no scale, and stays as it is."""
+    photo, (side, harm) = load_image(paths[row]), CONDITIONS[condition]
+    if np.isnan(landmarks[row]).any():
+        return photo
+    scale = np.hypot(*similarity(landmarks[row], TEMPLATE)[0, :2]) * side / SIZE
+    small = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return degrade.jpeg(harm(small, np.random.default_rng([0, row])), JPEG_QUALITY)
+
+
 if __name__ == "__main__":
     model, split = CaptionFace(), CaptionedSplit(Path(sys.argv[1]))
-    probes = {name: np.zeros_like(split.crops) for name in CONDITIONS}
-    found = {name: np.zeros_like(split.found) for name in CONDITIONS}
-    for row in progress(np.flatnonzero(split.found).tolist(), "Detecting"):
-        photo = load_image(split.photos[row].path)
-        to_template = np.hypot(*similarity(model.finder.find(photo)[0].landmarks, TEMPLATE)[0, :2])
-        for name, (side, harm) in CONDITIONS.items():
-            scale = to_template * side / SIZE
-            small = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            try:
-                (face,) = model.finder.find(degrade.jpeg(harm(small, np.random.default_rng([0, row])), JPEG_QUALITY))
-            except NoFaceError:
-                continue
-            probes[name][row], found[name][row] = face.crop, True
-
-    def embed(crops: np.ndarray, found: np.ndarray) -> dict[str, np.ndarray]:
-        return embed_crops(model.encoder, model.fuser, crops, found, degrade.named("clean"), {"none": None})
-
-    references = embed(split.crops, split.found)
+    systems, paths = Systems.of(model), [photo.path for photo in split.photos]
+    references, landmarks = systems.embed(split.crops, split.found), main_landmarks(paths)
     for name in CONDITIONS:
-        for system, vectors in embed(probes[name], found[name]).items():
-            # A probe without a face matches nobody: it is a false reject, as it would be for a user.
-            figures = all_pairs_figures(references[system], np.nan_to_num(vectors), split.identities)
-            print(json.dumps({"system": system, "damage": name, "undetected": int((~found[name]).sum()), **figures}))
+        crops, found = found_crops(model.finder, partial(damaged_photo, paths, landmarks, name), len(paths))
+        for system, figures in compared_figures(references, systems.embed(crops, found), split.identities):
+            print(json.dumps({**systems.label(system), "damage": name, "undetected": int((~found).sum()), **figures}))

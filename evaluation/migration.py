@@ -1,0 +1,51 @@
+"""python evaluation/migration.py CELEBA: new queries against what release 0.1.0 stored of the captioned test split.
+
+The stored vectors are taken as they are (unmigrated), through the shipped map with its margin (migrated), and embedded
+again (rebuilt). Each is judged at the shipped threshold. Release 0.1.0 comes from git, and its vectors are cached.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1] / "scripts"))
+
+from fit_migration import Sample, by_model, by_release, excess
+
+from captionface import CaptionFace
+from captionface.data.celeba import read_celeba
+from captionface.data.photos import captioned
+from captionface.migration import RELEASED, map_for
+
+DAMAGES = ("clean", "16px")  # of the queries
+FAR = 1e-4
+
+
+def main(root: Path) -> None:
+    """Print a record for each kind of query and of stored vector. A query without a face matches nobody."""
+    model = CaptionFace()
+    if not (vector_map := map_for(RELEASED, model)):
+        sys.exit("the shipped map was fitted for other weights; run scripts/fit_migration.py")
+    samples = [Sample(photo.path, photo.identity) for photo in captioned(read_celeba(root)["test"], root)]
+    old = by_release(samples)
+    queries = {name: by_model([sample._replace(damage=name) for sample in samples], model) for name in DAMAGES}
+    rows = np.flatnonzero(~np.isnan(old.vectors[:, 0] + queries["clean"].vectors[:, 0]))
+    old, identities = old.take(rows), np.array([sample.identity for sample in samples])
+    stored = {
+        "unmigrated": (old, 0.0),
+        "migrated": (old._replace(vectors=vector_map(old.vectors)), vector_map.margins[0]),
+        "rebuilt": (queries["clean"].take(rows), 0.0),
+    }
+    same = identities[:, None] == identities[rows]
+    genuine = same & (np.arange(len(samples))[:, None] != rows)
+    for damage, asked in queries.items():
+        for name, (faces, margin) in stored.items():
+            match = excess(model, asked, faces, FAR) > margin
+            record = {"benchmark": "migration", "query": damage, "stored": name, "faces": len(rows), "far": FAR}
+            print(json.dumps(record | {"tar": match[genuine].mean(), "false_accepts": match[~same].mean()}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
