@@ -18,6 +18,7 @@ from safetensors.numpy import save
 
 from captionface.embeddings import Embeddings
 from captionface.errors import DataError, WeightsError
+from captionface.fuser import BRANCH_OF_0_1_0 as BRANCH
 from captionface.runtime import checkpoint
 from captionface.runtime.files import digest, sha256, staged
 from captionface.runtime.trained import SHIPPED, trained_file
@@ -34,7 +35,6 @@ BASE = (
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
 )
-BRANCH = "4ef4d86f0d5160bc6c937245c93605864cb031dfd838429aab93f1e62403f586"
 FUSION = "d52515c327df3fdff0ae8163c3bc668018ce2d8cc6db752a282ab6f9afcf79f0"
 ATTRIBUTES = "00ea10d788e8e8de47b4f8dec6427f01da1fa695f959fb6a57b8155e48b19771"
 RELEASED = digest(*BASE, BRANCH, FUSION, ATTRIBUTES)  # the fingerprint of its default model

@@ -126,10 +126,8 @@ def calibrate(
     fewest = strangers // 2  # damaging a photo again makes no new pair of people
     for first, second in combinations_with_replacement(range(len(QUALITIES)), 2):
         for way, captions in WAYS.items():
-            kind, scores = (
-                kind_of_pair(first, second, captions),
-                faces.impostors(rows[first], rows[second], way, cohort),
-            )
+            kind = kind_of_pair(first, second, captions)
+            scores = faces.impostors(rows[first], rows[second], way, cohort)
             if (fewest := min(fewest, len(scores))) * LOOSEST_IN_GALLERY < 1:
                 raise DataError(f"{source}: {len(scores)} pairs of the kind {kind} {advice}")
             needed = [round(threshold_at_far(scores, far), 4) for far in FARS]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from captionface.benchmarks.systems import damaged_batches
+from captionface.benchmarks.systems import CLEAN, damaged_batches
 from captionface.data.cache import aligned_crops
 from captionface.data.people import UNKNOWN, Person
 from captionface.errors import DataError
@@ -75,7 +75,7 @@ def fit_cohort(sets: Sequence[Sequence[Person]], embed: Embed) -> Cohort:
     def drawn(damage: degrade.Damage, most: int, seed: int) -> list[Strangers]:
         return [Strangers.of(people, embed, damage, 1 + most * len(people) // total, seed) for people in sets]
 
-    clean = drawn(degrade.named("clean"), CLEAN_FACES, 0)
+    clean = drawn(CLEAN, CLEAN_FACES, 0)
     damaged = [part for seed, one in enumerate(CONDITIONS.values(), 1) for part in drawn(one, DAMAGED_FACES, seed)]
     if (count := sum(len(part.ages) for part in clean)) < PEOPLE_IN_GROUP:
         raise DataError(f"{sets[0][0].path.parent}: {count} faces are too few for a cohort; it takes {PEOPLE_IN_GROUP}")
