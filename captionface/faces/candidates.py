@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -21,14 +22,21 @@ def decoded(outputs: np.ndarray) -> np.ndarray:
 
 def from_grids(grids: Sequence[np.ndarray], least: float) -> np.ndarray:
     """The cells of YuNet's grids [rows, columns, 15] whose logit is `least` or more."""
-    cells, places = [], []
-    for stride, grid in zip(STRIDES, grids, strict=True):
-        y, x = np.nonzero(grid[LOGIT] >= least)
-        cells.append(grid[y, x])
-        places.append(np.column_stack([x, y, np.full(len(x), stride)]))
-    rows, place = decoded(np.concatenate(cells)), np.concatenate(places)
-    rows[:, 1:] = (rows[:, 1:] + np.tile(place[:, :2], 7)) * place[:, 2:]
+    cells = np.concatenate([grid.reshape(-1, 15) for grid in grids])
+    chosen = np.flatnonzero(cells[LOGIT] >= least)
+    rows, place = decoded(cells[chosen]), _places(*grids[0].shape[:2])[chosen]
+    rows[:, 1:] = (rows[:, 1:] + place[:, [0, 1] * 7]) * place[:, 2:]
     return rows
+
+
+@lru_cache(8)
+def _places(rows: int, columns: int) -> np.ndarray:
+    """The column, row and stride of each cell of all grids, if the finest has this many rows and columns."""
+    parts = []
+    for stride in STRIDES:
+        y, x = np.indices((rows * STRIDES[0] // stride, columns * STRIDES[0] // stride), np.int16).reshape(2, -1)
+        parts.append(np.column_stack([x, y, np.full_like(x, stride)]))
+    return np.concatenate(parts)
 
 
 def suppressed(rows: np.ndarray, overlap: float = 0.3) -> np.ndarray:

@@ -16,11 +16,12 @@ from captionface.runtime import graphs
 from captionface.runtime.trained import Folder, trained_file
 
 PROPOSED = -2.0  # the logit at which YuNet's candidate gets a second look
-PROPOSER_SHARE = 0.5  # a face's logit is the refiner's plus this share of YuNet's
+GLANCED = -4.0  # the same in a glance, since the second look then sees detail that YuNet did not
 # Where there is one face there are often more. So a photo's best candidate needs CONVINCING, and the others ACCEPTED.
 ACCEPTED, CONVINCING = 1.4, 2.5  # logits, chosen on held-out crowds and pets
 TINY = 16  # pixels; a smaller face is of little use, and must always be CONVINCING
 GLANCE_PIXELS = 1_600_000  # a larger photo is first looked at within this size
+GLANCE_SCALE = 0.7  # of that of a full search; with less, 48-pixel faces in 12 megapixels go unseen
 CLEAR = 20  # a glance that shows a smaller face may well have missed others
 PYRAMID_STEP = 4
 SMALLEST, LARGEST = 32, 240  # faces outside these sizes are left to the next finer or coarser level, if there is one
@@ -102,18 +103,17 @@ class Detector:
         """A large photo's faces, from a small copy. Empty if that shows none, or one so small that others may be."""
         if image.shape[0] * image.shape[1] <= GLANCE_PIXELS:
             return []
-        scale = view_scale(*image.shape[:2]) / 2
-        rows = self._judged(image, self._proposer.propose(image, scale, PROPOSED))
+        scale = view_scale(*image.shape[:2]) * GLANCE_SCALE
+        rows = self._judged(image, self._proposer.propose(image, scale, GLANCED))
         return [] if (sides(rows[BOX]) * scale < CLEAR).any() else _ranked(rows, image)
 
     def search(self, image: np.ndarray) -> list[Detection]:
-        """As `detect`, but at twice the scale of a glance, or else at the photo's own."""
+        """As `detect`, but without a glance: at the photo's own scale, or a power of a half of it."""
         rows = self._judged(image, self._proposer.propose(image, view_scale(*image.shape[:2]), PROPOSED))
         return _ranked(rows if len(rows) else self._judged(image, self._proposer.close_up(image, 2 * PROPOSED)), image)
 
     def _judged(self, image: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         rows = refined(self._refiner, image, candidates)
-        rows[LOGIT] += PROPOSER_SHARE * candidates[LOGIT]
         centre = centres(rows[BOX])
         inside = ((centre >= 0) & (centre < image.shape[1::-1])).all(axis=1)
         rows = rows[inside & (rows[LOGIT] >= np.where(sides(rows[BOX]) < TINY, CONVINCING, ACCEPTED))]

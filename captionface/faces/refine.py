@@ -13,7 +13,8 @@ CROP = 64
 FACE = 40  # a candidate's size in its crop
 MIRRORED = [1, 0, 2, 4, 3]  # for each landmark, the one that takes its place in a mirror image
 LOOKS = 3
-HOPELESS, SURE = -2.5, 4.0  # logits; a candidate between them is looked at again
+PROPOSER_SHARE = 0.5  # a face's logit is the refiner's plus this share of YuNet's
+HOPELESS, SURE = -2.0, 5.0  # logits; a candidate between them is looked at again
 SMALL = 48  # and so is a smaller face than this, whose landmarks gain from the mean of two looks
 
 
@@ -44,7 +45,7 @@ def refined(network: Graph, image: np.ndarray, candidates: np.ndarray) -> np.nda
         candidates: Rows in the image's coordinates.
 
     Returns:
-        A row for each candidate, whose logit is the refiner's.
+        A row for each candidate, whose logit holds both stages' verdicts.
     """
     rows, due = candidates.copy(), np.arange(len(candidates))
     settled = np.zeros(len(rows), bool)  # whether the last look left it about where it was
@@ -55,6 +56,7 @@ def refined(network: Graph, image: np.ndarray, candidates: np.ndarray) -> np.nda
         angle = roll(before[LANDMARKS].reshape(-1, 5, 2))
         matrices = crop_matrix(centres(before[BOX]), sides(before[BOX]).clip(1), angle, mirror)
         after = decoded(network(np.stack([cut(image, matrix) for matrix in matrices]))[0])
+        after[:, 0] += PROPOSER_SHARE * candidates[due, 0]
         points = after[LANDMARKS].reshape(-1, 5, 2)[:, MIRRORED if mirror else slice(None)]
         points = points @ matrices[..., :2].transpose(0, 2, 1) + matrices[:, None, :, 2]
         after[BOX], after[LANDMARKS] = moved_boxes(after[BOX], matrices), points.reshape(-1, 10)

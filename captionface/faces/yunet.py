@@ -63,7 +63,12 @@ class YuNet(nn.Module):
         return [(torch.zeros(1, 64, 96, 3, dtype=torch.uint8), {1, 2})]
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        return self.grids(self.stem(image.float().permute(0, 3, 1, 2)))
+        # The first convolution, on rows of interleaved RGB as one channel: reordering them took a fifth of the time.
+        weight, bias = self.stem[0].parameters()
+        x = F.conv2d(
+            image.flatten(2)[:, None].float(), weight.permute(0, 2, 3, 1).flatten(2)[:, None], bias, (2, 6), (1, 3)
+        )
+        return self.grids(self.stem[1:](x))
 
     def grids(self, x: Tensor) -> tuple[Tensor, ...]:
         """The outputs, from the stem's."""

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from threading import current_thread, main_thread
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +49,8 @@ class Exported:
 
     def __call__(self, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
         inputs = [np.ascontiguousarray(array) for array in arrays]
-        if not self._by_rows or len(inputs[0]) == 1:
+        # A worker thread's neighbours keep the other cores busy, so it gains nothing from sharing a few rows.
+        if not self._by_rows or len(inputs[0]) <= (1 if current_thread() is main_thread() else ROWS_AT_ONCE):
             request = self._request()
             outputs: tuple[np.ndarray, ...] = request.infer(inputs, share_inputs=True).to_tuple()
             self._idle.append(request)

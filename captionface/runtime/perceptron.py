@@ -18,7 +18,9 @@ class Perceptron:
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """[rows, inputs] -> [rows, outputs]."""
-        return np.maximum(0, inputs @ self.hidden[:-1] + self.hidden[-1]) @ self.output[:-1] + self.output[-1]
+        # BLAS would wake threads that then spin for longer than a batch of faces takes to encode.
+        hidden = np.einsum("ri,ih->rh", inputs, self.hidden[:-1], optimize=len(inputs) > BATCH) + self.hidden[-1]
+        return np.maximum(0, hidden) @ self.output[:-1] + self.output[-1]
 
     @classmethod
     def fit(cls, inputs: np.ndarray, targets: np.ndarray, units: int, steps: int = 2000) -> Perceptron:
