@@ -15,10 +15,10 @@ from captionface.errors import (
 )
 
 if TYPE_CHECKING:
-    from captionface.analysis import Analysis
-    from captionface.embeddings import Embeddings
+    from captionface.fusion.embeddings import Embeddings
     from captionface.gallery import Gallery, Query
     from captionface.pipeline import CaptionFace, Verdict
+    from captionface.tasks.analysis import Analysis
 
 __version__ = "0.1.0"
 __all__ = [

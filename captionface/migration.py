@@ -16,11 +16,11 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from captionface.embeddings import Embeddings
 from captionface.errors import DataError, WeightsError
-from captionface.fuser import BRANCH_OF_0_1_0 as BRANCH
+from captionface.fusion.embeddings import Embeddings
+from captionface.fusion.predictor import BRANCH_OF_0_1_0 as BRANCH
+from captionface.io.files import digest, sha256, staged
 from captionface.runtime import checkpoint
-from captionface.runtime.files import digest, sha256, staged
 from captionface.runtime.trained import SHIPPED, trained_file
 
 if TYPE_CHECKING:

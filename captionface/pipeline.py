@@ -12,24 +12,24 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from PIL import Image
 
-from captionface.analysis import Analysis, Analyzer, View, chosen_parts
-from captionface.auxiliary.attributes import AttributeEstimator
-from captionface.auxiliary.deblur import MAX_PIXELS, Deblurrer
 from captionface.console import note
-from captionface.data.labels import read_labels
-from captionface.embeddings import Embeddings
 from captionface.encoders.routing import Features
 from captionface.encoders.source import DEFAULT
 from captionface.errors import DataError, OnError, UsageError, WeightsError
 from captionface.faces.detect import detector_files
 from captionface.faces.finder import BATCH, Choice, Face, checked_crop, crops_of
-from captionface.faces.load import ImageInput, Images, colour_profile, load_image, name_of
-from captionface.fuser import BRANCH_OF_0_1_0, Fuser, has_text
-from captionface.model.thresholds import NEVER, Thresholds, check_far
-from captionface.runtime.files import digest, place_of
+from captionface.fusion.embeddings import Embeddings
+from captionface.fusion.predictor import BRANCH_OF_0_1_0, Fuser, has_text
+from captionface.fusion.thresholds import NEVER, Thresholds, check_far
+from captionface.io.files import digest, place_of
+from captionface.io.images import ImageInput, Images, colour_profile, load_image, name_of
+from captionface.io.labels import read_labels
 from captionface.runtime.trained import SHIPPED, Folder, trained_file
 from captionface.runtime.weights import MINILM
-from gptface.captioner import GPTFace
+from captionface.tasks.analysis import Analysis, Analyzer, View, chosen_parts
+from captionface.tasks.attributes.predictor import AttributeEstimator
+from captionface.tasks.deblur.predictor import MAX_PIXELS, Deblurrer
+from gptface.predictor import GPTFace
 
 if TYPE_CHECKING:
     from torch import nn

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from trained import trained
 
-from captionface.auxiliary.appearance import SIZES, AppearanceEstimator
-from captionface.benchmarks.appearance import evaluate_appearance
-from captionface.data.people_sets import read_people
 from captionface.runtime.trained import SHIPPED
-from captionface.training.appearance_task import AppearanceConfig, AppearanceTask
+from captionface.tasks.appearance.data import read_people
+from captionface.tasks.appearance.evaluate import evaluate_appearance
+from captionface.tasks.appearance.predictor import SIZES, AppearanceEstimator
+from captionface.tasks.appearance.train import AppearanceConfig, AppearanceTask
 
 TRAIN_SAMPLE = 8  # one in this many of the training photos is scored
 PERIOCULAR = {"age": ("resnet18", "resnet34", "hybrid"), "gender": ("resnet18",)}

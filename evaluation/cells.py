@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from captionface.benchmarks.figures import rate_name
+from captionface.benchmarks.verification import rate_name
 from captionface.reports.names import SYSTEMS
 
 ROOT = Path(__file__).parents[1]

@@ -8,8 +8,8 @@ from trained import trained
 
 from captionface import CaptionFace
 from captionface.benchmarks.birds import evaluate_birds
-from captionface.fuser import Fuser
-from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
+from captionface.fusion.predictor import Fuser
+from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
 
 NO_TEXT = ("drop_captions=1", "losses.global_alignment=0", "losses.local_alignment=0", "losses.adaptation=0")
 

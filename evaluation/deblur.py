@@ -7,13 +7,13 @@ from pathlib import Path
 from trained import trained
 
 from captionface import CaptionFace
-from captionface.auxiliary.deblur import Deblurrer
-from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.deblur import evaluate_deblur, restored_faces
-from captionface.benchmarks.figures import all_pairs_figures
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
-from captionface.training.deblur_task import DeblurConfig, DeblurTask
+from captionface.benchmarks.verification import all_pairs_figures
+from captionface.datasets.captioned import CaptionedSplit
+from captionface.tasks.deblur.evaluate import evaluate_deblur, restored_faces
+from captionface.tasks.deblur.predictor import Deblurrer
+from captionface.tasks.deblur.train import DeblurConfig, DeblurTask
 
 if __name__ == "__main__":
     root, model = Path(sys.argv[1]), CaptionFace()

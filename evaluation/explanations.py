@@ -9,7 +9,7 @@ import torch
 from scipy.stats import spearmanr
 
 from captionface import CaptionFace
-from captionface.data.celeba import read_celeba
+from captionface.datasets.celeba import read_celeba
 from captionface.metrics.resampling import mean_interval
 from captionface.text.attributes import NAMES, PRESENT
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from captionface.data.celeba import read_celeba
+from captionface.datasets.celeba import read_celeba
 from captionface.text.extraction import extract
 
 if __name__ == "__main__":

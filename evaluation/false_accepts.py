@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from captionface import CaptionFace
-from captionface.benchmarks.captioned import CaptionedSplit
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import verdicts
+from captionface.datasets.captioned import CaptionedSplit
 from captionface.faces import degrade
 
 DAMAGES = ("clean", "16px", "12px")

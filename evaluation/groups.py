@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from captionface import CaptionFace
-from captionface.benchmarks.captioned import CaptionedSplit
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
+from captionface.datasets.captioned import CaptionedSplit
 from captionface.faces import degrade
 from captionface.metrics.resampling import draws, interval
 from captionface.metrics.verification import all_pairs, threshold_at_far

@@ -15,8 +15,8 @@ sys.path.append(str(Path(__file__).parents[1] / "scripts"))
 from fit_migration import Sample, by_model, by_release, excess
 
 from captionface import CaptionFace
-from captionface.data.celeba import read_celeba
-from captionface.data.photos import captioned
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.photos import captioned
 from captionface.migration import RELEASED, map_for
 
 DAMAGES = ("clean", "16px")  # of the queries

@@ -17,8 +17,8 @@ from captionface import CaptionFace
 from captionface.benchmarks.altered import found_crops
 from captionface.benchmarks.promise import matches_among
 from captionface.benchmarks.systems import Systems
-from captionface.data.scenes import pet_photos
-from captionface.faces.load import load_image
+from captionface.faces.detector.data import pet_photos
+from captionface.io.images import load_image
 
 DRAWN = 100  # pictures of each kind
 

@@ -10,9 +10,9 @@ from typing import cast
 from PIL import Image
 
 from captionface.cli.main import app
-from captionface.data.cache import aligned_crops
-from captionface.data.pair_sets import read_pairs
-from captionface.data.pairs import Pairs
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.pair_sets import read_pairs
+from captionface.datasets.pairs import Pairs
 
 
 def pack(pairs: Pairs, target: Path) -> None:

@@ -18,7 +18,7 @@ from gptface import Decoding, GPTFace
 from gptface.decoder import SHIPPED, load_tokenizer
 from gptface.decoding import END
 from gptface.exclusions import ConsistentCursor
-from gptface.model import GPTFaceNetwork
+from gptface.network import GPTFaceNetwork
 
 BATCH = 16
 WEIGHTS = SHIPPED / "gptface.safetensors"

@@ -13,18 +13,19 @@ from sklearn.preprocessing import StandardScaler
 from trained import trained
 
 from captionface import CaptionFace
-from captionface.auxiliary.expression import shared_features
-from captionface.auxiliary.keypoints import KeypointFinder
-from captionface.auxiliary.masks import Mask
-from captionface.benchmarks.places import all_faces, evaluate_keypoints, evaluate_masks
-from captionface.data.celeba import read_celeba
-from captionface.data.frames import labelled_face
-from captionface.data.masks import read_masks
-from captionface.data.shapes import read_shapes
+from captionface.datasets.cache.frames import labelled_face
+from captionface.datasets.celeba import read_celeba
 from captionface.faces.finder import Face, crops_of
 from captionface.faces.frame import moved, moved_back
+from captionface.tasks.expression.predictor import shared_features
+from captionface.tasks.keypoints.data import read_shapes
+from captionface.tasks.keypoints.evaluate import evaluate_keypoints
+from captionface.tasks.keypoints.predictor import KeypointFinder
+from captionface.tasks.keypoints.train import KeypointConfig, KeypointTask
+from captionface.tasks.masks.data import read_masks
+from captionface.tasks.masks.evaluate import evaluate_masks
+from captionface.tasks.masks.predictor import Mask
 from captionface.text.attributes import NAMES, PRESENT
-from captionface.training.keypoint_task import KeypointConfig, KeypointTask
 
 
 def keypoints(lfpw: Path, imm: Path) -> Iterator[dict[str, Any]]:
@@ -46,7 +47,7 @@ def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
 
     rows, kinds, corners = [], [], []
     for marked in splits["train"]:
-        faces, box = all_faces(model.finder, marked.path), np.reshape(marked.box, (2, 2))  # type: ignore[arg-type]
+        faces, box = model.finder.all_frames(marked.path), np.reshape(marked.box, (2, 2))  # type: ignore[arg-type]
         if (chosen := labelled_face([face.box for face in faces], box)) is not None:
             rows.append(features([faces[chosen]])[0])
             kinds.append(marked.kind or "")

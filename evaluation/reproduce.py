@@ -14,7 +14,7 @@ from cells import ROOT
 from result_files import path_of, shipped_weights
 from tables import write_tables
 
-from captionface.runtime.files import staged
+from captionface.io.files import staged
 
 FACE_SETS = ("CELEBA", "LFW", "FAIRFACE", "WIDER", "ROF", "FGNET", "CACD-VS")
 SETS = (*FACE_SETS, "PETS", "CUB", "UTKFACE", "LFPW", "IMM", "MASKS", "FER2013")

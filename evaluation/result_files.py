@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cells import ROOT, Record
 
-from captionface.runtime.files import sha256
+from captionface.io.files import sha256
 
 RESULTS = ROOT / "evaluation" / "results"
 

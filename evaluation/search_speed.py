@@ -17,8 +17,8 @@ import faiss
 import numpy as np
 
 from captionface import CaptionFace, Embeddings, Gallery, Query
-from captionface.data.celeba import read_celeba
-from captionface.data.photos import captioned
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.photos import captioned
 
 SIZES = (10_000, 100_000, 1_000_000)
 QUERIES = 100  # of people who are in the gallery, and as many of people who are not

@@ -9,7 +9,7 @@ import numpy as np
 from speed_inputs import SIZE
 
 from captionface.faces.detect import Detector
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 from captionface.runtime.threads import in_order
 
 HEIGHTS, FACES = (12, 16, 20, 24, 32, 48, 64), 40

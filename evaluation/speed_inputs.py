@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from PIL import Image
 
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 from captionface.runtime.onnx_layers import dequantised
 from captionface.runtime.store import locate
 from captionface.runtime.weights import SFACE

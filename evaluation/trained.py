@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from captionface.runtime.files import cache_folder, digest, staged
+from captionface.io.files import cache_folder, digest, staged
 from captionface.training.config import Config, load_config
 from captionface.training.loop import train
 from captionface.training.task import Task

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from captionface.benchmarks.figures import all_pairs_figures
+from captionface.benchmarks.verification import all_pairs_figures
 
 STEPS, WARM = 12, 3
 
@@ -27,7 +27,7 @@ def private_megabytes() -> float:
 
 
 def training(data: str, cached: str) -> dict[str, Any]:
-    from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
+    from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
     from captionface.training.loop import train
     from captionface.training.task import Batch
 

@@ -12,7 +12,7 @@ from captionface.benchmarks.altered import found_crops, turned
 from captionface.benchmarks.promise import FAR
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import Templates, verdicts
-from captionface.faces.load import load_image, photos_under
+from captionface.io.images import load_image, photos_under
 from captionface.metrics.resampling import mean_interval
 
 PEOPLE, ANGLES = 500, (45, 90, 180, 270)

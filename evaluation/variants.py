@@ -13,17 +13,17 @@ import numpy as np
 from trained import part_of, trained
 
 from captionface import CaptionFace
-from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.figures import all_pairs_figures
-from captionface.benchmarks.systems import damaged_batches
+from captionface.benchmarks.verification import all_pairs_figures
+from captionface.datasets.captioned import CaptionedSplit
+from captionface.datasets.degraded import damaged_batches
 from captionface.faces import degrade
-from captionface.fuser import Fuser
+from captionface.fusion.objective import LossWeights
+from captionface.fusion.predictor import Fuser
+from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
+from captionface.io.files import digest
 from captionface.metrics.resampling import interval
 from captionface.metrics.verification import resampled_tars
-from captionface.model.objective import LossWeights
-from captionface.runtime.files import digest
 from captionface.runtime.graphs import EXACT
-from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 
 ABLATION_STEPS = 100
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from captionface import CaptionFace
 from captionface.benchmarks.altered import found_crops
-from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.figures import compared_figures
 from captionface.benchmarks.systems import Systems
-from captionface.data.cache import main_landmarks
+from captionface.benchmarks.verification import compared_figures
+from captionface.datasets.cache.arrays import main_landmarks
+from captionface.datasets.captioned import CaptionedSplit
 from captionface.faces import degrade
 from captionface.faces.align import SIZE, TEMPLATE, similarity
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 
 JPEG_QUALITY = 90
 

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gptface.captioner import Caption, GPTFace
     from gptface.decoding import Decoding
+    from gptface.predictor import Caption, GPTFace
 
 __all__ = ["Caption", "Decoding", "GPTFace"]
 
@@ -13,5 +13,5 @@ __all__ = ["Caption", "Decoding", "GPTFace"]
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` does not wait for the image libraries.
     if name in __all__:
-        return getattr(import_module("gptface.captioner"), name)
+        return getattr(import_module("gptface.predictor"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

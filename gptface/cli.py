@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import progress
 
 app = shared.new_app("Describe faces in words.")
@@ -25,7 +25,7 @@ def caption(
     encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Caption faces. A caption is an estimate of appearance."""
-    from captionface.faces.load import expand
+    from captionface.io.images import expand
     from gptface import Decoding, GPTFace
 
     with shared.reporting() as outcome:

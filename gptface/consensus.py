@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 from scipy import sparse
 
-from captionface.data.photos import Photo
+from captionface.datasets.photos import Photo
 from captionface.runtime.settings import Settings, Share
 from captionface.text.attributes import ABSENT, PRESENT
 from gptface.metrics import words

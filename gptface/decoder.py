@@ -71,11 +71,11 @@ class Decoder:
     @classmethod
     def from_file(cls, path: Path, device: str = "cpu") -> Decoder:
         settings = checkpoint.read_settings(path, "gptface")
-        depends_on = (GPT2, path, *graphs.sources("gptface", "captionface.model"))
+        depends_on = (GPT2, path, *graphs.sources("gptface.steps"))
 
         @cache
         def parts() -> tuple[Start, Step]:
-            from gptface.model import GPTFaceNetwork
+            from gptface.network import GPTFaceNetwork
             from gptface.steps import Start, Step
 
             model = GPTFaceNetwork.from_file(path)

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.systems import damaged_batches
-from captionface.data.celeba import read_celeba
-from captionface.data.photos import captioned
+from captionface.datasets.captioned import CaptionedSplit
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.degraded import damaged_batches
+from captionface.datasets.photos import captioned
 from captionface.faces import degrade
 from captionface.reports.report import Report
-from gptface.captioner import GPTFace
 from gptface.metrics import bleu4, caption_figures, show_errors
+from gptface.predictor import GPTFace
 
 CANDIDATES = 150
 

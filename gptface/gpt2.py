@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.model.layers import Attention, attend, split_heads
+from captionface.layers.attention import Attention, attend, split_heads
 from captionface.runtime.store import locate
 from captionface.runtime.weights import GPT2
 

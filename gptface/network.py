@@ -11,9 +11,9 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.model.inputs import Inputs
-from captionface.model.layers import Attention, FeedForward, additive_mask
-from captionface.model.projection import ImageProjection
+from captionface.layers.attention import Attention, FeedForward, additive_mask
+from captionface.layers.projection import ImageProjection
+from captionface.layers.sizes import Inputs
 from captionface.runtime import checkpoint
 from captionface.runtime.settings import Settings, Share, check_heads
 from captionface.text.attributes import NAMES

@@ -13,7 +13,7 @@ from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.encoders.source import DEFAULT, DEFAULT_SOURCE, encoder_source
 from captionface.errors import OnError
 from captionface.faces.finder import Box, Choice, FaceFinder, crops_of
-from captionface.faces.load import Images
+from captionface.io.images import Images
 from captionface.runtime import checkpoint
 from captionface.runtime.trained import Folder, trained_file
 from gptface.decoder import SHIPPED, Decoder

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from captionface.runtime.eight_bit import ByteLinear, narrow_linear_layers
 from gptface import gpt2
-from gptface.model import GPTFaceNetwork
+from gptface.network import GPTFaceNetwork
 
 
 class Start(nn.Module):

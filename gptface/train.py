@@ -11,10 +11,10 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor
 from torch.nn import functional as F
 
-from captionface.data.caption_pool import CaptionPool
-from captionface.data.photos import captioned
+from captionface.datasets.caption_pool import CaptionPool
+from captionface.datasets.photos import captioned
 from captionface.errors import DataError
-from captionface.model.attribute_loss import attribute_loss
+from captionface.layers.attribute_loss import attribute_loss
 from captionface.reports.report import Report
 from captionface.runtime import checkpoint
 from captionface.runtime.graphs import on_arrays
@@ -28,7 +28,7 @@ from gptface.decoder import Decoder, load_tokenizer
 from gptface.decoding import END, Decoding
 from gptface.drafts import continuations
 from gptface.exclusions import exclusions
-from gptface.model import GPTFaceNetwork, GPTFaceShape
+from gptface.network import GPTFaceNetwork, GPTFaceShape
 from gptface.steps import Start, Step
 
 PADDING = -100

@@ -21,14 +21,14 @@ from typing import NamedTuple
 import numpy as np
 
 from captionface import CaptionFace
-from captionface.data.cache import aligned_crops, files_key
-from captionface.data.celeba import read_celeba
-from captionface.data.fairface import read_fairface
+from captionface.datasets.cache.arrays import aligned_crops, files_key
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.fairface import read_fairface
 from captionface.faces import degrade
 from captionface.faces.finder import BATCH
+from captionface.io.files import cache_folder, digest, staged
 from captionface.metrics.verification import threshold_at_far
 from captionface.migration import MAP_FILE, RELEASED, VectorMap, fitted_for
-from captionface.runtime.files import cache_folder, digest, staged
 
 # Release 0.1.0 with an export that works on any PyTorch, and the release itself, which may have to run unexported.
 COMMITS = ("9ecf81f", "1c4322c")

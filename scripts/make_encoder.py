@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from safetensors.numpy import save_file
 
-from captionface.data.cache import aligned_crops
-from captionface.data.celeba import read_celeba
-from captionface.data.fairface import read_fairface
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.fairface import read_fairface
 from captionface.encoders import source
-from captionface.encoders.branch import add_change, brightened
-from captionface.encoders.damage import DAMAGE, pooled
+from captionface.encoders.branch.network import add_change, brightened
+from captionface.encoders.severity import DAMAGE, pooled
 from captionface.encoders.sface_8_bit import measured_ranges
 from captionface.faces import degrade
 from captionface.runtime import checkpoint

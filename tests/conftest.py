@@ -9,9 +9,9 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from captionface import CaptionFace, WeightsError
-from captionface.data.celeba import read_celeba
+from captionface.datasets.celeba import read_celeba
 from captionface.faces.finder import FaceFinder
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 from captionface.runtime import weights
 from captionface.runtime.store import locate
 

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from captionface.embeddings import DETAILS, Embeddings
+from captionface.fusion.embeddings import DETAILS, Embeddings
 
 
 def vector_of(number):

@@ -15,17 +15,17 @@ from scipy.special import rel_entr, softmax
 from sklearn.metrics import f1_score
 
 from captionface import CaptionFace, DataError, UsageError, WeightsError
-from captionface.auxiliary import appearance_losses as losses
-from captionface.auxiliary.appearance import AppearanceEstimator, age_interval, age_quantile, bucket_of
-from captionface.auxiliary.appearance_network import AppearanceNetwork, AppearanceShape
-from captionface.data.people_sets import read_people
 from captionface.faces.align import EYES_TEMPLATE, TEMPLATE, periocular
-from captionface.faces.load import load_image
+from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
+from captionface.io.images import load_image
 from captionface.metrics.classification import calibration_error, class_figures, vote_accuracy
 from captionface.runtime.trained import SHIPPED
-from captionface.training.appearance_task import AppearanceConfig, AppearanceTask, balanced
+from captionface.tasks.appearance import losses
+from captionface.tasks.appearance.data import read_people
+from captionface.tasks.appearance.network import AppearanceNetwork, AppearanceShape
+from captionface.tasks.appearance.predictor import AppearanceEstimator, age_interval, age_quantile, bucket_of
+from captionface.tasks.appearance.train import AppearanceConfig, AppearanceTask, balanced
 from captionface.training.config import load_config
-from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.loop import train
 
 CONFIGS = Path(__file__).parents[1] / "configs"

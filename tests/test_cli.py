@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 
 pytestmark = pytest.mark.usefixtures("model")
 

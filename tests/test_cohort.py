@@ -8,11 +8,11 @@ import pytest
 from captionface import WeightsError
 from captionface.benchmarks import cohort_fitting
 from captionface.benchmarks.calibration import normalised_scores
-from captionface.data.cache import aligned_crops
-from captionface.data.fairface import read_fairface
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.fairface import read_fairface
 from captionface.faces.non_faces import cartoon
-from captionface.model.cohort import Cohort
-from captionface.model.thresholds import COHORT_FILE, NEVER, Thresholds
+from captionface.fusion.cohort import Cohort
+from captionface.fusion.thresholds import COHORT_FILE, NEVER, Thresholds
 from captionface.runtime.perceptron import Perceptron
 
 

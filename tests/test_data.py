@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from captionface.data.cache import cached_rows
-from captionface.data.caption_pool import RACE, CaptionPool
-from captionface.data.photos import Photo
+from captionface.datasets.cache.arrays import cached_rows
+from captionface.datasets.caption_pool import RACE, CaptionPool
+from captionface.datasets.photos import Photo
 from captionface.text.extraction import extract
 
 

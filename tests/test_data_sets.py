@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from captionface import DataError
-from captionface.data.caption_pool import CaptionPool
-from captionface.data.photo_sets import read_photos
+from captionface.datasets.caption_pool import CaptionPool
+from captionface.datasets.photo_sets import read_photos
 
 TABLE = """image,identity,caption,split
 a.jpg,Ada,She smiles.,train

@@ -9,11 +9,11 @@ import pytest
 from PIL import Image, ImageCms
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from captionface.auxiliary import deblur
 from captionface.faces import degrade
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 from captionface.metrics.restoration import psnr, ssim
-from captionface.training.deblur_task import DeblurConfig, DeblurTask
+from captionface.tasks.deblur import predictor as deblur
+from captionface.tasks.deblur.train import DeblurConfig, DeblurTask
 from captionface.training.loop import train
 
 

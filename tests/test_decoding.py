@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from captionface import UsageError
-from captionface.data.photos import Photo
+from captionface.datasets.photos import Photo
 from captionface.text.extraction import extract
 from gptface.consensus import Consensus, ConsensusOptions
 from gptface.decoding import END, Decoding, generate

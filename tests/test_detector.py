@@ -10,22 +10,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from captionface import CaptionFace, NoFaceError
-from captionface.data.scenes import pet_photos
-from captionface.data.splits import train_or_validation
-from captionface.data.wider import read_wider_val
+from captionface.datasets.splits import train_or_validation
+from captionface.datasets.wider import read_wider_val
 from captionface.faces.align import TEMPLATE, roll
 from captionface.faces.boxes import centres, extents, moved_boxes, overlaps
 from captionface.faces.candidates import BOX, LANDMARKS, STRIDES, from_grids
 from captionface.faces.detect import Detector, detector_files
+from captionface.faces.detector.data import pet_photos
+from captionface.faces.detector.network import YuNet
+from captionface.faces.detector.train import WINDOW, DetectorConfig, DetectorTask, cell_targets
 from captionface.faces.frame import moved
-from captionface.faces.load import load_image
-from captionface.faces.refine import CROP, FACE, crop_matrix, cut
-from captionface.faces.yunet import YuNet
+from captionface.faces.refiner.predictor import CROP, FACE, crop_matrix, cut
+from captionface.faces.refiner.train import RefinerConfig, RefinerTask
+from captionface.io.images import load_image
 from captionface.runtime import graphs, weights
 from captionface.runtime.store import locate
-from captionface.training.detector_task import WINDOW, DetectorConfig, DetectorTask, cell_targets
 from captionface.training.loop import train
-from captionface.training.refiner_task import RefinerConfig, RefinerTask
 
 
 def turned(image, degrees):
@@ -77,7 +77,7 @@ def test_the_published_yunet_gives_opencvs_face(portrait, face_models):
 
 @pytest.mark.parametrize("size", [(32, 32), (96, 288), (256, 160)])
 def test_the_exported_first_stage_matches_pytorch(size, portrait):
-    image, kind = portrait[None, : size[0], : size[1]], "captionface.faces.yunet:YuNet"
+    image, kind = portrait[None, : size[0], : size[1]], "captionface.faces.detector.network:YuNet"
     exported, eager = (graphs.load_trained(kind, detector_files()[0], d)(image) for d in (graphs.EXACT, "torch-cpu"))
     for ours, reference in zip(exported, eager, strict=True):
         assert np.abs(ours - reference).max() < 1e-3

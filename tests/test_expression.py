@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from captionface import CaptionFace, DataError, WeightsError
-from captionface.data.expressions import ExpressionSet, read_expressions
+from captionface.tasks.expression.data import ExpressionSet, read_expressions
+from captionface.tasks.expression.train import ExpressionConfig, ExpressionTask
 from captionface.text.attributes import NAMES, PRESENT
-from captionface.training.expression_task import ExpressionConfig, ExpressionTask
 from captionface.training.loop import train
 
 LABELS = ("negative", "Neutral", "POSITIVE")

@@ -19,7 +19,7 @@ from torch.nn import functional as F
 from captionface import Gallery
 from captionface.faces import finder as finding
 from captionface.faces.frame import framed
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 from captionface.runtime import checkpoint, graphs
 from captionface.runtime.eight_bit import ByteLinear, rounded_values, rounded_weight, weight_steps
 from captionface.runtime.threads import AHEAD, in_order

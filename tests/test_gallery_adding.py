@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from captionface import CaptionFace, DataError, Embeddings, Gallery, GalleryError, ImageError, NoFaceError, Query
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from synthetic import made_up, path_of, vector_of
 
 from captionface import DescriptionError, Gallery, Query, UsageError
 from captionface.faces import degrade
-from captionface.faces.load import load_image
 from captionface.gallery import index
+from captionface.io.images import load_image
 from captionface.text.attributes import NAMES
 
 

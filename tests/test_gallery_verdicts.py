@@ -8,8 +8,8 @@ import pytest
 from synthetic import made_up, path_of
 
 from captionface import Gallery
-from captionface.model.cohort import REASONS
-from captionface.model.thresholds import NEVER, Thresholds
+from captionface.fusion.cohort import REASONS
+from captionface.fusion.thresholds import NEVER, Thresholds
 
 CROWDED, INFANT = 254, 255  # the coordinates that the plain cohort reads
 

@@ -15,20 +15,20 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from captionface import CaptionFaceError, DataError, Embeddings
-from captionface.data.blitz import read_blitz_ages
-from captionface.data.celeba import read_celeba
-from captionface.data.cub import read_cub
-from captionface.data.expressions import read_expressions
-from captionface.data.labels import read_labels
-from captionface.data.masks import read_masks
-from captionface.data.packed import read_packed
-from captionface.data.shapes import read_shapes
-from captionface.data.ubipr import read_ubipr
-from captionface.embeddings import DETAILS
-from captionface.faces.load import load_image
-from captionface.model.thresholds import Thresholds
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.cub import read_cub
+from captionface.datasets.packed import read_packed
+from captionface.fusion.embeddings import DETAILS
+from captionface.fusion.thresholds import Thresholds
+from captionface.io.images import load_image
+from captionface.io.labels import read_labels
 from captionface.runtime import checkpoint
 from captionface.runtime.trained import SHIPPED
+from captionface.tasks.appearance.data import read_blitz_ages
+from captionface.tasks.appearance.ubipr import read_ubipr
+from captionface.tasks.expression.data import read_expressions
+from captionface.tasks.keypoints.data import read_shapes
+from captionface.tasks.masks.data import read_masks
 from captionface.training.config import load_config
 from captionface.training.history import History
 from tests.test_images import png_header
@@ -46,7 +46,7 @@ def saved_embeddings(folder):
 
 
 def config(folder):
-    from captionface.training.fusion_task import CaptionFaceConfig
+    from captionface.fusion.train import CaptionFaceConfig
 
     return load_config(CaptionFaceConfig, folder / "c.yaml")
 

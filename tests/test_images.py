@@ -10,7 +10,7 @@ from PIL import Image
 from captionface import ImageError, NoFaceError
 from captionface.encoders.source import DEFAULT_SOURCE
 from captionface.faces.align import TEMPLATE, align, similarity
-from captionface.faces.load import expand, load_image
+from captionface.io.images import expand, load_image
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ import torch
 from PIL import Image
 
 from captionface import Gallery
-from captionface.data.cache import cached_rows
+from captionface.datasets.cache.arrays import cached_rows
 from captionface.runtime import graphs
 
 PROGRAM = """

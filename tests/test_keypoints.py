@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from captionface import DataError
-from captionface.auxiliary.keypoints import SCHEMES, point_errors
-from captionface.data.frames import WIDE
-from captionface.data.shapes import read_shapes
+from captionface.datasets.cache.frames import WIDE
 from captionface.faces import augment
 from captionface.faces.align import TEMPLATE
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
+from captionface.tasks.keypoints.data import read_shapes
+from captionface.tasks.keypoints.predictor import SCHEMES, point_errors
+from captionface.tasks.keypoints.train import KeypointConfig, KeypointTask
 from captionface.training.config import load_config
-from captionface.training.keypoint_task import KeypointConfig, KeypointTask
 from captionface.training.loop import train
 from tests.test_reports import Page
 

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from captionface import DataError
-from captionface.data.labels import Label, read_labels, tidy
+from captionface.io.labels import Label, read_labels, tidy
 
 CLEAN = 'image,person,caption\nAda/1.jpg,"Lovelace, Ada","Young; ""smiling"""\nBo/1.jpg,007,\n'
 reuse = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

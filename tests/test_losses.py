@@ -3,13 +3,13 @@ from math import e, exp, log
 import pytest
 import torch
 
-from captionface.model.adaptation import adaptation_loss
-from captionface.model.alignment import contrastive_loss, global_scores, local_scores
-from captionface.model.attribute_loss import attribute_loss
-from captionface.model.crowding import Crowd, Crowding
-from captionface.model.fusion import focal_loss, partner_logits, tail_loss
-from captionface.model.network import CaptionFaceNetwork, CaptionFaceShape
-from captionface.model.objective import LossOptions, LossWeights, Objective
+from captionface.fusion.adaptation import adaptation_loss
+from captionface.fusion.alignment import contrastive_loss, global_scores, local_scores
+from captionface.fusion.cross_modal import focal_loss, partner_logits, tail_loss
+from captionface.fusion.crowding import Crowd, Crowding
+from captionface.fusion.network import CaptionFaceNetwork, CaptionFaceShape
+from captionface.fusion.objective import LossOptions, LossWeights, Objective
+from captionface.layers.attribute_loss import attribute_loss
 
 T = torch.tensor
 SHAPE = CaptionFaceShape(width=160, dropout=0)

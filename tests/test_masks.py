@@ -11,11 +11,11 @@ from PIL import Image
 from sklearn.metrics import precision_recall_curve
 
 from captionface import DataError, WeightsError
-from captionface.data.frames import overlap
-from captionface.data.masks import read_masks
+from captionface.datasets.cache.frames import overlap
 from captionface.metrics.classification import average_precision
+from captionface.tasks.masks.data import read_masks
+from captionface.tasks.masks.train import MaskConfig, MaskTask
 from captionface.training.loop import train
-from captionface.training.mask_task import MaskConfig, MaskTask
 from tests.conftest import unavailable
 
 

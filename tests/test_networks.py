@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer, GenerationConfig, GPT2Config, GPT2LMHeadModel
 
 from captionface import CaptionFace
-from captionface.encoders.branch import DegradedFaceBranch
+from captionface.encoders.branch.network import DegradedFaceBranch
 from captionface.encoders.sface import SFace
 from captionface.encoders.source import BRANCH, tuned_sface
 from captionface.faces import degrade
@@ -16,7 +16,7 @@ from captionface.runtime.store import locate
 from captionface.text.encoder import TextEncoder
 from gptface import Decoding
 from gptface.decoder import SHIPPED, CachedCursor
-from gptface.model import GPTFaceNetwork, GPTFaceShape
+from gptface.network import GPTFaceNetwork, GPTFaceShape
 
 TEXTS = ["A smiling young woman with long, wavy, blonde hair and no glasses.", None, "bald", "He has a goatee."]
 

@@ -13,8 +13,8 @@ from packed_lfw import pack
 from PIL import Image
 
 from captionface import DataError
-from captionface.data.cache import aligned_crops
-from captionface.data.pair_sets import read_pairs
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.pair_sets import read_pairs
 from captionface.encoders.routing import RoutedEncoder
 
 LFW = "2\t1\nAda\t1\t2\nAda\t1\tBo\t1\nBo\t1\t12\nBo\t12\tAda\t2\n"

@@ -11,17 +11,17 @@ from safetensors.torch import load_file
 from captionface import CaptionFace, WeightsError
 from captionface.encoders.families import FAMILIES
 from captionface.encoders.iresnet import IResNet
-from captionface.model.inputs import Inputs
+from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
+from captionface.layers.sizes import Inputs
 from captionface.runtime.store import locate
 from captionface.runtime.weights import MINILM
 from captionface.text.encoder import TextEncoder
 from captionface.training.config import load_config
-from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.loop import train
 from gptface import Decoding, GPTFace
 from gptface.gpt2 import PretrainedGPT2
-from gptface.model import GPTFaceNetwork
-from gptface.task import GPTFaceConfig, GPTFaceTask
+from gptface.network import GPTFaceNetwork
+from gptface.train import GPTFaceConfig, GPTFaceTask
 from tests.conftest import unavailable
 from tests.published import write_checkpoint
 

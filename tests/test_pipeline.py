@@ -6,9 +6,9 @@ from PIL import Image
 
 from captionface import DataError, ImageError, NoFaceError, UsageError
 from captionface.faces import degrade
-from captionface.faces.load import load_image
+from captionface.fusion.thresholds import FARS
+from captionface.io.images import load_image
 from captionface.metrics.verification import all_pairs, tar_at_far
-from captionface.model.thresholds import FARS
 from captionface.runtime import checkpoint
 from gptface import Decoding, metrics
 from gptface.decoder import SHIPPED

@@ -13,8 +13,8 @@ from PIL import Image
 from captionface import CaptionFace
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors, verdicts
-from captionface.data.cache import aligned_crops
-from captionface.data.fgnet import read_fgnet
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.fgnet import read_fgnet
 from captionface.runtime.trained import SHIPPED
 
 ROWS = ["encoder", "branch", "unnormalised", "none"]

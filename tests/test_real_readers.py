@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from captionface import DataError
-from captionface.data.cacd import read_cacd_vs
-from captionface.data.fgnet import read_fgnet
-from captionface.data.rof import read_rof
+from captionface.datasets.cacd import read_cacd_vs
+from captionface.datasets.fgnet import read_fgnet
+from captionface.datasets.rof import read_rof
 
 ROF = {"neutral/ada/1.jpg": 80, "neutral/ada/2.jpg": 40, "neutral/ada/3.jpg": 41, "neutral/ada/4.jpg": 79}
 ROF |= {"neutral/bo/1.jpg": 200, "masked/bo_wearing_mask/1.jpg": 20, "sunglasses/ada_wearing_sunglasses/1.jpg": 90}

@@ -13,8 +13,8 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from captionface import UsageError
+from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.config import load_config
-from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.loop import train
 from tests.test_training import Regression, toy
 

@@ -11,20 +11,20 @@ from PIL import Image
 from sklearn.metrics import roc_curve
 
 from captionface.benchmarks.altered import turned
-from captionface.benchmarks.detection import evaluate_detection
 from captionface.benchmarks.fairface import groups_of
 from captionface.benchmarks.fgnet import genuine_matches
-from captionface.benchmarks.figures import compared_figures
 from captionface.benchmarks.promise import promise_records
 from captionface.benchmarks.templates import NO_MATCH, Templates, score_factors
-from captionface.data.fairface import FairFacePhoto
-from captionface.data.wider import Scene
+from captionface.benchmarks.verification import compared_figures
+from captionface.datasets.fairface import FairFacePhoto
+from captionface.datasets.wider import Scene
 from captionface.faces.detect import Detection
+from captionface.faces.detector.evaluate import evaluate_detection
+from captionface.fusion.thresholds import FARS, Assessment, Thresholds, kind_of_pair
 from captionface.metrics.detection import matched_boxes
 from captionface.metrics.false_accepts import false_accept_rate
 from captionface.metrics.resampling import draws, interval
 from captionface.metrics.verification import all_pairs, resampled_tars, tar_at_far
-from captionface.model.thresholds import FARS, Assessment, Thresholds, kind_of_pair
 
 SEEDS = st.integers(0, 2**32 - 1)
 KINDS = list(product(range(4), range(4), range(3)))

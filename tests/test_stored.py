@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from captionface import Embeddings, Gallery
-from captionface.model.thresholds import Thresholds
+from captionface.fusion.thresholds import Thresholds
 from captionface.runtime import checkpoint
 from captionface.training.history import History
 from captionface.training.loop import train

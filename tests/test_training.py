@@ -10,21 +10,21 @@ import yaml
 from safetensors.torch import load_file
 
 from captionface import CaptionFace, UsageError, WeightsError
-from captionface.training.appearance_task import AppearanceConfig
-from captionface.training.attribute_task import AttributeConfig, AttributeTask
-from captionface.training.branch_task import BranchConfig, BranchTask
+from captionface.encoders.branch.train import BranchConfig, BranchTask
+from captionface.faces.detector.train import DetectorConfig
+from captionface.faces.refiner.train import RefinerConfig
+from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
+from captionface.tasks.appearance.train import AppearanceConfig
+from captionface.tasks.attributes.train import AttributeConfig, AttributeTask
+from captionface.tasks.deblur.train import DeblurConfig
+from captionface.tasks.expression.train import ExpressionConfig
+from captionface.tasks.keypoints.train import KeypointConfig
+from captionface.tasks.masks.train import MaskConfig
 from captionface.training.config import TrainConfig, load_config
-from captionface.training.deblur_task import DeblurConfig
-from captionface.training.detector_task import DetectorConfig
-from captionface.training.expression_task import ExpressionConfig
-from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
-from captionface.training.keypoint_task import KeypointConfig
 from captionface.training.loop import schedule, train
-from captionface.training.mask_task import MaskConfig
-from captionface.training.refiner_task import RefinerConfig
 from captionface.training.task import Task, epoch_rows
 from gptface import GPTFace
-from gptface.task import GPTFaceConfig, GPTFaceTask
+from gptface.train import GPTFaceConfig, GPTFaceTask
 from tests.test_reports import Page
 
 ROOT = Path(__file__).parents[1]

@@ -1,1 +1,1 @@
-"""Evaluation protocols."""
+"""The protocols of face recognition, and the calibration of thresholds."""

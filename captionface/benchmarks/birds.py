@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from captionface.console import progress
-from captionface.data.cache import WHOLE, fitted_photos
-from captionface.data.cub import read_cub
-from captionface.data.photos import Photo, captioned
+from captionface.datasets.cache.arrays import WHOLE, fitted_photos
+from captionface.datasets.cub import read_cub
+from captionface.datasets.photos import Photo, captioned
 from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.errors import UsageError
 from captionface.faces.finder import BATCH
-from captionface.fuser import Fuser
+from captionface.fusion.predictor import Fuser
 from captionface.metrics.identification import nearest_class
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import SHOWN, Report

@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from captionface.benchmarks.cohort_fitting import CONDITIONS, Embed, Strangers, fit_cohort
-from captionface.benchmarks.systems import CLEAN, damaged_batches
-from captionface.data.cache import aligned_crops
-from captionface.data.caption_pool import CaptionPool
-from captionface.data.people import Person
-from captionface.data.photos import Photo
-from captionface.data.strangers import read_strangers
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.caption_pool import CaptionPool
+from captionface.datasets.degraded import CLEAN, damaged_batches
+from captionface.datasets.impostors import read_strangers
+from captionface.datasets.people import Person
+from captionface.datasets.photos import Photo
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
-from captionface.fuser import Fuser
+from captionface.fusion.cohort import Cohort
+from captionface.fusion.predictor import Fuser
+from captionface.fusion.thresholds import FARS, LOOSEST_IN_GALLERY, QUALITIES, Thresholds, kind_of_pair, quality_of
 from captionface.metrics.verification import MIN_FALSE_ACCEPTS, threshold_at_far
-from captionface.model.cohort import Cohort
-from captionface.model.thresholds import FARS, LOOSEST_IN_GALLERY, QUALITIES, Thresholds, kind_of_pair, quality_of
 
 if TYPE_CHECKING:
     from captionface.pipeline import CaptionFace

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from captionface.benchmarks.systems import CLEAN, damaged_batches
-from captionface.data.cache import aligned_crops
-from captionface.data.people import UNKNOWN, Person
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.degraded import CLEAN, damaged_batches
+from captionface.datasets.people import UNKNOWN, Person
 from captionface.errors import DataError
 from captionface.faces import degrade, occluders
 from captionface.faces.non_faces import non_face
-from captionface.model.cohort import Cohort
+from captionface.fusion.cohort import Cohort
 from captionface.runtime.perceptron import Perceptron
 
 Embed = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # crops -> unit vectors and estimated damage

@@ -13,12 +13,12 @@ from PIL import Image, ImageOps
 
 from captionface.benchmarks.templates import NO_MATCH, Templates, score_factors
 from captionface.console import progress
-from captionface.data.celeba import read_celeba
-from captionface.embeddings import Embeddings
+from captionface.datasets.celeba import read_celeba
 from captionface.errors import DataError, NoFaceError
-from captionface.faces.load import load_image
+from captionface.fusion.embeddings import Embeddings
+from captionface.fusion.thresholds import Thresholds
+from captionface.io.images import load_image
 from captionface.metrics.resampling import mean_interval
-from captionface.model.thresholds import Thresholds
 
 TILE = 216
 

@@ -12,12 +12,13 @@ from numpy.random import Generator
 
 from captionface.benchmarks.altered import found_crops, turned
 from captionface.benchmarks.promise import promise_records
-from captionface.benchmarks.systems import CLEAN, Systems
-from captionface.data.cache import aligned_crops
-from captionface.data.fairface import FairFacePhoto
+from captionface.benchmarks.systems import Systems
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.degraded import CLEAN
+from captionface.datasets.fairface import FairFacePhoto
 from captionface.faces import degrade, occluders
 from captionface.faces.finder import FaceFinder
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 
 AGES = {"0-2": (0, 2), "3-9": (3, 9)} | {f"{age}-{age + 9}": (age, age + 9) for age in range(10, 60, 10)}
 AGES |= {"60+": (60, 200)}

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from captionface.benchmarks.figures import compared_figures
 from captionface.benchmarks.promise import FAR, matches_among, promise_records
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
-from captionface.data.cache import aligned_crops
-from captionface.data.fgnet import AgedPhoto
+from captionface.benchmarks.verification import compared_figures
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.fgnet import AgedPhoto
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
 

@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from captionface.auxiliary.attributes import AttributeEstimator
-from captionface.benchmarks.systems import CLEAN, CaptionSource, Systems
+from captionface.benchmarks.systems import CaptionSource, Systems
 from captionface.benchmarks.templates import Templates, score_factors
-from captionface.data.cache import aligned_crops
-from captionface.data.caption_pool import CaptionPool
-from captionface.data.celeba import read_celeba
-from captionface.data.photos import captioned
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.caption_pool import CaptionPool
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.degraded import CLEAN
+from captionface.datasets.photos import captioned
 from captionface.errors import DataError
 from captionface.faces import degrade
+from captionface.fusion.thresholds import QUALITIES
 from captionface.metrics.identification import identification_figures
-from captionface.model.thresholds import QUALITIES
 from captionface.reports.report import Report
+from captionface.tasks.attributes.predictor import AttributeEstimator
 from captionface.text.description import Description, precedence
 
 FPIR = 0.01

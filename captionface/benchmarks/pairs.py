@@ -9,19 +9,20 @@ from typing import Any, cast
 
 import numpy as np
 
-from captionface.benchmarks.figures import verification_figures
-from captionface.benchmarks.systems import CLEAN, CaptionSource, Systems
+from captionface.benchmarks.systems import CaptionSource, Systems
 from captionface.benchmarks.templates import Templates, score_factors
-from captionface.data.cache import aligned_crops, given_crops
-from captionface.data.labels import read_labels
-from captionface.data.packed import unpacked_crops
-from captionface.data.pairs import Pairs, is_number
-from captionface.data.tables import read_table
+from captionface.benchmarks.verification import verification_figures
+from captionface.datasets.cache.arrays import aligned_crops, given_crops
+from captionface.datasets.degraded import CLEAN
+from captionface.datasets.packed import unpacked_crops
+from captionface.datasets.pairs import Pairs, is_number
 from captionface.errors import DataError
 from captionface.faces import degrade
+from captionface.io.files import place_of, sha256
+from captionface.io.labels import read_labels
+from captionface.io.tables import read_table
 from captionface.metrics.verification import fold_accuracies
 from captionface.reports.report import Report
-from captionface.runtime.files import place_of, sha256
 
 
 def given_captions(pairs: Pairs, file: Path) -> list[str | None]:

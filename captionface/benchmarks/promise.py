@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from captionface.benchmarks.templates import Templates, verdicts
+from captionface.fusion.thresholds import Thresholds
 from captionface.metrics.false_accepts import false_accept_rate
-from captionface.model.thresholds import Thresholds
 
 FAR = 1e-4
 ROWS_AT_ONCE = 512

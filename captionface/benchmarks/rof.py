@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from captionface.benchmarks.figures import compared_figures
 from captionface.benchmarks.promise import promise_records
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
-from captionface.data.cache import aligned_crops
-from captionface.data.rof import ENROLLED, RofPhoto
+from captionface.benchmarks.verification import compared_figures
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.rof import ENROLLED, RofPhoto
 from captionface.reports.report import Report
 
 

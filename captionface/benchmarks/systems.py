@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from captionface.benchmarks.templates import Templates
-from captionface.console import note, progress
+from captionface.console import note
+from captionface.datasets.degraded import CLEAN, damaged_batches
 from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.errors import WeightsError
 from captionface.faces import degrade
-from captionface.faces.finder import BATCH
-from captionface.fuser import Fuser
-from captionface.model.thresholds import Thresholds
+from captionface.fusion.predictor import Fuser
+from captionface.fusion.thresholds import Thresholds
 
 if TYPE_CHECKING:
     from captionface.pipeline import CaptionFace
@@ -24,15 +24,7 @@ if TYPE_CHECKING:
 Describe = Callable[[Features], Sequence[str]]
 CaptionSource = Sequence[str | None] | Describe  # one for each face, or a captioner
 
-CLEAN = degrade.named("clean")
 CONTROLS = ("encoder", "branch", "unnormalised")  # the systems that score by the plain cosine
-
-
-def damaged_batches(crops: np.ndarray, damage: degrade.Damage, seed: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
-    """The rows of each batch, and its damaged crops. A face's damage depends only on the seed and its row."""
-    for first in progress(range(0, len(crops), BATCH), "Encoding"):
-        rows = slice(first, first + BATCH)
-        yield rows, degrade.damage_rows(crops[rows], range(len(crops))[rows], damage, seed)
 
 
 @dataclass(frozen=True)

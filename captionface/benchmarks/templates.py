@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from captionface.model.thresholds import Assessment, Thresholds
+from captionface.fusion.thresholds import Assessment, Thresholds
 
 NO_MATCH = -2.0  # the score of a pair with a face that was not found, or that the screen refuses
 

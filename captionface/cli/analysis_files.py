@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from captionface.analysis import Analysis
-from captionface.data.blitz import write_submission
-from captionface.drawing import draw
+from captionface.datasets.blitz import write_submission
 from captionface.errors import UsageError
-from captionface.runtime.files import check_writable, place_of, staged
+from captionface.io.files import check_writable, place_of, staged
+from captionface.reports.drawing import draw
+from captionface.tasks.analysis import Analysis
 
 COLUMNS = {"age": ["age"], "mask": ["bbox", "masktype"]}
 MARKED = ".analysis.jpg"

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import messages, progress
 
 if TYPE_CHECKING:
-    from captionface.analysis import Analysis
+    from captionface.tasks.analysis import Analysis
 
 
 class Region(StrEnum):
@@ -37,9 +37,9 @@ def analyze(
 ) -> None:
     """Estimate age, gender, 40 attributes, 68 keypoints, expression and masks. All are estimates of appearance."""
     from captionface import CaptionFace
-    from captionface.analysis import chosen_parts
     from captionface.cli.analysis_files import Outputs
-    from captionface.faces.load import expand
+    from captionface.io.images import expand
+    from captionface.tasks.analysis import chosen_parts
 
     with shared.reporting() as outcome:
         parts = chosen_parts(None if only is None else only.lower().replace(",", " ").split(), race, region.value)
@@ -65,7 +65,7 @@ def analyze(
 
 
 def _cells(result: "Analysis", parts: list[str]) -> dict[str, str]:
-    from captionface.analysis import notable
+    from captionface.tasks.analysis import notable
 
     cells = {"Image": result.image, "Box": " ".join(f"{value:.0f}" for value in result.box)}
     if result.age_interval:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import messages, note
 
 
@@ -27,8 +27,8 @@ def calibrate(
     """Set the match thresholds of an encoder or of your own weights, on a data set's validation identities."""
     from captionface import CaptionFace
     from captionface.benchmarks import calibration
-    from captionface.data.photo_sets import read_photos
-    from captionface.runtime.files import check_writable
+    from captionface.datasets.photo_sets import read_photos
+    from captionface.io.files import check_writable
     from captionface.runtime.trained import holds_trained
 
     with shared.reporting():

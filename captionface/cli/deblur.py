@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import messages, progress
 from captionface.errors import ImageError, UsageError
 
@@ -20,8 +20,8 @@ def deblur(
 ) -> None:
     """Write a sharper copy of a photo. The detail that it adds is a guess, and no evidence of who is shown."""
     from captionface import CaptionFace
-    from captionface.faces.load import photos_under
-    from captionface.faces.save import SUFFIXES, check_target, save_picture
+    from captionface.io.images import photos_under
+    from captionface.io.pictures import SUFFIXES, check_target, save_picture
 
     with shared.reporting() as outcome:
         jobs = {source: output}

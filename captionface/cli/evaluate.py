@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
-from captionface.cli import calibrate, evaluate_auxiliary, evaluate_real, figures
+from captionface.cli import calibrate, evaluate_auxiliary, evaluate_real
+from captionface.cli import common as shared
+from captionface.cli import rendering as figures
 
 app = typer.Typer(help="Run a benchmark.", no_args_is_help=True)
 app.add_typer(evaluate_real.app)
@@ -60,7 +61,7 @@ def pairs(
     from captionface import CaptionFace
     from captionface.benchmarks.pairs import evaluate_pairs, given_captions
     from captionface.benchmarks.systems import CaptionSource, Systems
-    from captionface.data.pair_sets import read_pairs
+    from captionface.datasets.pair_sets import read_pairs
     from captionface.faces import degrade
 
     with figures.output(str(context.info_name), path, as_json, report) as out:
@@ -97,8 +98,9 @@ def captioned(
     encoder: shared.EncoderOption = "sface",
 ) -> None:
     from captionface import CaptionFace
-    from captionface.benchmarks.captioned import CaptionedSplit, evaluate_captioned
+    from captionface.benchmarks.captioned import evaluate_captioned
     from captionface.benchmarks.systems import CaptionSource, Systems
+    from captionface.datasets.captioned import CaptionedSplit
 
     with figures.output(str(context.info_name), root, as_json, report) as out:
         model = CaptionFace(device, weights, encoder)
@@ -142,7 +144,7 @@ def captions(
 ) -> None:
     """GPTFace's captions of CelebA's captioned test photos, beside one constant caption."""
     from gptface import GPTFace
-    from gptface.benchmark import evaluate_captions
+    from gptface.evaluate import evaluate_captions
 
     with figures.output("captions", root, as_json, report) as out:
         out.show(
@@ -163,8 +165,8 @@ def attributes(
 ) -> None:
     """The 40 attributes of CelebA's captioned test photos, and finding each photo by its caption."""
     from captionface import CaptionFace
-    from captionface.benchmarks.attributes import evaluate_attributes
-    from captionface.benchmarks.captioned import CaptionedSplit
+    from captionface.datasets.captioned import CaptionedSplit
+    from captionface.tasks.attributes.evaluate import evaluate_attributes
 
     with figures.output("attributes", root, as_json, report) as out:
         model = CaptionFace(device, weights, encoder)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
-from captionface.cli import figures
+from captionface.cli import common as shared
+from captionface.cli import rendering as figures
 
 app = typer.Typer()
 
@@ -44,10 +44,10 @@ def appearance(
     device: shared.Device = "cpu",
 ) -> None:
     """Age, gender and race against a data set's labels. The JSON adds confusion matrices and errors by group."""
-    from captionface.auxiliary.appearance import AppearanceEstimator
-    from captionface.benchmarks.appearance import evaluate_appearance
-    from captionface.data.people_sets import read_people
     from captionface.runtime.trained import MODELS, SHIPPED
+    from captionface.tasks.appearance.data import read_people
+    from captionface.tasks.appearance.evaluate import evaluate_appearance
+    from captionface.tasks.appearance.predictor import AppearanceEstimator
 
     with figures.output("appearance", path, as_json, report) as out:
         estimator = AppearanceEstimator(SHIPPED / f"{model}.safetensors" if model in MODELS else Path(model), device)
@@ -66,8 +66,8 @@ def keypoints(
 ) -> None:
     """The error of the keypoints on a test split, beside that of the training faces' mean shape."""
     from captionface import CaptionFace
-    from captionface.benchmarks.places import evaluate_keypoints
-    from captionface.data.shapes import read_shapes
+    from captionface.tasks.keypoints.data import read_shapes
+    from captionface.tasks.keypoints.evaluate import evaluate_keypoints
 
     with figures.output("keypoints", root, as_json, report) as out:
         model, splits = CaptionFace(device, weights), read_shapes(root, layout.value)
@@ -87,8 +87,8 @@ def masks(
 ) -> None:
     """Whether a mask is worn, its type and its box, on a test split."""
     from captionface import CaptionFace
-    from captionface.benchmarks.places import evaluate_masks
-    from captionface.data.masks import read_masks
+    from captionface.tasks.masks.data import read_masks
+    from captionface.tasks.masks.evaluate import evaluate_masks
 
     with figures.output("masks", path, as_json, report) as out:
         model, faces = CaptionFace(device, weights), read_masks(path, "voc" if path.is_dir() else "blitz")["test"]
@@ -111,11 +111,11 @@ def expression(
 ) -> None:
     """Negative, neutral or positive, on a test split."""
     from captionface import CaptionFace
-    from captionface.benchmarks.expression import evaluate_expression
+    from captionface.tasks.expression.evaluate import evaluate_expression
 
     with figures.output("expression", path, as_json, report) as out:
         if cross_validate:
-            from captionface.training import cross_validation
+            from captionface.tasks.expression import cross_validation
 
             records = list(cross_validation.cross_validate(path))
         else:
@@ -133,8 +133,8 @@ def deblur(
 ) -> None:
     """PSNR and SSIM of the captioned test faces: blurred, restored, and restored without having been blurred."""
     from captionface import CaptionFace
-    from captionface.benchmarks.captioned import CaptionedSplit
-    from captionface.benchmarks.deblur import evaluate_deblur
+    from captionface.datasets.captioned import CaptionedSplit
+    from captionface.tasks.deblur.evaluate import evaluate_deblur
 
     with figures.output("deblur", root, as_json, report) as out:
         split = CaptionedSplit(root, layout="celeba" if root.is_dir() else "table")

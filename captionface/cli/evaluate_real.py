@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
-from captionface.cli import figures, promise_figures
+from captionface.cli import common as shared
+from captionface.cli import promise_tables as promise_figures
+from captionface.cli import rendering as figures
 
 app = typer.Typer()
 
@@ -26,8 +27,9 @@ def cacd_vs(
     """Verification on CACD-VS's pairs, across ages."""
     from captionface import CaptionFace
     from captionface.benchmarks.pairs import evaluate_pairs
-    from captionface.benchmarks.systems import CLEAN, Systems
-    from captionface.data.cacd import read_cacd_vs
+    from captionface.benchmarks.systems import Systems
+    from captionface.datasets.cacd import read_cacd_vs
+    from captionface.datasets.degraded import CLEAN
 
     with figures.output("cacd-vs", root, as_json, report) as out:
         pairs, systems = read_cacd_vs(root), Systems.of(CaptionFace(device, weights, encoder))
@@ -48,7 +50,7 @@ def fgnet(
     from captionface import CaptionFace
     from captionface.benchmarks.fgnet import evaluate_fgnet
     from captionface.benchmarks.systems import Systems
-    from captionface.data.fgnet import read_fgnet
+    from captionface.datasets.fgnet import read_fgnet
 
     with figures.output("fgnet", root, as_json, report) as out:
         photos, systems = read_fgnet(root), Systems.of(CaptionFace(device, weights, encoder))
@@ -68,7 +70,7 @@ def rof(
     from captionface import CaptionFace
     from captionface.benchmarks.rof import evaluate_rof
     from captionface.benchmarks.systems import Systems
-    from captionface.data.rof import read_rof
+    from captionface.datasets.rof import read_rof
 
     with figures.output("rof", root, as_json, report) as out:
         sets, systems = read_rof(root), Systems.of(CaptionFace(device, weights, encoder))
@@ -91,7 +93,7 @@ def promise(
     from captionface import CaptionFace
     from captionface.benchmarks.fairface import evaluate_promise
     from captionface.benchmarks.systems import Systems
-    from captionface.data.fairface import read_fairface
+    from captionface.datasets.fairface import read_fairface
 
     with figures.output("promise", root, as_json, report) as out:
         photos, model = read_fairface(root)["test"], CaptionFace(device, weights, encoder)
@@ -108,9 +110,9 @@ def wider(
     weights: shared.WeightsOption = None,
 ) -> None:
     """The detector's recall and precision on WIDER FACE's val photos."""
-    from captionface.benchmarks.detection import LEAST_HEIGHT, evaluate_detection
-    from captionface.data.wider import read_wider_val
+    from captionface.datasets.wider import read_wider_val
     from captionface.faces.detect import Detector
+    from captionface.faces.detector.evaluate import LEAST_HEIGHT, evaluate_detection
 
     with figures.output("wider", root, as_json, report) as out:
         scenes = read_wider_val(root)

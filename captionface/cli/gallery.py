@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import messages
 from captionface.errors import UsageError
 
@@ -150,8 +150,8 @@ def search(
 ) -> None:
     """Find faces by a photo, a description, or both. A description narrows a list; it identifies nobody."""
     from captionface import Query
-    from captionface.faces.save import check_target, save_picture
     from captionface.gallery.thumbnails import MAX_TILES, hits_sheet
+    from captionface.io.pictures import check_target, save_picture
 
     with shared.reporting() as outcome, _open(folder, device, weights, encoder) as gallery:
         images, texts = image or [], text or []

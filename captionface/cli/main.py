@@ -1,7 +1,7 @@
 """The `captionface` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
-from captionface import commands as shared
 from captionface.cli import analyze, deblur, evaluate, gallery, recognise, training, viewing
+from captionface.cli import common as shared
 
 app = shared.new_app("Recognise faces with the help of text.")
 app.command()(recognise.verify)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from captionface.cli.figures import Output, Record, percent
+from captionface.cli.rendering import Output, Record, percent
 
 PROMISE = ("Strangers", "Photos", "No face", "Refused, %", "Pairs", "False accepts", "Times the promise")
 

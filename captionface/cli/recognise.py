@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import messages, progress
 from captionface.errors import UsageError
 
@@ -54,8 +54,8 @@ def embed(
 ) -> None:
     """Write a unit vector for each face. The inner product of two is their match score."""
     from captionface import CaptionFace
-    from captionface.faces.load import expand
-    from captionface.runtime.files import check_writable
+    from captionface.io.files import check_writable
+    from captionface.io.images import expand
 
     with shared.reporting() as outcome:
         if output.suffix.lower() != ".npz":  # which also keeps `-o *.jpg` from overwriting a photo

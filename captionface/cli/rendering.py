@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import messages
 from captionface.reports.names import SYSTEMS
 
@@ -102,8 +102,8 @@ class Output:
 @contextmanager
 def output(benchmark: str, data: Path, as_json: bool, folder: Path | None) -> Iterator[Output]:
     """Reports errors as every command does, and writes the report if the block ends well."""
+    from captionface.io.files import check_writable
     from captionface.reports.report import Report
-    from captionface.runtime.files import check_writable
 
     with shared.reporting():
         if folder is None:

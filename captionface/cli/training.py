@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.errors import CaptionFaceError
 
 
@@ -30,21 +30,19 @@ def train(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML recipe.")] = None,
 ) -> None:
     """Train a model, or resume its run. Without a config, the recipe is the shipped weights'."""
-    from captionface.training import (
-        appearance_task,
-        attribute_task,
-        branch_task,
-        deblur_task,
-        detector_task,
-        expression_task,
-        fusion_task,
-        keypoint_task,
-        loop,
-        mask_task,
-        refiner_task,
-    )
+    from captionface.encoders.branch import train as branch_task
+    from captionface.faces.detector import train as detector_task
+    from captionface.faces.refiner import train as refiner_task
+    from captionface.fusion import train as fusion_task
+    from captionface.tasks.appearance import train as appearance_task
+    from captionface.tasks.attributes import train as attribute_task
+    from captionface.tasks.deblur import train as deblur_task
+    from captionface.tasks.expression import train as expression_task
+    from captionface.tasks.keypoints import train as keypoint_task
+    from captionface.tasks.masks import train as mask_task
+    from captionface.training import loop
     from captionface.training.config import load_config
-    from gptface import task as gptface_task
+    from gptface import train as gptface_task
 
     kinds: dict[Model, tuple[Any, Any]] = {
         Model.appearance: (appearance_task.AppearanceTask, appearance_task.AppearanceConfig),
@@ -70,7 +68,7 @@ def runs(
     as_json: shared.Json = False,
 ) -> None:
     """Compare training runs: their best validation figures, their curves, and the settings that differ."""
-    from captionface.faces.save import check_target
+    from captionface.io.pictures import check_target
     from captionface.training import history
 
     with shared.reporting() as outcome:

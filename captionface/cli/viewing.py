@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import messages
 from captionface.errors import UsageError
 
@@ -24,7 +24,7 @@ def explain(
 ) -> None:
     """Draw where the plain encoder, CaptionFace and each phrase of a caption look on a face."""
     from captionface import CaptionFace
-    from captionface.faces.save import check_target, save_picture
+    from captionface.io.pictures import check_target, save_picture
 
     with shared.reporting():
         check_target(output, {path.resolve() for path in (image, against) if path})

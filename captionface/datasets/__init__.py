@@ -1,1 +1,1 @@
-"""Data set readers, splits and the feature cache."""
+"""Readers of the data sets that several tasks share, their splits, and the feature cache."""

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import csv
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from captionface.auxiliary.appearance import BUCKETS
-from captionface.data.files import report_missing
-from captionface.data.people import Person
-from captionface.data.splits import Splits, gather, split_by_hash
-from captionface.data.tables import read_table
-from captionface.errors import DataError
-from captionface.faces.load import photos_under
-from captionface.runtime.files import sha256, staged
+from captionface.io.files import staged
+from captionface.io.images import photos_under
+from captionface.io.tables import read_table
+from captionface.io.text_files import report_missing
 
 FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell that starts so; an apostrophe prevents it
 
@@ -31,16 +26,6 @@ def blitz_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[str, Path, 
         else:
             missing.append(name)
     report_missing(file, missing, present, file.with_suffix(""))
-
-
-def read_blitz_ages(file: Path) -> Splits[Person]:
-    """Ages are buckets from 0-10 to 90-100. Copies of one file stay in one split."""
-    people = []
-    for where, path, cells in blitz_rows(file, ("age",)):
-        if (bucket := re.sub(r"\s*[-–]\s*", "-", cells.get("age", ""))) not in BUCKETS:
-            raise DataError(f"{where}: the age must be one of {BUCKETS[0]} to {BUCKETS[-1]}")
-        people.append(Person(path, sha256(path), age=10 * BUCKETS.index(bucket), age_span=9))
-    return gather(((split_by_hash(person.identity), person) for person in people), file)
 
 
 def write_submission(file: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

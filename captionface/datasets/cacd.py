@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 from captionface.console import note
-from captionface.data.pairs import FOLDS, Pairs, pairs_of
+from captionface.datasets.pairs import FOLDS, Pairs, pairs_of
 from captionface.errors import DataError
-from captionface.faces.load import photos_under
+from captionface.io.images import photos_under
 
 HOW_TO_GET = "Download the verification subset from https://bcsiriuschen.github.io/CARC/"
 NAME = re.compile(r"(\d{4})_([01])", re.ASCII)

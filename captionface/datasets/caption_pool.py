@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from captionface.data.photos import Photo
+from captionface.datasets.photos import Photo
 from captionface.errors import DataError
 from captionface.text.extraction import extract
 

@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from captionface.data.files import read_json, read_lines, read_records, read_words, report_missing
-from captionface.data.photos import Photo
-from captionface.data.splits import Split, Splits, gather, train_or_validation
+from captionface.datasets.photos import Photo
+from captionface.datasets.splits import Split, Splits, gather, train_or_validation
 from captionface.errors import DataError
+from captionface.io.text_files import read_json, read_lines, read_records, read_words, report_missing
 from captionface.text.attributes import NAMES
 
 Texts = Literal["mmceleba", "face2text", "dialog"]

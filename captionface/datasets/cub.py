@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from pathlib import Path
 
-from captionface.data.files import read_lines, report_missing
-from captionface.data.photos import UNLABELLED, Photo
-from captionface.data.splits import Splits
+from captionface.datasets.photos import UNLABELLED, Photo
+from captionface.datasets.splits import Splits
 from captionface.errors import DataError
+from captionface.io.text_files import read_lines, report_missing
 
 HELD_OUT = 6  # one in this many of each species' training photos is kept for validation
 HOW_TO_GET = (

@@ -6,12 +6,12 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from captionface.data.files import report_missing
-from captionface.data.labels import COLUMNS, tidy
-from captionface.data.photos import UNLABELLED, Photo
-from captionface.data.splits import Split, Splits, gather, split_by_hash, train_or_validation
-from captionface.data.tables import read_table
+from captionface.datasets.photos import UNLABELLED, Photo
+from captionface.datasets.splits import Split, Splits, gather, split_by_hash, train_or_validation
 from captionface.errors import DataError
+from captionface.io.labels import COLUMNS, tidy
+from captionface.io.tables import read_table
+from captionface.io.text_files import report_missing
 
 HEADINGS = {
     "image": COLUMNS["image"],

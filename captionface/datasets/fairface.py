@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from captionface.data.files import report_missing
-from captionface.data.splits import Split, Splits, gather, train_or_validation
-from captionface.data.tables import read_table
+from captionface.datasets.splits import Split, Splits, gather, train_or_validation
 from captionface.errors import DataError
+from captionface.io.tables import read_table
+from captionface.io.text_files import report_missing
 
 HOW_TO_GET = "Download the images with padding 0.25 and the labels from https://github.com/joojs/fairface"
 COLUMNS = {"file": ("file",), "age": ("age",), "race": ("race",)}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from captionface.errors import DataError
-from captionface.faces.load import photos_under
+from captionface.io.images import photos_under
 
 HOW_TO_GET = "Download it from https://yanweifu.github.io/FG_NET_data/"
 NAME = re.compile(r"(\d{3})A(\d{2})[a-z]?", re.IGNORECASE | re.ASCII)  # a letter tells photos of one age apart

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from captionface.data.cache import cached_rows, files_key
-from captionface.data.fairface import read_fairface
-from captionface.data.people import Person
-from captionface.data.splits import Splits
-from captionface.data.utkface import read_utkface
-from captionface.data.wider import read_wider_train
+from captionface.datasets.cache.arrays import cached_rows, files_key
+from captionface.datasets.fairface import read_fairface
+from captionface.datasets.people import Person
+from captionface.datasets.splits import Splits
+from captionface.datasets.utkface import read_utkface
+from captionface.datasets.wider import read_wider_train
 from captionface.errors import DataError
 from captionface.faces.align import align
 from captionface.faces.boxes import sides
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 
 LARGE_ENOUGH = 56  # pixels; a smaller face of WIDER's is no clean target
 

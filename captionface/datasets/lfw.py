@@ -5,9 +5,9 @@ from __future__ import annotations
 from itertools import dropwhile
 from pathlib import Path
 
-from captionface.data.files import read_words
-from captionface.data.pairs import Pairs, is_number, pairs_of
+from captionface.datasets.pairs import Pairs, is_number, pairs_of
 from captionface.errors import DataError
+from captionface.io.text_files import read_words
 
 
 def read_lfw(listing: Path, photos: Path | None = None) -> Pairs:

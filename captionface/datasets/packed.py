@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from captionface.data.cache import cached_rows
-from captionface.data.pairs import FOLDS, Pairs
+from captionface.datasets.cache.arrays import cached_rows
+from captionface.datasets.pairs import FOLDS, Pairs
 from captionface.errors import DataError, ImageError
 from captionface.faces.finder import checked_crop
-from captionface.faces.load import FORMATS, load_image
-from captionface.runtime.files import sha256
+from captionface.io.files import sha256
+from captionface.io.images import FORMATS, load_image
 
 MAX_BYTES = 2_000_000_000
 MAX_PAIRS = 1_000_000

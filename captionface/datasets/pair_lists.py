@@ -6,10 +6,10 @@ import csv
 import re
 from pathlib import Path
 
-from captionface.data.files import read_lines, read_words
-from captionface.data.pairs import Pairs, is_number, pairs_of
-from captionface.data.tables import read_table
+from captionface.datasets.pairs import Pairs, is_number, pairs_of
 from captionface.errors import DataError
+from captionface.io.tables import read_table
+from captionface.io.text_files import read_lines, read_words
 
 FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "same"), True) | dict.fromkeys(
     ("0", "0.0", "-1", "false", "no", "different"), False

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from captionface.data.lfw import read_lfw
-from captionface.data.packed import read_packed
-from captionface.data.pair_lists import read_cfp, read_plain_pairs, read_two_line_pairs
-from captionface.data.pairs import Pairs
+from captionface.datasets.lfw import read_lfw
+from captionface.datasets.packed import read_packed
+from captionface.datasets.pair_lists import read_cfp, read_plain_pairs, read_two_line_pairs
+from captionface.datasets.pairs import Pairs
 from captionface.errors import DataError
 
 

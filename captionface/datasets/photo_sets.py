@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal
 
-from captionface.data.celeba import Texts, read_celeba
-from captionface.data.cub import read_cub
-from captionface.data.own import read_own
-from captionface.data.photos import Photo
-from captionface.data.splits import Splits
+from captionface.datasets.celeba import Texts, read_celeba
+from captionface.datasets.cub import read_cub
+from captionface.datasets.custom import read_own
+from captionface.datasets.photos import Photo
+from captionface.datasets.splits import Splits
 
 Layout = Literal["celeba", "table", "cub"]
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from captionface.console import note
 from captionface.errors import DataError
-from captionface.faces.load import FORMATS, photos_under
+from captionface.io.images import FORMATS, photos_under
 
 HOW_TO_GET = "Download it from https://github.com/ekremerakin/RealWorldOccludedFaces"
 SUFFIXES = {"neutral": "", "sunglasses": "_wearing_sunglasses", "masked": "_wearing_mask"}  # of a person's folder

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 
 from captionface.console import messages
-from captionface.data.people import UNKNOWN, Person
-from captionface.data.splits import Splits, gather, split_by_hash
+from captionface.datasets.people import UNKNOWN, Person
+from captionface.datasets.splits import Splits, gather, split_by_hash
 from captionface.errors import DataError
-from captionface.faces.load import photos_under
-from captionface.runtime.files import sha256
+from captionface.io.files import sha256
+from captionface.io.images import photos_under
 
 HOW_TO_GET = "Download the aligned and cropped faces from https://susanqq.github.io/UTKFace/ and unpack them there"
 NAME = re.compile(r"(\d{1,3})_([01])_(?:([0-4])?_)?\d{6}")

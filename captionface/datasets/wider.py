@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from captionface.data.files import read_lines, read_xml, report_missing
-from captionface.data.splits import Splits, gather, train_or_validation
+from captionface.datasets.splits import Splits, gather, train_or_validation
 from captionface.errors import DataError
 from captionface.faces.boxes import overlaps
+from captionface.io.text_files import read_lines, read_xml, report_missing
 
 HOW_TO_GET = "docs/data.md says where to get WIDER FACE and how to lay it out"
 CORNERS = tuple(f"bndbox/{name}" for name in ("xmin", "ymin", "xmax", "ymax"))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from captionface.encoders.damage import DAMAGE, estimated_damage
+from captionface.encoders.severity import DAMAGE, estimated_damage
 from captionface.encoders.source import DEFAULT_SOURCE, PUBLISHED_SOURCE, EncoderSource, branch_graph
+from captionface.io.files import digest
 from captionface.runtime import graphs
-from captionface.runtime.files import digest
 
 POOR = 0.2  # the estimated damage above which a face goes through the branch too
 SHARES = {POOR: 0.4, 0.5: 1.0}  # the branch's share of the features, by damage; chosen on held-out identities

@@ -15,8 +15,8 @@ import numpy as np
 from captionface.encoders.families import ADAFACE_REPO, FAMILIES, Family
 from captionface.errors import UsageError, WeightsError
 from captionface.faces.align import SIZE
+from captionface.io.files import digest
 from captionface.runtime import checkpoint, graphs
-from captionface.runtime.files import digest
 from captionface.runtime.store import from_hub
 from captionface.runtime.trained import SHIPPED
 from captionface.runtime.weights import SFACE
@@ -51,7 +51,7 @@ class EncoderSource:
 
     def graph(self, device: str) -> graphs.Graph:
         """Aligned crops -> vectors and local maps."""
-        depends_on = (self.key, RANGES, *graphs.sources("captionface.encoders"))
+        depends_on = (self.key, RANGES, *graphs.sources(__name__))
         network = graphs.Network("encoder", self.build, depends_on, self.build_8_bit)
         return graphs.load(network, device if self.built_in else graphs.eager(device))
 
@@ -71,7 +71,7 @@ class EncoderSource:
 
 def tuned_sface(branch: Path | None = None) -> SFace:
     """Our encoder or, given a branch's weights, SFace with that branch's whole change. Nothing is downloaded."""
-    from captionface.encoders.branch import add_change
+    from captionface.encoders.branch.network import add_change
     from captionface.encoders.sface import SFace
 
     sface = SFace.from_file(ENCODER)
@@ -112,11 +112,11 @@ def branch_graph(branch: Path, device: str) -> graphs.Graph:
     """A branch as it is run: crops -> vectors and local maps. Only the shipped one has ranges for 8 bits."""
 
     def build(rounded: bool = False) -> nn.Module:
-        from captionface.encoders.branch import BothWays
+        from captionface.encoders.branch.network import BothWays
 
         return BothWays(_in_8_bits("branch") if rounded else tuned_sface(branch))
 
-    depends_on = (DEFAULT_SOURCE.key, branch, RANGES, *graphs.sources("captionface.encoders"))
+    depends_on = (DEFAULT_SOURCE.key, branch, RANGES, *graphs.sources(__name__))
     rounded = partial(build, rounded=True) if branch == BRANCH else None
     return graphs.load(graphs.Network("branch", build, depends_on, rounded), device)
 

@@ -16,8 +16,8 @@ from captionface.explain.explanation import Explanation, Looked
 from captionface.explain.gradients import fine_maps, whole_map
 from captionface.explain.phrases import phrases_of
 from captionface.faces.finder import Face
-from captionface.fuser import Fuser
-from captionface.model.objective import LossOptions
+from captionface.fusion.objective import LossOptions
+from captionface.fusion.predictor import Fuser
 
 
 class Explainer:

@@ -1,1 +1,1 @@
-"""From a photo to aligned faces: load, detect, align, degrade."""
+"""From a photo to aligned faces: detect, align, degrade."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from captionface.faces.boxes import centres, extents, sides
 from captionface.faces.candidates import BOX, LANDMARKS, LOGIT, from_grids, suppressed
-from captionface.faces.refine import refined
+from captionface.faces.refiner.predictor import refined
 from captionface.runtime import graphs
 from captionface.runtime.trained import Folder, trained_file
 
@@ -44,7 +44,7 @@ class Proposer:
     """The first stage: YuNet, which by itself sees faces of about 10 to 250 pixels, on a pyramid of scales."""
 
     def __init__(self, path: Path, device: str = "cpu") -> None:
-        self._graph = graphs.load_trained("captionface.faces.yunet:YuNet", path, device)
+        self._graph = graphs.load_trained("captionface.faces.detector.network:YuNet", path, device)
 
     def propose(self, image: np.ndarray, finest: float, least: float) -> np.ndarray:
         """Candidates with a logit of `least` or more, from the scale `finest` downwards."""
@@ -92,7 +92,7 @@ class Detector:
     def __init__(self, device: str = "cpu", weights: Folder = None) -> None:
         first, second = detector_files(weights)
         self._proposer = Proposer(first, device)
-        self._refiner = graphs.load_trained("captionface.faces.refiner_network:RefinerNetwork", second, device)
+        self._refiner = graphs.load_trained("captionface.faces.refiner.network:RefinerNetwork", second, device)
 
     def detect(self, image: np.ndarray) -> list[Detection]:
         """Every face in an RGB image. The main one, large and central, comes first."""

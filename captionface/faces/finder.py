@@ -17,7 +17,7 @@ from captionface.errors import ImageError, NoFaceError, OnError, UsageError, rai
 from captionface.faces.align import SIZE, TEMPLATE, Cut, align
 from captionface.faces.detect import Detection, Detector, view_scale
 from captionface.faces.frame import ALIGNED_BOX, FRAME, MARGIN, frame_matrix, framed
-from captionface.faces.load import ImageInput, Images, expand, file_digest, is_path, load_image, load_reduced, name_of
+from captionface.io.images import ImageInput, Images, expand, file_digest, is_path, load_image, load_reduced, name_of
 from captionface.runtime.threads import in_order
 from captionface.runtime.trained import Folder
 
@@ -87,6 +87,13 @@ class FaceFinder:
             made = Face(name, digest, aligned, box, one.landmarks, crop, one is found[0], len(found), size, regions)
             faces.append(replace(made, frame=framed(pixels, made.frame_matrix / [scale, scale, 1])) if frame else made)
         return faces
+
+    def all_frames(self, image: ImageInput) -> list[Face]:
+        """Return every face of an image with its frame, or an empty list. Raises ImageError if it cannot be read."""
+        try:
+            return self.find(image, "all", frame=True)
+        except NoFaceError:
+            return []
 
     def find_each(
         self, images: Iterable[ImageInput], face: Choice, aligned: bool, cuts: Sequence[Cut] = (), frame: bool = False

@@ -1,1 +1,1 @@
-"""The CaptionFace network and its losses."""
+"""CaptionFace: alignment, adaptation, fusion, their losses, and the match thresholds."""

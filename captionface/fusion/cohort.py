@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from captionface.errors import WeightsError
-from captionface.runtime.files import staged
+from captionface.io.files import staged
 from captionface.runtime.perceptron import Perceptron
 
 # Why a face gets no match, for each class of the screen.

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.model.layers import Attention, FeedForward, zeroed
+from captionface.layers.attention import Attention, FeedForward, zeroed
 
 
 class Fusion(nn.Module):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.model.layers import zeroed
+from captionface.layers.attention import zeroed
 
 SPREAD = 0.02  # about the standard deviation of crowding over faces
 USUAL, SLOPE = 0.35, 1.8  # the last coordinate of a usual face, and its fall for each unit of crowding

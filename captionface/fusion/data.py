@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from captionface.data.cache import cached_rows
-from captionface.runtime.files import digest
+from captionface.datasets.cache.arrays import cached_rows
+from captionface.io.files import digest
 from captionface.text.encoder import TextEncoder
 
 TRAINING_TOKENS = 48  # longer captions are cut

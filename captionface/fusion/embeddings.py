@@ -14,7 +14,7 @@ import numpy as np
 
 from captionface.errors import DataError
 from captionface.faces.finder import Face
-from captionface.runtime.files import staged
+from captionface.io.files import staged
 from captionface.text.attributes import NAMES
 
 FORMAT = 2  # which adds the original vectors of migrated faces; a file without any is written as format 1

@@ -11,10 +11,10 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.model.crowding import Crowding
-from captionface.model.fusion import Fusion, LinearFusion
-from captionface.model.inputs import Inputs
-from captionface.model.projection import ImageProjection, TextProjection
+from captionface.fusion.cross_modal import Fusion, LinearFusion
+from captionface.fusion.crowding import Crowding
+from captionface.layers.projection import ImageProjection, TextProjection
+from captionface.layers.sizes import Inputs
 from captionface.runtime import checkpoint
 from captionface.runtime.settings import Settings, Share, check_heads
 from captionface.text.attributes import NAMES

@@ -6,12 +6,12 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from captionface.model.adaptation import IdentityClassifier, adaptation_loss
-from captionface.model.alignment import contrastive_loss, global_scores, local_scores
-from captionface.model.attribute_loss import attribute_loss
-from captionface.model.crowding import Crowd
-from captionface.model.fusion import focal_loss, partner_logits, tail_loss
-from captionface.model.network import CaptionFaceNetwork
+from captionface.fusion.adaptation import IdentityClassifier, adaptation_loss
+from captionface.fusion.alignment import contrastive_loss, global_scores, local_scores
+from captionface.fusion.cross_modal import focal_loss, partner_logits, tail_loss
+from captionface.fusion.crowding import Crowd
+from captionface.fusion.network import CaptionFaceNetwork
+from captionface.layers.attribute_loss import attribute_loss
 from captionface.runtime.processes import gathered, own_share
 from captionface.runtime.settings import Settings, Share
 

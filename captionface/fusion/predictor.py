@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from captionface.auxiliary.tokens import AuxiliaryEncoder, auxiliary_encoder
 from captionface.console import note
+from captionface.encoders.auxiliary import AuxiliaryEncoder
 from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.errors import WeightsError
 from captionface.runtime import checkpoint, graphs
 from captionface.runtime.trained import Folder
+from captionface.tasks.appearance.tokens import auxiliary_encoder
 from captionface.text import encoder as text_encoder
 from captionface.text.encoder import TextEncoder
 
 if TYPE_CHECKING:
-    from captionface.model.network import CaptionFaceNetwork
+    from captionface.fusion.network import CaptionFaceNetwork
 
 BRANCH_OF_0_1_0 = "4ef4d86f0d5160bc6c937245c93605864cb031dfd838429aab93f1e62403f586"  # its SHA-256
 
@@ -38,13 +39,13 @@ class Fuser:
 
     @cached_property
     def network(self) -> CaptionFaceNetwork:
-        from captionface.model.network import CaptionFaceNetwork
+        from captionface.fusion.network import CaptionFaceNetwork
 
         return CaptionFaceNetwork.from_file(self.path)
 
     @cached_property
     def _graph(self) -> graphs.Graph:
-        depends_on = (self.path, *graphs.sources("captionface.model"))
+        depends_on = (self.path, *graphs.sources("captionface.fusion.network"))
         return graphs.load(graphs.Network("captionface", lambda: self.network, depends_on), self._device)
 
     @cached_property

@@ -17,8 +17,8 @@ import numpy as np
 
 from captionface.encoders.routing import POOR
 from captionface.errors import UsageError, WeightsError
-from captionface.model.cohort import REASONS, Cohort
-from captionface.runtime.files import sha256, staged
+from captionface.fusion.cohort import REASONS, Cohort
+from captionface.io.files import sha256, staged
 
 FORMAT = 2  # version 1 has no cohort
 COHORT_FILE = "cohort.safetensors"  # beside the thresholds' own file

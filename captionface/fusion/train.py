@@ -12,22 +12,22 @@ import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from captionface.auxiliary import tokens as auxiliary_tokens
-from captionface.data.caption_pool import CaptionPool
-from captionface.data.features import inference_device, training_device
-from captionface.data.photos import captioned
-from captionface.data.texts import TextFeatures, TextIds
-from captionface.data.views import Views
+from captionface.datasets.cache.features import inference_device, training_device
+from captionface.datasets.cache.views import Views
+from captionface.datasets.caption_pool import CaptionPool
+from captionface.datasets.photos import captioned
 from captionface.faces import degrade
+from captionface.fusion.data import TextFeatures, TextIds
+from captionface.fusion.network import CaptionFaceNetwork, CaptionFaceShape
+from captionface.fusion.objective import LossOptions, LossWeights, Objective, extra_tokens
 from captionface.metrics.identification import nearest_class
 from captionface.metrics.verification import all_pairs, tar_at_far
-from captionface.model.network import CaptionFaceNetwork, CaptionFaceShape
-from captionface.model.objective import LossOptions, LossWeights, Objective, extra_tokens
 from captionface.reports.charts import against_damage
 from captionface.reports.names import SYSTEMS
 from captionface.reports.report import Report
 from captionface.runtime.settings import Share
 from captionface.runtime.weights import MINILM
+from captionface.tasks.appearance import tokens as auxiliary_tokens
 from captionface.text import encoder as text_encoder
 from captionface.text.encoder import TextEncoder
 from captionface.training.feature_task import FeatureConfig, FeatureTask

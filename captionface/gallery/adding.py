@@ -12,14 +12,14 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from captionface.console import progress
-from captionface.data.labels import Label, tidy
-from captionface.embeddings import Embeddings
 from captionface.errors import DataError, ImageError, NoFaceError, OnError, UsageError
 from captionface.faces.finder import BATCH, Choice, Face
-from captionface.faces.load import file_digest
+from captionface.fusion.embeddings import Embeddings
 from captionface.gallery.entries import captioned, counterparts, inherit, stored_faces
 from captionface.gallery.inputs import Inputs, photos_in
 from captionface.gallery.record import Photo, Record, StoredFace
+from captionface.io.images import file_digest
+from captionface.io.labels import Label, tidy
 from captionface.pipeline import CaptionFace
 from captionface.runtime.threads import in_order
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from captionface.data.labels import tidy
-from captionface.embeddings import DETAILS, Embeddings
 from captionface.errors import DataError, UsageError
 from captionface.faces.finder import Box
+from captionface.fusion.embeddings import DETAILS, Embeddings
 from captionface.gallery.record import AMONG, Record, StoredFace, stacked
+from captionface.io.labels import tidy
 
 MAX_NAME = 200
 

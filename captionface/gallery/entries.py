@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from captionface.embeddings import Embeddings
 from captionface.faces.boxes import overlaps
+from captionface.fusion.embeddings import Embeddings
 from captionface.gallery.record import HALF, SINGLE, StoredFace, stacked
 from captionface.text.description import Description
 

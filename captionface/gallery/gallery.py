@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from captionface.data.labels import tidy
-from captionface.embeddings import Embeddings
 from captionface.errors import OnError, UsageError, raise_it
 from captionface.faces.finder import Choice, check_choice
+from captionface.fusion.embeddings import Embeddings
 from captionface.gallery import browsing, migrating, rebuilding, removing
 from captionface.gallery.adding import Adder, Change
 from captionface.gallery.index import Index
 from captionface.gallery.inputs import Inputs, Source, Sources
 from captionface.gallery.record import Record
 from captionface.gallery.searching import Query, Result, Searcher
+from captionface.io.labels import tidy
 from captionface.pipeline import CaptionFace
 
 PathLike = str | os.PathLike[str]

@@ -20,7 +20,7 @@ import numpy as np
 from captionface.errors import GalleryError
 from captionface.gallery.database import PATIENCE
 from captionface.gallery.record import Record, stacked
-from captionface.runtime.files import staged
+from captionface.io.files import staged
 from captionface.text.attributes import NAMES
 
 EXACT = 20_000  # at most this many faces are searched exactly

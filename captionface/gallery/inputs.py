@@ -9,14 +9,14 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from captionface.data.labels import Label, read_labels, tidy
-from captionface.embeddings import Embeddings
 from captionface.errors import DataError, ImageError, OnError
 from captionface.faces.finder import Choice
-from captionface.faces.load import ImageInput, expand, is_one_image
+from captionface.fusion.embeddings import Embeddings
+from captionface.io.files import place_of
+from captionface.io.images import ImageInput, expand, is_one_image
+from captionface.io.labels import Label, read_labels, tidy
 from captionface.migration import migrate
 from captionface.pipeline import CaptionFace
-from captionface.runtime.files import place_of
 
 Source = ImageInput | Embeddings
 Sources = Source | Iterable[Source]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from captionface.fusion.thresholds import NEVER, Assessment, Thresholds
 from captionface.gallery.record import StoredFace, stacked
 from captionface.migration import shipped_map
-from captionface.model.thresholds import NEVER, Assessment, Thresholds
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from captionface.console import progress
 from captionface.errors import GalleryError, ImageError, NoFaceError
 from captionface.faces.align import align
 from captionface.faces.finder import BATCH, Face
-from captionface.faces.load import file_digest, load_image
 from captionface.gallery.entries import SAME_PERSON, at_same_places, stored_faces
 from captionface.gallery.record import Photo, Record, StoredFace, stacked
+from captionface.io.images import file_digest, load_image
 from captionface.pipeline import CaptionFace
 from captionface.runtime.threads import in_order
 

@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from captionface.data.labels import tidy
 from captionface.errors import DataError, OnError
-from captionface.faces.load import expand, file_digest
 from captionface.gallery.browsing import stored
 from captionface.gallery.index import delete_files
 from captionface.gallery.record import Record
-from captionface.runtime.files import place_of
+from captionface.io.files import place_of
+from captionface.io.images import expand, file_digest
+from captionface.io.labels import tidy
 
 # A photo's path may well hold the name of a person who is removed, so it stays only for another named face.
 DROP_UNNAMED = """

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from captionface.embeddings import Embeddings
 from captionface.errors import DataError, DescriptionError, OnError, UsageError
 from captionface.faces.finder import BATCH, Box, Choice, Face
-from captionface.fuser import has_text
+from captionface.fusion.embeddings import Embeddings
+from captionface.fusion.predictor import has_text
+from captionface.fusion.thresholds import NEVER, check_fpir
 from captionface.gallery import migrating
 from captionface.gallery.browsing import Entry, entry, rounded
 from captionface.gallery.index import Index, Part
@@ -21,7 +22,6 @@ from captionface.gallery.inputs import Source, is_saved
 from captionface.gallery.matching import Asked, Judged, judge, may_hide_matches
 from captionface.gallery.record import Record, stacked
 from captionface.migration import migrate
-from captionface.model.thresholds import NEVER, check_fpir
 from captionface.pipeline import CaptionFace
 from captionface.text.description import Description, precedence
 

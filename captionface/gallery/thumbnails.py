@@ -13,7 +13,7 @@ from captionface.errors import ImageError
 from captionface.faces.align import warp
 from captionface.faces.finder import Box
 from captionface.faces.frame import FRAME, MARGIN, frame_matrix
-from captionface.faces.load import load_reduced
+from captionface.io.images import load_reduced
 from captionface.reports.sheet import Tile, sheet
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from captionface.errors import ImageError
-from captionface.runtime.files import sha256
+from captionface.io.files import sha256
 
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
 Images = ImageInput | Iterable[ImageInput]

@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from captionface.data.tables import read_table
 from captionface.errors import DataError, OnError, raise_it
-from captionface.runtime.files import place_of
+from captionface.io.files import place_of
+from captionface.io.tables import read_table
 
 COLUMNS = {
     "image": ("image", "imagepath", "path", "filepath", "file", "filename", "imagename", "photo"),

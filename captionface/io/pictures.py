@@ -9,8 +9,8 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from captionface.errors import ImageError, UsageError
-from captionface.faces.load import software_of
-from captionface.runtime.files import check_writable, staged
+from captionface.io.files import check_writable, staged
+from captionface.io.images import software_of
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 MAKER = "CaptionFace"  # in the EXIF data, which also tells a reader that this is no original

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-from captionface.data.files import open_text, read_lines, read_objects
 from captionface.errors import DataError
+from captionface.io.text_files import open_text, read_lines, read_objects
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines, so that a title and notes may stand above it

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.model.layers import FeedForward
+from captionface.layers.attention import FeedForward
 
 
 class ImageProjection(nn.Module):

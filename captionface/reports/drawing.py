@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw
 
-from captionface.analysis import Analysis
-from captionface.faces.load import ImageInput, load_image
+from captionface.io.images import ImageInput, load_image
+
+if TYPE_CHECKING:
+    from captionface.tasks.analysis import Analysis
 
 
 def draw(image: ImageInput, faces: Iterable[Analysis]) -> Image.Image:

@@ -11,10 +11,10 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image, ImageDraw
 
+from captionface.io.files import staged
 from captionface.metrics.verification import Identities, all_pairs, worst_pairs
 from captionface.reports import charts, page
 from captionface.reports.names import SYSTEMS
-from captionface.runtime.files import staged
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

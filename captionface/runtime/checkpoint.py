@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from safetensors import SafetensorError, safe_open
 
 from captionface.errors import WeightsError
-from captionface.runtime.files import staged
+from captionface.io.files import staged
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

@@ -15,7 +15,7 @@ import numpy as np
 
 from captionface import __version__
 from captionface.console import note, waiting
-from captionface.runtime.files import cache_folder, digest, sole_writer, staged
+from captionface.io.files import cache_folder, digest, sole_writer, staged
 from captionface.runtime.threads import workers
 
 if TYPE_CHECKING:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import pkgutil
 import platform
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,10 +42,33 @@ class Network:
     by_rows: bool = True  # whether the cores share a batch's rows, or else all work on each layer together
 
 
-def sources(*packages: str) -> tuple[Path, ...]:
-    """The source files of packages, by their dotted names."""
-    root = Path(__file__).parents[2]
-    return tuple(file for name in packages for file in sorted(root.joinpath(*name.split(".")).glob("*.py")))
+def sources(*modules: str) -> tuple[Path, ...]:
+    """List the source that defines a network, for the key of its export.
+
+    Args:
+        modules: Dotted names, such as "captionface.tasks.masks.network".
+
+    Returns:
+        Their files, and those of all modules of this project that they import, directly or not.
+    """
+    files, waiting = set(), [_file_of(module) for module in modules]
+    while waiting:
+        if (file := waiting.pop()) not in files:
+            files.add(file)
+            waiting += _imported_by(file)
+    return tuple(sorted(files))
+
+
+def _file_of(module: str) -> Path:
+    return Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
+
+
+@cache
+def _imported_by(file: Path) -> list[Path]:
+    """In `from a import b`, the module is either a or a.b."""
+    statements = re.findall(r"from ((?:captionface|gptface)[\w.]*) import (\([^)]*\)|.*)", file.read_text("utf-8"))
+    modules = {f"{a}.{b}" for a, names in statements for b in re.findall(r"\w+", names)} | {a for a, _ in statements}
+    return [path for path in map(_file_of, modules) if path.is_file()]
 
 
 def load(network: Network, device: str = "cpu") -> Graph:
@@ -53,13 +78,13 @@ def load(network: Network, device: str = "cpu") -> Graph:
     name, build = network.name, network.build
     if device == "cpu" and IS_X86 and network.build_8_bit:
         name, build = f"{name}-8-bit", network.build_8_bit
-    depends_on = (*network.depends_on, *sources("captionface.runtime"))
+    depends_on = (*network.depends_on, *sources(exported.__name__))
     return exported.Exported(name, build, depends_on, EXPORTED[device], network.by_rows)
 
 
 def load_trained(kind: str, path: Path, device: str, by_rows: bool = True) -> Graph:
     """A network in a file of trained weights. `kind` names its class, as "package.module:Class"."""
-    depends_on = (path, *sources(kind.rpartition(".")[0], "captionface.model"))
+    depends_on = (path, *sources(kind.partition(":")[0]))
     name = kind.partition(":")[2].lower()
     return load(Network(name, lambda: pkgutil.resolve_name(kind).from_file(path), depends_on, None, by_rows), device)
 

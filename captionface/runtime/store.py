@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from captionface.errors import WeightsError
-from captionface.runtime.files import sha256
+from captionface.io.files import sha256
 from captionface.runtime.weights import Weights
 
 Loaded = TypeVar("Loaded")

@@ -1,1 +1,1 @@
-"""Models that stand beside CaptionFace and read the same faces."""
+"""A folder for each model that stands beside CaptionFace and reads the same faces."""

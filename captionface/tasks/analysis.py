@@ -9,18 +9,18 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from captionface.auxiliary import appearance
-from captionface.auxiliary.appearance import AppearanceEstimator
-from captionface.auxiliary.attributes import AttributeEstimator
-from captionface.auxiliary.expression import EXPRESSIONS, ExpressionReader, grey_face, shared_features
-from captionface.auxiliary.keypoints import KeypointFinder
-from captionface.auxiliary.masks import WORN, Mask, MaskFinder
 from captionface.encoders.routing import Features, RoutedEncoder
 from captionface.errors import OnError, UsageError, WeightsError
 from captionface.faces.align import Cut
 from captionface.faces.finder import Box, Choice, Face, FaceFinder, crops_of, frames_of
-from captionface.faces.load import Images
+from captionface.io.images import Images
 from captionface.runtime.trained import Folder, trained_file
+from captionface.tasks.appearance import predictor as appearance
+from captionface.tasks.appearance.predictor import AppearanceEstimator
+from captionface.tasks.attributes.predictor import AttributeEstimator
+from captionface.tasks.expression.predictor import EXPRESSIONS, ExpressionReader, grey_face, shared_features
+from captionface.tasks.keypoints.predictor import KeypointFinder
+from captionface.tasks.masks.predictor import WORN, Mask, MaskFinder
 from captionface.text.attributes import NAMES
 
 Part = Literal["age", "gender", "attributes", "keypoints", "expression", "mask"]

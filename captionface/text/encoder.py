@@ -29,7 +29,7 @@ def _build() -> nn.Module:
     return MiniLM()
 
 
-NETWORK = graphs.Network("minilm", _build, (MINILM, *graphs.sources("captionface.text")))
+NETWORK = graphs.Network("minilm", _build, (MINILM, *graphs.sources(__name__)))
 
 
 class TextEncoder:

@@ -1,1 +1,1 @@
-"""The one training loop, its run folders, and CaptionFace's tasks for it."""
+"""The one training loop and its run folders. Each task lives with its model."""

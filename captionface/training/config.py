@@ -15,8 +15,8 @@ from pydantic import (
     ValidationError,
 )
 
-from captionface.data.files import open_text
 from captionface.errors import DataError, UsageError
+from captionface.io.text_files import open_text
 from captionface.runtime.settings import Settings
 
 MAX_BYTES = 1_000_000

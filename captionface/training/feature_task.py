@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from pydantic import NonNegativeInt
 
-from captionface.auxiliary.tokens import AuxiliaryEncoder
-from captionface.data.celeba import Texts
-from captionface.data.features import FaceSet
-from captionface.data.photo_sets import Layout, read_photos
-from captionface.data.photos import Photo
-from captionface.data.views import Views
+from captionface.datasets.cache.features import FaceSet
+from captionface.datasets.cache.views import Views
+from captionface.datasets.celeba import Texts
+from captionface.datasets.photo_sets import Layout, read_photos
+from captionface.datasets.photos import Photo
 from captionface.encoders import source
+from captionface.encoders.auxiliary import AuxiliaryEncoder
 from captionface.errors import UsageError
-from captionface.model.inputs import Inputs
+from captionface.layers.sizes import Inputs
 from captionface.runtime.trained import SHIPPED
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Task

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from captionface.console import printable
-from captionface.data.files import read_objects
 from captionface.errors import DataError
-from captionface.faces.save import save_picture
+from captionface.io.pictures import save_picture
+from captionface.io.text_files import read_objects
 from captionface.reports import charts
 from captionface.training.config import read_yaml
 

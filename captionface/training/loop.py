@@ -21,7 +21,7 @@ from accelerate.utils import send_to_device
 from torch.utils.data import DataLoader, Dataset
 
 from captionface.console import messages
-from captionface.data.features import has_bfloat16
+from captionface.datasets.cache.features import has_bfloat16
 from captionface.errors import UsageError
 from captionface.reports.report import Report
 from captionface.runtime import checkpoint

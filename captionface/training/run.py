@@ -10,7 +10,7 @@ import torch
 import yaml
 
 from captionface.errors import UsageError, WeightsError
-from captionface.runtime.files import staged
+from captionface.io.files import staged
 from captionface.training.config import TrainConfig
 
 FORMAT = 1

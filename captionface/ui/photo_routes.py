@@ -7,13 +7,13 @@ from fastapi import APIRouter
 from PIL import Image
 from pydantic import Base64Bytes, BaseModel, Field
 
-from captionface.analysis import PARTS, crops_for, notable
 from captionface.console import printable
-from captionface.drawing import draw
 from captionface.faces.finder import crops_of
-from captionface.faces.load import decode
 from captionface.gallery.thumbnails import cut_out
+from captionface.io.images import decode
+from captionface.reports.drawing import draw
 from captionface.reports.page import data_url, jpeg
+from captionface.tasks.analysis import PARTS, crops_for, notable
 from captionface.ui.session import Session
 
 PREVIEW = 1000  # the longer side of a marked photo

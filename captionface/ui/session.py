@@ -14,8 +14,8 @@ import numpy as np
 from captionface.console import printable
 from captionface.errors import CaptionFaceError, DataError, UsageError
 from captionface.faces.align import SIZE
-from captionface.faces.load import photos_under
 from captionface.gallery import Change, Gallery
+from captionface.io.images import photos_under
 from captionface.pipeline import CaptionFace
 from captionface.text.description import Description
 

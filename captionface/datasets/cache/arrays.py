@@ -13,8 +13,8 @@ from captionface.console import progress
 from captionface.faces import detect
 from captionface.faces.align import SIZE, TEMPLATE, Cut, align
 from captionface.faces.finder import checked_crop
-from captionface.faces.load import load_image
-from captionface.runtime.files import cache_folder, digest, sole_writer, staged
+from captionface.io.files import cache_folder, digest, sole_writer, staged
+from captionface.io.images import load_image
 from captionface.runtime.threads import in_order
 
 VERSION = 2  # of how crops and features are made

@@ -10,13 +10,13 @@ import torch
 from accelerate import PartialState
 from torch import nn
 
-from captionface.data.cache import WHOLE, aligned_crops, cached_rows, detector_key, files_key, fitted_photos
-from captionface.data.photos import Photo
+from captionface.datasets.cache.arrays import WHOLE, aligned_crops, cached_rows, detector_key, files_key, fitted_photos
+from captionface.datasets.photos import Photo
 from captionface.encoders.source import DEFAULT_SOURCE, EncoderSource
 from captionface.errors import DataError
 from captionface.faces.degrade import Damage, damage_rows
+from captionface.io.files import digest
 from captionface.runtime import graphs
-from captionface.runtime.files import digest
 
 
 class FaceSet:

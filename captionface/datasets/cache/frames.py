@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from captionface.data.cache import cached_rows, detector_key, files_key
+from captionface.datasets.cache.arrays import cached_rows, detector_key, files_key
 from captionface.errors import DataError
 from captionface.faces.boxes import overlaps
 from captionface.faces.detect import Detection, Detector
 from captionface.faces.frame import FRAME, frame_matrix, framed
-from captionface.faces.load import load_image
-from captionface.runtime.files import digest
+from captionface.io.files import digest
+from captionface.io.images import load_image
 
 WIDE = FRAME + 48  # which leaves room to turn and shift
 CENTRE = np.s_[:, (WIDE - FRAME) // 2 : (WIDE + FRAME) // 2, (WIDE - FRAME) // 2 : (WIDE + FRAME) // 2]

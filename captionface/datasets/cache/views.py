@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from captionface.auxiliary.tokens import AuxiliaryEncoder
-from captionface.data.cache import cached_rows
-from captionface.data.features import FaceSet, encode, inference_device
+from captionface.datasets.cache.arrays import cached_rows
+from captionface.datasets.cache.features import FaceSet, encode, inference_device
 from captionface.encoders import routing
+from captionface.encoders.auxiliary import AuxiliaryEncoder
 from captionface.faces import augment, degrade
-from captionface.runtime.files import digest
+from captionface.io.files import digest
 from captionface.runtime.graphs import in_batches
 
 Arrays = dict[str, np.ndarray]  # "vector", "local", and "auxiliary/N" for each auxiliary encoder

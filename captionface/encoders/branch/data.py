@@ -8,13 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from captionface.data.cache import cached_rows, detector_key, files_key
+from captionface.datasets.cache.arrays import cached_rows, detector_key, files_key
 from captionface.faces import degrade, occluders
 from captionface.faces.align import SIZE, TEMPLATE, similarity
 from captionface.faces.detect import Detector
 from captionface.faces.frame import moved
-from captionface.faces.load import load_image
-from captionface.runtime.files import digest
+from captionface.io.files import digest
+from captionface.io.images import load_image
 from captionface.runtime.threads import in_order
 
 SIDES = (12, 16, 22, 32, 56)  # that the aligned crop has in the shrunk photo

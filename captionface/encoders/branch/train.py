@@ -12,17 +12,17 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor
 from torch.nn import functional as F
 
-from captionface.data.cache import aligned_crops, cached_rows
-from captionface.data.celeba import read_celeba
-from captionface.data.features import FaceSet, encode, training_device
-from captionface.data.misalignment import DetectorErrors
-from captionface.data.strangers import read_strangers, wider_crops
-from captionface.encoders.branch import DegradedFaceBranch
+from captionface.datasets.cache.arrays import aligned_crops, cached_rows
+from captionface.datasets.cache.features import FaceSet, encode, training_device
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.impostors import read_strangers, wider_crops
+from captionface.encoders.branch.data import DetectorErrors
+from captionface.encoders.branch.network import DegradedFaceBranch
 from captionface.encoders.source import PUBLISHED_SOURCE
 from captionface.faces import degrade, occluders
+from captionface.io.files import digest
 from captionface.metrics.verification import all_pairs, tar_at_far
 from captionface.reports.report import Report
-from captionface.runtime.files import digest
 from captionface.runtime.graphs import EXACT, Graph
 from captionface.runtime.settings import Share
 from captionface.training.config import TrainConfig

@@ -12,14 +12,14 @@ import torch
 from PIL import Image, ImageOps
 
 from captionface.console import progress
-from captionface.data.cache import cached_rows, files_key
-from captionface.data.wider import Scene
+from captionface.datasets.cache.arrays import cached_rows, files_key
+from captionface.datasets.wider import Scene
 from captionface.errors import DataError
 from captionface.faces.boxes import overlaps
 from captionface.faces.candidates import BOX, LANDMARKS, LOGIT, from_grids
-from captionface.faces.load import load_image, photos_under
-from captionface.faces.refine import MIRRORED
-from captionface.faces.yunet import YuNet
+from captionface.faces.detector.network import YuNet
+from captionface.faces.refiner.predictor import MIRRORED
+from captionface.io.images import load_image, photos_under
 from captionface.runtime.threads import in_order
 
 VIEW = 160  # the side of the canvas on which the published YuNet sees a portrait

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from captionface.console import progress
-from captionface.data.wider import Scene
+from captionface.datasets.wider import Scene
 from captionface.faces.boxes import extents
 from captionface.faces.detect import Detection
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 from captionface.metrics.detection import matched_boxes
 from captionface.metrics.resampling import mean_interval
 from captionface.runtime.threads import in_order

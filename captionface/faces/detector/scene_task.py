@@ -12,17 +12,17 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 
-from captionface.data.celeba import read_celeba
-from captionface.data.cub import read_cub
-from captionface.data.fairface import read_fairface
-from captionface.data.scenes import decoded_scenes, labelled_portraits, pet_photos
-from captionface.data.splits import Split, train_or_validation
-from captionface.data.wider import Scene, read_wider_train
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.cub import read_cub
+from captionface.datasets.fairface import read_fairface
+from captionface.datasets.splits import Split, train_or_validation
+from captionface.datasets.wider import Scene, read_wider_train
 from captionface.errors import DataError
 from captionface.faces import degrade, occluders
 from captionface.faces.align import TEMPLATE, similarity
 from captionface.faces.augment import vary_colours
 from captionface.faces.boxes import sides
+from captionface.faces.detector.data import decoded_scenes, labelled_portraits, pet_photos
 from captionface.reports.report import Report
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Task

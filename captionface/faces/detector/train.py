@@ -13,12 +13,12 @@ from torch.nn import functional as F
 from captionface.faces.align import warp
 from captionface.faces.boxes import centres, extents, moved_boxes, sides
 from captionface.faces.candidates import STRIDES
+from captionface.faces.detector.network import YuNet
+from captionface.faces.detector.scene_task import SMALLEST, SceneConfig, Scenes, SceneTask, photographed, random_turn
 from captionface.faces.frame import moved
-from captionface.faces.refine import MIRRORED
-from captionface.faces.yunet import YuNet
+from captionface.faces.refiner.predictor import MIRRORED
 from captionface.runtime.settings import Share
 from captionface.training.config import Optimizer
-from captionface.training.scene_task import SMALLEST, SceneConfig, Scenes, SceneTask, photographed, random_turn
 from captionface.training.task import Batch, Group
 
 WINDOW = 160

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from captionface.faces.refine import CROP
+from captionface.faces.refiner.predictor import CROP
 from captionface.runtime import checkpoint
 
 LAYERS = ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1), (96, 2), (96, 1))  # channels and stride

@@ -17,14 +17,14 @@ from captionface.faces.augment import cover_patch
 from captionface.faces.boxes import centres, extents, moved_boxes, overlaps, sides
 from captionface.faces.candidates import BOX, LANDMARKS, LOGIT
 from captionface.faces.detect import Proposer
+from captionface.faces.detector.scene_task import SceneConfig, Scenes, SceneTask, photographed, random_turn
 from captionface.faces.frame import moved
-from captionface.faces.refine import CROP, FACE, MIRRORED, crop_matrix, cut
-from captionface.faces.refiner_network import RefinerNetwork
+from captionface.faces.refiner.network import RefinerNetwork
+from captionface.faces.refiner.predictor import CROP, FACE, MIRRORED, crop_matrix, cut
 from captionface.runtime.settings import Share
 from captionface.runtime.threads import in_order
 from captionface.runtime.trained import SHIPPED
 from captionface.training.config import Optimizer
-from captionface.training.scene_task import SceneConfig, Scenes, SceneTask, photographed, random_turn
 from captionface.training.task import Batch
 
 MINED_LOGIT = -4.0  # lower than inference ever proposes, for more and more varied mistakes

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from captionface.auxiliary.appearance import BUCKETS, CUTS, SIZES, Region, Trait, age_quantile, bucket_of
-from captionface.auxiliary.appearance import NAMES as CLASS_NAMES
-from captionface.data.blitz import read_blitz_ages
-from captionface.data.cache import aligned_crops, files_key, fitted_photos
-from captionface.data.celeba import read_celeba
-from captionface.data.people import UNKNOWN, Person
-from captionface.data.splits import Splits
-from captionface.data.ubipr import read_ubipr
-from captionface.data.utkface import read_utkface
+from captionface.datasets.blitz import blitz_rows
+from captionface.datasets.cache.arrays import aligned_crops, files_key, fitted_photos
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.people import Person
+from captionface.datasets.splits import Splits, gather, split_by_hash
+from captionface.datasets.utkface import read_utkface
 from captionface.errors import DataError
-from captionface.reports.report import Report
+from captionface.io.files import sha256
+from captionface.tasks.appearance.predictor import BUCKETS, CUTS, SIZES, Region, Trait
+from captionface.tasks.appearance.ubipr import read_ubipr
 from captionface.text.attributes import NAMES, PRESENT
 
 Layout = Literal["utkface", "celeba", "ubipr", "blitz"]
@@ -58,17 +58,11 @@ class PeopleSet:
         return len(self.people)
 
 
-def show_traits(report: Report, people: PeopleSet, rows: np.ndarray, chances: dict[Trait, np.ndarray]) -> None:
-    """Each trait's confusion matrix and worst errors. `chances` are those of these rows."""
-    for trait, values in chances.items():
-        known = (people.labels[trait][rows] != UNKNOWN).reshape(len(rows), -1)[:, 0]
-        labels, faces = people.labels[trait][rows[known]], people.crops[rows[known]]
-        if trait == "age":
-            _show_ages(report, labels.mean(axis=1), age_quantile(values[known]), faces)
-        else:
-            report.classes(trait, CLASS_NAMES[trait], labels, values[known], faces)
-
-
-def _show_ages(report: Report, truth: np.ndarray, ages: np.ndarray, faces: np.ndarray) -> None:
-    report.confusion("age", BUCKETS, bucket_of(truth), bucket_of(ages))
-    report.worst("age", abs(ages - truth), lambda i: ([faces[i]], f"labelled {truth[i]:.0f}; estimated {ages[i]}"))
+def read_blitz_ages(file: Path) -> Splits[Person]:
+    """Ages are buckets from 0-10 to 90-100. Copies of one file stay in one split."""
+    people = []
+    for where, path, cells in blitz_rows(file, ("age",)):
+        if (bucket := re.sub(r"\s*[-–]\s*", "-", cells.get("age", ""))) not in BUCKETS:
+            raise DataError(f"{where}: the age must be one of {BUCKETS[0]} to {BUCKETS[-1]}")
+        people.append(Person(path, sha256(path), age=10 * BUCKETS.index(bucket), age_span=9))
+    return gather(((split_by_hash(person.identity), person) for person in people), file)

@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from captionface.auxiliary.appearance import (
-    BUCKETS,
-    NAMES,
-    AppearanceEstimator,
-    age_interval,
-    age_quantile,
-    bucket_of,
-)
-from captionface.data.people import UNKNOWN, Person
-from captionface.data.people_sets import PeopleSet, show_traits
+from captionface.datasets.people import UNKNOWN, Person
 from captionface.errors import DataError
 from captionface.metrics.classification import calibration_error, class_figures, vote_accuracy
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
+from captionface.tasks.appearance.data import PeopleSet
+from captionface.tasks.appearance.predictor import (
+    BUCKETS,
+    NAMES,
+    AppearanceEstimator,
+    Trait,
+    age_interval,
+    age_quantile,
+    bucket_of,
+)
 
 AGE_GROUPS = {"0-9": (0, 10), "10-19": (10, 20), "20-39": (20, 40), "40-59": (40, 60), "60+": (60, np.inf)}
 
@@ -78,3 +79,19 @@ def _age_figures(chances: np.ndarray, labels: np.ndarray, found: np.ndarray, peo
         "within_one_bucket": float(np.mean((abs(buckets - bucket_of(truth)) <= 1) & found)),
         **class_figures(bucket_of(truth), buckets, BUCKETS, people),
     }
+
+
+def show_traits(report: Report, people: PeopleSet, rows: np.ndarray, chances: dict[Trait, np.ndarray]) -> None:
+    """Each trait's confusion matrix and worst errors. `chances` are those of these rows."""
+    for trait, values in chances.items():
+        known = (people.labels[trait][rows] != UNKNOWN).reshape(len(rows), -1)[:, 0]
+        labels, faces = people.labels[trait][rows[known]], people.crops[rows[known]]
+        if trait == "age":
+            _show_ages(report, labels.mean(axis=1), age_quantile(values[known]), faces)
+        else:
+            report.classes(trait, NAMES[trait], labels, values[known], faces)
+
+
+def _show_ages(report: Report, truth: np.ndarray, ages: np.ndarray, faces: np.ndarray) -> None:
+    report.confusion("age", BUCKETS, bucket_of(truth), bucket_of(ages))
+    report.worst("age", abs(ages - truth), lambda i: ([faces[i]], f"labelled {truth[i]:.0f}; estimated {ages[i]}"))

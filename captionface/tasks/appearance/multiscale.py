@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.auxiliary.layers import Convolution, Residual
+from captionface.layers.convolution import Convolution, Residual
 
 
 class Stages(nn.Module):

@@ -9,12 +9,12 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from captionface.auxiliary.appearance import CLASSES, SIZES, Region, Trait
-from captionface.auxiliary.multiscale import MultiScale, Stages
 from captionface.runtime import checkpoint
 from captionface.runtime.backbones import IMAGENET, timm_model
 from captionface.runtime.pixels import prepare
 from captionface.runtime.settings import Settings, Share
+from captionface.tasks.appearance.multiscale import MultiScale, Stages
+from captionface.tasks.appearance.predictor import CLASSES, SIZES, Region, Trait
 
 # Each stage's width and residual blocks, for the networks that are trained from scratch.
 SMALL = {"perigender-v2": ((24, 48, 96, 160), (0, 1, 1, 1)), "periage-v2": ((32, 64, 112, 176), (0, 1, 1, 1))}

@@ -53,7 +53,7 @@ class AppearanceEstimator:
         self.path = path
         self.region: Region = shape["region"]
         self.traits: list[Trait] = shape["traits"]
-        self._graph = graphs.load_trained("captionface.auxiliary.appearance_network:AppearanceNetwork", path, device)
+        self._graph = graphs.load_trained("captionface.tasks.appearance.network:AppearanceNetwork", path, device)
 
     def estimate(self, crops: np.ndarray) -> Estimates:
         """`crops` show the estimator's region."""

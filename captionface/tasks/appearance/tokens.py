@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
-from captionface.auxiliary.appearance import CUTS, AppearanceEstimator
+from captionface.encoders.auxiliary import AuxiliaryEncoder
 from captionface.faces.align import TEMPLATE
-from captionface.runtime.files import sha256
+from captionface.io.files import sha256
 from captionface.runtime.trained import Folder, trained_file
+from captionface.tasks.appearance.predictor import CUTS, AppearanceEstimator
 
 Name = Literal["appearance", "periocular-age", "periocular-gender"]
-
-
-class AuxiliaryEncoder(Protocol):
-    identity: str  # the same for two only if they give the same tokens
-
-    def tokens(self, crops: np.ndarray) -> np.ndarray:
-        """Aligned faces [faces, 112, 112, 3] -> [faces, tokens, channels]."""
 
 
 class AppearanceTokens:

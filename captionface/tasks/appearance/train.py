@@ -10,20 +10,21 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from captionface.auxiliary import appearance_losses as losses
-from captionface.auxiliary.appearance import AppearanceEstimator, age_quantile, bucket_of
-from captionface.auxiliary.appearance_network import AppearanceNetwork, AppearanceShape
-from captionface.data.cache import cached_rows
-from captionface.data.features import inference_device
-from captionface.data.people import UNKNOWN
-from captionface.data.people_sets import Layout, PeopleSet, read_people, show_traits
+from captionface.datasets.cache.arrays import cached_rows
+from captionface.datasets.cache.features import inference_device
+from captionface.datasets.people import UNKNOWN
 from captionface.errors import DataError, UsageError, WeightsError
 from captionface.faces.augment import vary_colours
 from captionface.faces.degrade import jitter
+from captionface.io.files import digest
 from captionface.reports.report import Report
-from captionface.runtime.files import digest
 from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.runtime.settings import Share
+from captionface.tasks.appearance import losses
+from captionface.tasks.appearance.data import Layout, PeopleSet, read_people
+from captionface.tasks.appearance.evaluate import show_traits
+from captionface.tasks.appearance.network import AppearanceNetwork, AppearanceShape
+from captionface.tasks.appearance.predictor import AppearanceEstimator, age_quantile, bucket_of
 from captionface.training.config import Optimizer, TrainConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
 

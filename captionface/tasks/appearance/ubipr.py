@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from captionface.auxiliary.appearance import GENDERS
-from captionface.data.files import read_lines
-from captionface.data.people import Person
-from captionface.data.splits import Splits, gather, split_by_hash
+from captionface.datasets.people import Person
+from captionface.datasets.splits import Splits, gather, split_by_hash
 from captionface.errors import DataError
-from captionface.faces.load import photos_under
+from captionface.io.images import photos_under
+from captionface.io.text_files import read_lines
+from captionface.tasks.appearance.predictor import GENDERS
 
 HOW_TO_GET = "Download the single-eye set from https://iris.di.ubi.pt/ubipr.html and unpack it there"
 

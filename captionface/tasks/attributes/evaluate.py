@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from captionface.auxiliary.attributes import AttributeEstimator
-from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.systems import damaged_batches
+from captionface.datasets.captioned import CaptionedSplit
+from captionface.datasets.degraded import damaged_batches
 from captionface.encoders.routing import RoutedEncoder
 from captionface.faces import degrade
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
+from captionface.tasks.attributes.predictor import AttributeEstimator
 from captionface.text.attributes import NAMES, PRESENT
 from captionface.text.description import Description
 

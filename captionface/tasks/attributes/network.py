@@ -8,14 +8,14 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from captionface.auxiliary.attributes import THUMBNAIL
 from captionface.encoders.sface import SFace
-from captionface.model.layers import FeedForward
-from captionface.model.projection import ImageProjection
+from captionface.layers.attention import FeedForward
+from captionface.layers.projection import ImageProjection
 from captionface.runtime import checkpoint
 from captionface.runtime.pixels import prepare
 from captionface.runtime.settings import Settings, Share
 from captionface.runtime.weights import Pixels
+from captionface.tasks.attributes.predictor import THUMBNAIL
 from captionface.text.attributes import NAMES
 
 

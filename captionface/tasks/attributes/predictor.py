@@ -20,7 +20,7 @@ def thumbnails(crops: np.ndarray) -> np.ndarray:
 class AttributeEstimator:
     def __init__(self, path: Path, encoder: RoutedEncoder, device: str = "cpu") -> None:
         self._encoder = encoder.default
-        self._graph = graphs.load_trained("captionface.auxiliary.attribute_network:AttributeNetwork", path, device)
+        self._graph = graphs.load_trained("captionface.tasks.attributes.network:AttributeNetwork", path, device)
 
     def estimate(self, features: Features) -> np.ndarray:
         """The chance [faces, 40] that each face has each attribute."""

@@ -10,12 +10,12 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from captionface.auxiliary.attribute_network import AttributeNetwork, AttributeShape
-from captionface.auxiliary.attributes import thumbnails
-from captionface.model.attribute_loss import attribute_loss
+from captionface.layers.attribute_loss import attribute_loss
 from captionface.reports.report import Report
 from captionface.runtime.graphs import on_arrays
 from captionface.runtime.settings import Share
+from captionface.tasks.attributes.network import AttributeNetwork, AttributeShape
+from captionface.tasks.attributes.predictor import thumbnails
 from captionface.text.attributes import NAMES, PRESENT
 from captionface.training.feature_task import FeatureConfig, FeatureTask
 from captionface.training.task import Batch, epoch_rows

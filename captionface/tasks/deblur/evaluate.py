@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from captionface.auxiliary.deblur import Deblurrer
-from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.systems import damaged_batches
+from captionface.datasets.captioned import CaptionedSplit
+from captionface.datasets.degraded import damaged_batches
 from captionface.faces import degrade
 from captionface.metrics.resampling import mean_interval
 from captionface.metrics.restoration import psnr, ssim
 from captionface.reports.report import Report
+from captionface.tasks.deblur.predictor import Deblurrer
 
 
 def restored_faces(split: CaptionedSplit, damage: str, deblurrer: Deblurrer | None) -> np.ndarray:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.auxiliary.layers import Convolution, Residual
+from captionface.layers.convolution import Convolution, Residual
 from captionface.runtime import checkpoint
 from captionface.runtime.pixels import prepare
 from captionface.runtime.weights import Pixels

@@ -20,9 +20,7 @@ NEAR_ENOUGH = 0.75  # a photo that would be shrunk by less is taken as it is
 class Deblurrer:
     def __init__(self, path: Path, device: str = "cpu") -> None:
         checkpoint.read_settings(path, "deblur")
-        self._graph = graphs.load_trained(
-            "captionface.auxiliary.deblur_network:DeblurNetwork", path, device, by_rows=False
-        )
+        self._graph = graphs.load_trained("captionface.tasks.deblur.network:DeblurNetwork", path, device, by_rows=False)
 
     def crops(self, crops: np.ndarray) -> np.ndarray:
         """uint8 RGB [batch, height, width, 3], with sides that are multiples of 16 -> the same, restored."""

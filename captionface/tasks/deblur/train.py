@@ -11,17 +11,17 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from captionface.auxiliary.deblur import MULTIPLE
-from captionface.auxiliary.deblur_network import DeblurNetwork, Name
-from captionface.data.features import FaceSet
-from captionface.data.photo_sets import read_photos
+from captionface.datasets.cache.features import FaceSet
+from captionface.datasets.photo_sets import read_photos
 from captionface.faces.align import SIZE
 from captionface.faces.degrade import random_blur
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
 from captionface.metrics.restoration import psnr
 from captionface.reports.report import Report
 from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.runtime.settings import Share
+from captionface.tasks.deblur.network import DeblurNetwork, Name
+from captionface.tasks.deblur.predictor import MULTIPLE
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Task, epoch_rows
 

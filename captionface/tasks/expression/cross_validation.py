@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from captionface.auxiliary.expression import Input
 from captionface.errors import DataError
-from captionface.training.expression_task import FOLDS, ExpressionConfig, ExpressionTask, folds_of
+from captionface.tasks.expression.predictor import Input
+from captionface.tasks.expression.train import FOLDS, ExpressionConfig, ExpressionTask, folds_of
 from captionface.training.loop import train
 
 EPOCHS = 6

@@ -10,16 +10,16 @@ from typing import cast
 
 import numpy as np
 
-from captionface.auxiliary.expression import EXPRESSIONS, Input, grey_face, shared_features
-from captionface.data.cache import cached_rows, files_key, main_landmarks
-from captionface.data.splits import Split, Splits, gather, split_by_hash, train_or_validation
-from captionface.data.tables import read_table
+from captionface.datasets.cache.arrays import cached_rows, files_key, main_landmarks
+from captionface.datasets.splits import Split, Splits, gather, split_by_hash, train_or_validation
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces.align import align
-from captionface.faces.load import load_image, photos_under
-from captionface.runtime.files import sha256
+from captionface.io.files import sha256
+from captionface.io.images import load_image, photos_under
+from captionface.io.tables import read_table
 from captionface.runtime.trained import SHIPPED
+from captionface.tasks.expression.predictor import EXPRESSIONS, Input, grey_face, shared_features
 
 FER = dict.fromkeys(("angry", "disgust", "fear", "sad"), 0) | {"neutral": 1, "happy": 2, "surprise": 2}
 # Where the landmarks of FER2013's training faces lie on average, in shares of the photo's side.

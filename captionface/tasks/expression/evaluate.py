@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from captionface.auxiliary.expression import EXPRESSIONS, ExpressionReader
-from captionface.data.expressions import ExpressionSet, read_expressions
 from captionface.errors import DataError
 from captionface.metrics.classification import class_figures
 from captionface.reports.report import Report
+from captionface.tasks.expression.data import ExpressionSet, read_expressions
+from captionface.tasks.expression.predictor import EXPRESSIONS, ExpressionReader
 
 
 def evaluate_expression(reader: ExpressionReader, path: Path, report: Report | None = None) -> list[dict[str, Any]]:

@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from captionface.auxiliary.expression import EXPRESSIONS, SIDE, Input
-from captionface.auxiliary.layers import Convolution, Residual
+from captionface.layers.convolution import Convolution, Residual
 from captionface.runtime import checkpoint
+from captionface.tasks.expression.predictor import EXPRESSIONS, SIDE, Input
 
 
 class ExpressionNetwork(nn.Module):

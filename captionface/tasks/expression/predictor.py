@@ -35,7 +35,7 @@ class ExpressionReader:
         settings = checkpoint.read_settings(path, "expression")
         self.path, self.width = path, settings["width"]
         self.input: Input = settings["input"]
-        self._graph = graphs.load_trained("captionface.auxiliary.expression_network:ExpressionNetwork", path, device)
+        self._graph = graphs.load_trained("captionface.tasks.expression.network:ExpressionNetwork", path, device)
 
     def chances(self, inputs: np.ndarray) -> np.ndarray:
         """Grey faces or float32 vectors, as `input` says -> [faces, 3], in the order of EXPRESSIONS."""

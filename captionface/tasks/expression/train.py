@@ -13,15 +13,15 @@ from sklearn.metrics import f1_score
 from torch import Tensor
 from torch.nn import functional as F
 
-from captionface.auxiliary.expression import EXPRESSIONS, SIDE, Input
-from captionface.auxiliary.expression_network import ExpressionNetwork
-from captionface.data.expressions import ExpressionSet, read_expressions
-from captionface.data.features import inference_device
+from captionface.datasets.cache.features import inference_device
 from captionface.errors import DataError
 from captionface.faces import augment
 from captionface.faces.frame import framed
 from captionface.reports.report import Report
 from captionface.runtime.graphs import in_batches, on_arrays
+from captionface.tasks.expression.data import ExpressionSet, read_expressions
+from captionface.tasks.expression.network import ExpressionNetwork
+from captionface.tasks.expression.predictor import EXPRESSIONS, SIDE, Input
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
 

@@ -9,10 +9,12 @@ from typing import Literal
 
 import numpy as np
 
-from captionface.data.files import read_lines, read_xml, report_missing
-from captionface.data.splits import Split, Splits, gather, split_by_hash, train_or_validation
+from captionface.datasets.cache.frames import Frames
+from captionface.datasets.splits import Split, Splits, gather, split_by_hash, train_or_validation
 from captionface.errors import DataError
-from captionface.faces.load import load_image, photos_under
+from captionface.faces.frame import moved
+from captionface.io.images import load_image, photos_under
+from captionface.io.text_files import read_lines, read_xml, report_missing
 
 Layout = Literal["ibug", "dlib", "imm"]
 
@@ -81,3 +83,9 @@ def _dlib(file: Path) -> Iterator[tuple[Path | None, np.ndarray]]:
                 yield file.parent / image.attrib["file"].replace("\\", "/"), np.array([part[1:] for part in parts])
             except (KeyError, ValueError):
                 raise DataError(f"{file}: an image needs a file, and each of its parts a number, x and y") from None
+
+
+def framed_points(shapes: list[Shape]) -> tuple[Frames, np.ndarray]:
+    """The frames, and the points in the wide ones."""
+    frames = Frames([shape.path for shape in shapes], [shape.points for shape in shapes])
+    return frames, np.stack([moved(shapes[row].points, m) for row, m in zip(frames.rows, frames.matrices, strict=True)])

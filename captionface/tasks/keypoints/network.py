@@ -10,14 +10,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.auxiliary.keypoints import SCHEMES, SchemeName
-from captionface.auxiliary.layers import Convolution
 from captionface.faces.frame import FRAME
-from captionface.model.layers import zeroed
+from captionface.layers.attention import zeroed
+from captionface.layers.convolution import Convolution
 from captionface.runtime import checkpoint
 from captionface.runtime.backbones import IMAGENET, timm_model
 from captionface.runtime.pixels import prepare
 from captionface.runtime.settings import Settings
+from captionface.tasks.keypoints.predictor import SCHEMES, SchemeName
 
 WIDTHS = {"small": (12, 24, 32), "deep": (16, 32, 32, 64, 64, 96)}
 CELL = 4  # the side of a heatmap's cell, in pixels

@@ -51,7 +51,7 @@ def point_errors(found: np.ndarray, truth: np.ndarray, scheme: Scheme) -> np.nda
 class KeypointFinder:
     def __init__(self, path: Path, device: str = "cpu") -> None:
         self.scheme = SCHEMES[checkpoint.read_settings(path, "keypoints")["shape"]["scheme"]]
-        self._graph = graphs.load_trained("captionface.auxiliary.keypoint_network:KeypointNetwork", path, device)
+        self._graph = graphs.load_trained("captionface.tasks.keypoints.network:KeypointNetwork", path, device)
 
     def find(self, frames: np.ndarray, matrices: np.ndarray) -> np.ndarray:
         """Frames, and the matrices that cut them -> points [faces, points, 2] in the photos."""

@@ -10,14 +10,14 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from captionface.auxiliary.keypoint_network import KeypointNetwork, KeypointShape, Regressor, heatmap_loss
-from captionface.auxiliary.keypoints import SCHEMES, point_errors
-from captionface.data.frames import WIDE, Frames
-from captionface.data.shapes import Layout, Shape, read_shapes
+from captionface.datasets.cache.frames import WIDE
 from captionface.faces import augment
 from captionface.faces.frame import FRAME, framed, moved
 from captionface.reports.report import Report
 from captionface.runtime.graphs import in_batches, on_arrays
+from captionface.tasks.keypoints.data import Layout, framed_points, read_shapes
+from captionface.tasks.keypoints.network import KeypointNetwork, KeypointShape, Regressor, heatmap_loss
+from captionface.tasks.keypoints.predictor import SCHEMES, point_errors
 from captionface.training.config import Optimizer, TrainConfig
 from captionface.training.task import Batch, Task, epoch_rows
 
@@ -40,12 +40,6 @@ class KeypointConfig(TrainConfig):
         super().model_post_init(context)
         if (self.layout == "imm") == (self.shape.scheme == "ibug"):
             raise ValueError(f"layout={self.layout} does not have the points of shape.scheme={self.shape.scheme}")
-
-
-def framed_points(shapes: list[Shape]) -> tuple[Frames, np.ndarray]:
-    """The frames, and the points in the wide ones."""
-    frames = Frames([shape.path for shape in shapes], [shape.points for shape in shapes])
-    return frames, np.stack([moved(shapes[row].points, m) for row, m in zip(frames.rows, frames.matrices, strict=True)])
 
 
 class KeypointTask(Task):

@@ -10,12 +10,16 @@ from typing import Literal
 
 import numpy as np
 
-from captionface.data.blitz import blitz_rows
-from captionface.data.cache import fitted_photos
-from captionface.data.files import read_xml, report_missing
-from captionface.data.splits import Split, Splits, gather, split_by_hash, train_or_validation
+from captionface.datasets.blitz import blitz_rows
+from captionface.datasets.cache.arrays import fitted_photos
+from captionface.datasets.cache.frames import Frames
+from captionface.datasets.celeba import read_celeba
+from captionface.datasets.splits import Split, Splits, gather, split_by_hash, train_or_validation
 from captionface.errors import DataError
-from captionface.faces.load import photos_under
+from captionface.faces.frame import moved
+from captionface.io.images import photos_under
+from captionface.io.text_files import read_xml, report_missing
+from captionface.text.attributes import NAMES, PRESENT
 
 Layout = Literal["voc", "blitz"]
 
@@ -92,3 +96,21 @@ def _box(corners: list[str], where: str) -> np.ndarray:
     if not (np.isfinite(box).all() and (box[2:] > box[:2]).all()):
         raise DataError(f"{where}: a box needs xmin, ymin, xmax and ymax, in that order of size")
     return box
+
+
+class MarkedFrames:
+    def __init__(self, faces: list[Marked], types: list[str]) -> None:
+        faces = [face for face in faces if face.kind is None or face.kind in types]
+        corners = [None if face.box is None else face.box.reshape(2, 2) for face in faces]
+        self.frames = Frames([face.path for face in faces], corners)
+        kinds = [faces[row].kind for row in self.frames.rows]
+        self.labels = np.array([0 if kind is None else 1 + types.index(kind) for kind in kinds])
+        marked = (np.zeros((2, 2)) if (own := corners[row]) is None else own for row in self.frames.rows)
+        self.corners = np.stack(list(map(moved, marked, self.frames.matrices)))
+
+
+def bare_faces(root: Path, count: int) -> list[Marked]:
+    photos = read_celeba(root)["train"]
+    bearded = [photo for photo in photos if photo.attributes[NAMES.index("No_Beard")] != PRESENT][: count // 2]
+    paths = dict.fromkeys(photo.path for photo in [*bearded, *photos[::-1]])
+    return [Marked(path, path.name, None, None) for path in list(paths)[:count]]

@@ -1,78 +1,23 @@
-"""Keypoints and masks, from whole photos through our own detector, as `analyze` finds them."""
+"""Masks, from whole photos through our own detector, as `analyze` finds them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from captionface.auxiliary.keypoints import KeypointFinder, point_errors
-from captionface.auxiliary.masks import WORN, Mask
 from captionface.console import progress
-from captionface.data.frames import labelled_face, overlap
-from captionface.data.masks import Marked
-from captionface.data.shapes import Shape
-from captionface.errors import DataError, NoFaceError
-from captionface.faces.finder import Face, FaceFinder, frames_of
-from captionface.faces.frame import moved, moved_back
+from captionface.datasets.cache.frames import labelled_face, overlap
+from captionface.errors import DataError
+from captionface.faces.finder import Face, FaceFinder
 from captionface.metrics.classification import average_precision
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
-
-FAILED = 0.1  # the error above which a face's keypoints count as a failure
-
-
-def all_faces(finder: FaceFinder, path: Path) -> list[Face]:
-    try:
-        return finder.find(path, "all", frame=True)
-    except NoFaceError:
-        return []
-
-
-def _detected(finder: FaceFinder, shapes: Sequence[Shape]) -> list[tuple[Shape, Face]]:
-    pairs = []
-    for shape in progress(shapes, "Detecting"):
-        faces = all_faces(finder, shape.path)
-        if (chosen := labelled_face([face.box for face in faces], shape.points)) is not None:
-            pairs.append((shape, faces[chosen]))
-    if not pairs:
-        raise DataError("a split has no labelled face that can be detected")
-    return pairs
-
-
-def evaluate_keypoints(
-    finder: FaceFinder,
-    network: KeypointFinder,
-    train: Sequence[Shape],
-    test: Sequence[Shape],
-    report: Report | None = None,
-) -> Iterator[dict[str, Any]]:
-    """The mean shape of the training frames, then the network. An undetected face is a failure, and has no error."""
-    if odd := [shape for shape in (*train, *test) if len(shape.points) != len(network.scheme.mirror)]:
-        raise DataError(f"{odd[0].path.parent}: its faces have other points than these weights were trained on")
-    mean = np.mean([moved(shape.points, face.frame_matrix) for shape, face in _detected(finder, train)], axis=0)
-    shapes, faces = zip(*_detected(finder, test), strict=True)
-    systems = {
-        "mean-shape": np.stack([moved_back(mean[network.scheme.found], face.frame_matrix) for face in faces]),
-        "keypoints": np.concatenate([network.find(*frames_of([face])) for face in faces]),
-    }
-    for system, found in systems.items():
-        errors = point_errors(found, np.stack([shape.points for shape in shapes]), network.scheme)
-        if report and system == "keypoints":
-            truth = [moved(s.points[network.scheme.found], f.frame_matrix) for s, f in zip(shapes, faces, strict=True)]
-            own = [moved(points, face.frame_matrix) for points, face in zip(found, faces, strict=True)]
-            report.points(frames_of(faces)[0], truth, own, errors)
-        yield {
-            "system": system,
-            "faces": len(test),
-            "undetected": len(test) - len(faces),
-            "error": float(errors.mean()),
-            "interval": mean_interval(errors, np.array([shape.identity for shape in shapes])),
-            "failures": 1 - np.count_nonzero(errors <= FAILED) / len(test),
-        }
+from captionface.tasks.masks.data import Marked
+from captionface.tasks.masks.predictor import WORN, Mask
 
 
 def evaluate_masks(
@@ -85,7 +30,7 @@ def evaluate_masks(
     worn, typed, claims, detected = [], [], [], []
     seen: list[tuple[np.ndarray | None, str, str, float]] = []  # for the report: frame, label, estimate, confidence
     for path in progress(list(by_photo), "Finding masks"):
-        masks = find(faces) if (faces := all_faces(finder, path)) else []
+        masks = find(faces) if (faces := finder.all_frames(path)) else []
         for marked in by_photo[path]:
             boxes = [face.box for face in faces]
             chosen = (0 if faces else None) if marked.box is None else labelled_face(boxes, marked.box.reshape(2, 2))

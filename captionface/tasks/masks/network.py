@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from captionface.faces.frame import FRAME
-from captionface.model.layers import zeroed
+from captionface.layers.attention import zeroed
 from captionface.runtime import checkpoint
 from captionface.runtime.backbones import IMAGENET, timm_model
 from captionface.runtime.pixels import prepare

@@ -25,7 +25,7 @@ class Mask:
 class MaskFinder:
     def __init__(self, path: Path, device: str = "cpu") -> None:
         self.types: list[str] = checkpoint.read_settings(path, "masks")["types"]
-        self._graph = graphs.load_trained("captionface.auxiliary.mask_network:MaskNetwork", path, device)
+        self._graph = graphs.load_trained("captionface.tasks.masks.network:MaskNetwork", path, device)
 
     def candidates(self, faces: Sequence[Face]) -> list[Mask]:
         """For each face, the mask that it wears if it wears one."""

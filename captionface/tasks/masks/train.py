@@ -11,17 +11,15 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from captionface.auxiliary.mask_network import MaskNetwork
-from captionface.data.celeba import read_celeba
-from captionface.data.frames import WIDE, Frames, overlap
-from captionface.data.masks import Layout, Marked, read_masks
+from captionface.datasets.cache.frames import WIDE, overlap
 from captionface.errors import DataError, WeightsError
 from captionface.faces import augment
 from captionface.faces.frame import FRAME, framed, moved
 from captionface.reports.report import Report
 from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.runtime.settings import Share
-from captionface.text.attributes import NAMES, PRESENT
+from captionface.tasks.masks.data import Layout, MarkedFrames, bare_faces, read_masks
+from captionface.tasks.masks.network import MaskNetwork
 from captionface.training.config import Optimizer, TrainConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
 
@@ -41,24 +39,6 @@ class MaskConfig(TrainConfig):
     celeba: Path | None = Path("data/celeba")  # for more bare faces, half of them bearded
     celeba_photos: PositiveInt = 3000
     celeba_share: Share = 0.25  # of a batch
-
-
-class MarkedFrames:
-    def __init__(self, faces: list[Marked], types: list[str]) -> None:
-        faces = [face for face in faces if face.kind is None or face.kind in types]
-        corners = [None if face.box is None else face.box.reshape(2, 2) for face in faces]
-        self.frames = Frames([face.path for face in faces], corners)
-        kinds = [faces[row].kind for row in self.frames.rows]
-        self.labels = np.array([0 if kind is None else 1 + types.index(kind) for kind in kinds])
-        marked = (np.zeros((2, 2)) if (own := corners[row]) is None else own for row in self.frames.rows)
-        self.corners = np.stack(list(map(moved, marked, self.frames.matrices)))
-
-
-def bare_faces(root: Path, count: int) -> list[Marked]:
-    photos = read_celeba(root)["train"]
-    bearded = [photo for photo in photos if photo.attributes[NAMES.index("No_Beard")] != PRESENT][: count // 2]
-    paths = dict.fromkeys(photo.path for photo in [*bearded, *photos[::-1]])
-    return [Marked(path, path.name, None, None) for path in list(paths)[:count]]
 
 
 class MaskTask(Task):

@@ -1,0 +1,1 @@
+"""Crops and features that are computed once and kept on disk."""

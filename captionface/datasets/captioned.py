@@ -1,0 +1,34 @@
+"""The photos of a data set's split that have captions, with their aligned faces."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.celeba import Texts
+from captionface.datasets.photo_sets import Layout, read_photos
+from captionface.datasets.photos import captioned
+from captionface.datasets.splits import Split
+from captionface.errors import DataError
+from captionface.faces import degrade
+
+
+class CaptionedSplit:
+    def __init__(self, root: Path, split: Split = "test", layout: Layout = "celeba", texts: Texts = "mmceleba") -> None:
+        self.photos = captioned(read_photos(root, layout, texts)[split], root)
+        self.name = texts.replace("mmceleba", "celeba") if layout == "celeba" else layout
+        self.crops, self.found = aligned_crops([photo.path for photo in self.photos])
+        self.identities = np.array([photo.identity for photo in self.photos])
+        if len(np.unique(self.identities)) < 2:
+            raise DataError(f"{root}: the captioned {split} split shows fewer than two people")
+        self.captions = [photo.captions[0] for photo in self.photos]
+
+    def pair(self, harm: degrade.Damage, reference: int, probe: int) -> list[np.ndarray]:
+        return [self.crops[reference], *degrade.damage_rows(self.crops[[probe]], [probe], harm, 0)]
+
+    def wrong_captions(self) -> list[str]:
+        """For each photo, the caption of a random other person."""
+        rng = np.random.default_rng(0)
+        return [self.captions[rng.choice(np.flatnonzero(self.identities != own))] for own in self.identities]

@@ -1,0 +1,1 @@
+"""The degraded-face branch of our encoder."""

@@ -1,0 +1,1 @@
+"""The detector's second stage, which judges each candidate."""

@@ -1,0 +1,1 @@
+"""Apparent age, gender and race."""

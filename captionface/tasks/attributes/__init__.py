@@ -1,0 +1,1 @@
+"""CelebA's 40 attributes."""

@@ -1,0 +1,63 @@
+"""Keypoints, from whole photos through our own detector, as `analyze` finds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from captionface.console import progress
+from captionface.datasets.cache.frames import labelled_face
+from captionface.errors import DataError
+from captionface.faces.finder import Face, FaceFinder, frames_of
+from captionface.faces.frame import moved, moved_back
+from captionface.metrics.resampling import mean_interval
+from captionface.reports.report import Report
+from captionface.tasks.keypoints.data import Shape
+from captionface.tasks.keypoints.predictor import KeypointFinder, point_errors
+
+FAILED = 0.1  # the error above which a face's keypoints count as a failure
+
+
+def _detected(finder: FaceFinder, shapes: Sequence[Shape]) -> list[tuple[Shape, Face]]:
+    pairs = []
+    for shape in progress(shapes, "Detecting"):
+        faces = finder.all_frames(shape.path)
+        if (chosen := labelled_face([face.box for face in faces], shape.points)) is not None:
+            pairs.append((shape, faces[chosen]))
+    if not pairs:
+        raise DataError("a split has no labelled face that can be detected")
+    return pairs
+
+
+def evaluate_keypoints(
+    finder: FaceFinder,
+    network: KeypointFinder,
+    train: Sequence[Shape],
+    test: Sequence[Shape],
+    report: Report | None = None,
+) -> Iterator[dict[str, Any]]:
+    """The mean shape of the training frames, then the network. An undetected face is a failure, and has no error."""
+    if odd := [shape for shape in (*train, *test) if len(shape.points) != len(network.scheme.mirror)]:
+        raise DataError(f"{odd[0].path.parent}: its faces have other points than these weights were trained on")
+    mean = np.mean([moved(shape.points, face.frame_matrix) for shape, face in _detected(finder, train)], axis=0)
+    shapes, faces = zip(*_detected(finder, test), strict=True)
+    systems = {
+        "mean-shape": np.stack([moved_back(mean[network.scheme.found], face.frame_matrix) for face in faces]),
+        "keypoints": np.concatenate([network.find(*frames_of([face])) for face in faces]),
+    }
+    for system, found in systems.items():
+        errors = point_errors(found, np.stack([shape.points for shape in shapes]), network.scheme)
+        if report and system == "keypoints":
+            truth = [moved(s.points[network.scheme.found], f.frame_matrix) for s, f in zip(shapes, faces, strict=True)]
+            own = [moved(points, face.frame_matrix) for points, face in zip(found, faces, strict=True)]
+            report.points(frames_of(faces)[0], truth, own, errors)
+        yield {
+            "system": system,
+            "faces": len(test),
+            "undetected": len(test) - len(faces),
+            "error": float(errors.mean()),
+            "interval": mean_interval(errors, np.array([shape.identity for shape in shapes])),
+            "failures": 1 - np.count_nonzero(errors <= FAILED) / len(test),
+        }

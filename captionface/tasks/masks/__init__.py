@@ -1,0 +1,1 @@
+"""Face masks: whether one is worn, its type and its box."""
