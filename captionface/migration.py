@@ -84,7 +84,7 @@ def shipped_map() -> VectorMap:
 
 def fitted_for(model: CaptionFace) -> dict[str, str]:
     """What ties a map to a model: its vectors, which the map must give, and the thresholds that the margins amend."""
-    thresholds = sha256(trained_file("thresholds.json", model._weights))
+    thresholds = sha256(trained_file("thresholds.json", model.front_end.weights))
     return {"fusion": model.scores_from, "fingerprint": model.fingerprint, "thresholds": thresholds}
 
 
@@ -93,7 +93,7 @@ def is_valid(fingerprint: str, model: CaptionFace) -> bool:
     if fingerprint == model.fingerprint:
         return True
     same = (*BASE, model.encoder.source.identity)
-    fusion, own_branch = model.weights_file if model.fuses else None, trained_file("branch.safetensors", model._weights)
+    fusion, own_branch = model.fusion_file, model.encoder.branch_file
     branches = [BRANCH, own_branch] if own_branch.is_file() else [BRANCH]  # with another encoder, it only told damage
     return any(fingerprint == digest(*same, branch, fusion, one) for branch in branches for one in _attributes(model))
 
@@ -143,4 +143,4 @@ def migrate(embeddings: Embeddings, model: CaptionFace, name: object = "embeddin
 
 def _attributes(model: CaptionFace) -> tuple[str, str]:
     """The attribute weights that a fingerprint may name. They have no part in the vectors."""
-    return ATTRIBUTES, sha256(trained_file("attributes.safetensors", model._weights))
+    return ATTRIBUTES, sha256(model.front_end.weights_file("attributes"))

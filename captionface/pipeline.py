@@ -7,35 +7,37 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 from PIL import Image
 
 from captionface.console import note
 from captionface.encoders.routing import Features
-from captionface.encoders.source import DEFAULT
+from captionface.encoders.source import DEFAULT, DEFAULT_SOURCE
 from captionface.errors import DataError, OnError, UsageError, WeightsError
 from captionface.faces.detect import detector_files
-from captionface.faces.finder import BATCH, Choice, Face, checked_crop, crops_of
+from captionface.faces.finder import BATCH, Choice, Face, InputOptions, checked_crop, crops_of
+from captionface.frontend import FrontEnd
 from captionface.fusion.embeddings import Embeddings
-from captionface.fusion.predictor import BRANCH_OF_0_1_0, Fuser, has_text
+from captionface.fusion.predictor import BRANCH_OF_0_1_0, CaptionSource, Fuser, has_text
 from captionface.fusion.thresholds import NEVER, Thresholds, check_far
 from captionface.io.files import digest, place_of
 from captionface.io.images import ImageInput, Images, colour_profile, load_image, name_of
 from captionface.io.labels import read_labels
 from captionface.runtime.trained import SHIPPED, Folder, trained_file
 from captionface.runtime.weights import MINILM
-from captionface.tasks.analysis import Analysis, Analyzer, View, chosen_parts
-from captionface.tasks.attributes.predictor import AttributeEstimator
+from captionface.tasks.analysis import Analysis, Analyzer, chosen_parts
+from captionface.tasks.attributes.predictor import AttributeAnalyzer, AttributeEstimator
+from captionface.tasks.base import View
 from captionface.tasks.deblur.predictor import MAX_PIXELS, Deblurrer
-from gptface.predictor import GPTFace
 
 if TYPE_CHECKING:
     from torch import nn
 
     from captionface.explain.explainer import Explainer
     from captionface.explain.explanation import Explanation
+    from gptface.predictor import GPTFace
 
 PREPROCESSING = 2  # a change to loading, alignment or routing that moves the vectors must raise this
 
@@ -55,65 +57,87 @@ class Verdict:
 
 
 class CaptionFace:
-    """Embeds and compares faces. Models are loaded when they are first needed. Use one object for each thread."""
+    """Embeds and compares faces. Models are loaded when they are first needed. Use one object for each thread.
 
-    def __init__(self, device: str = "cpu", weights: Folder = None, encoder: str | nn.Module = DEFAULT) -> None:
-        self.captioner = GPTFace(device, weights, encoder)
-        self.finder, self.encoder = self.captioner.finder, self.captioner.encoder
-        self.weights_file = trained_file("captionface.safetensors", weights)
-        self._attributes_file = trained_file("attributes.safetensors", weights)
-        self._thresholds_file, self._device, self._weights = trained_file("thresholds.json", weights), device, weights
+    Args:
+        device, weights, encoder: As `FrontEnd` takes them.
+        front_end: One that is shared with another model. It replaces the other three arguments.
+    """
+
+    def __init__(
+        self,
+        device: str = "cpu",
+        weights: Folder = None,
+        encoder: str | nn.Module = DEFAULT,
+        *,
+        front_end: FrontEnd | None = None,
+    ) -> None:
+        self.front_end = front_end = front_end or FrontEnd(device, weights, encoder)
+        self.finder, self.encoder = front_end.finder, front_end.encoder
+        self.analyzer = Analyzer(front_end)
+        self._thresholds_file = trained_file("thresholds.json", front_end.weights)
         # The shipped fusion is SFace's. Another encoder stands alone until a fusion is trained on it.
-        self.fuses = self.encoder.routes or self.weights_file.parent != SHIPPED
+        file = front_end.weights_file("captionface")
+        self.fusion_file = file if self.encoder.source is DEFAULT_SOURCE or file.parent != SHIPPED else None
 
     @cached_property
-    def fuser(self) -> Fuser:
-        if not self.fuses:
+    def fuser(self) -> Fuser | None:
+        """The trained fusion, or None if the encoder has none. Raises WeightsError if its weights do not fit."""
+        if self.fusion_file is None:
+            return None
+        return Fuser(self.fusion_file, self.encoder, self.front_end.device, self.front_end.weights)
+
+    def require_fuser(self) -> Fuser:
+        """Return the trained fusion. Raises UsageError if the encoder has none."""
+        if self.fuser is None:
             name = self.encoder.source.name
             raise UsageError(f"no fusion of faces and captions is trained on {name}; see captionface train captionface")
-        return Fuser(self.weights_file, self.encoder, self._device, self._weights)
+        return self.fuser
+
+    @cached_property
+    def captioner(self) -> GPTFace:
+        """GPTFace on the same front end. Only generated captions need it."""
+        from gptface.predictor import GPTFace
+
+        return GPTFace(front_end=self.front_end)
 
     @cached_property
     def attributes(self) -> AttributeEstimator:
-        return AttributeEstimator(self._attributes_file, self.encoder, self._device)
-
-    @cached_property
-    def analyzer(self) -> Analyzer:
-        return Analyzer(self.finder, self.encoder, lambda: self.attributes, self._weights, self._device)
+        return cast(AttributeAnalyzer, self.analyzer.task("attributes")).estimator
 
     @cached_property
     def deblurrer(self) -> Deblurrer:
-        return Deblurrer(trained_file("deblur.safetensors", self._weights), self._device)
+        return Deblurrer(self.front_end.weights_file("deblur"), self.front_end.device)
 
     @cached_property
     def explainer(self) -> Explainer:
         from captionface.explain.explainer import Explainer  # which needs PyTorch
 
-        return Explainer(self.encoder, self.fuser if self.fuses else None)
+        return Explainer(self.encoder, self.fuser)
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for two models only if their vectors and estimates may be mixed."""
         encoders = MINILM.files[MINILM.main_file], self.encoder.key, self.encoder.default.key
-        fusion = self.weights_file if self.fuses else None
-        return digest(PREPROCESSING, *detector_files(self._weights), *encoders, fusion, self._attributes_file)
+        detector, attributes = detector_files(self.front_end.weights), self.front_end.weights_file("attributes")
+        return digest(PREPROCESSING, *detector, *encoders, self.fusion_file, attributes)
 
     @cached_property
     def scores_from(self) -> str:
         """What thresholds must have been calibrated for."""
-        return digest(self.fuser.path, self.encoder.key) if self.fuses else self.encoder.key
+        return digest(self.fuser.path, self.encoder.key) if self.fuser else self.encoder.key
 
     @cached_property
     def thresholds(self) -> Thresholds:
         """The match thresholds. Raises WeightsError if they were calibrated for other weights or another encoder."""
         thresholds = Thresholds.load(self._thresholds_file)
-        if thresholds.weights == digest(self.encoder.source.identity, BRANCH_OF_0_1_0) and not self.fuses:
+        if thresholds.weights == digest(self.encoder.source.identity, BRANCH_OF_0_1_0) and not self.fusion_file:
             note(f"{self._thresholds_file}: is from release 0.1.0, whose detector differed; calibrate again")
         elif thresholds.weights != self.scores_from:
-            folder, name = self._weights or "FOLDER", self.encoder.source.name
-            option = "" if self.encoder.routes else f" --encoder {name}"
+            folder, name = self.front_end.weights or "FOLDER", self.encoder.source.name
+            option = "" if self.encoder.source is DEFAULT_SOURCE else f" --encoder {name}"
             raise WeightsError(
-                f"{self.weights_file if self.fuses else name}: has no thresholds; run captionface evaluate calibrate "
+                f"{self.fusion_file or name}: has no thresholds; run captionface evaluate calibrate "
                 f"DATA {folder}{option}, and pass --weights {folder}"
             )
         return thresholds
@@ -145,9 +169,8 @@ class CaptionFace:
             WeightsError: The weights have no thresholds.
         """
         check_far(far)
-        (first,), (second,) = (self.finder.find(image, aligned=aligned) for image in (a, b))
-        features = self.encoder.encode(crops_of([first, second]))
-        vectors, captions = self._vectors(features, [text_a, text_b]), has_text(text_a) + has_text(text_b)
+        (first, second), features, vectors = self._embed_main([a, b], [text_a, text_b], InputOptions(aligned=aligned))
+        captions = has_text(text_a) + has_text(text_b)
         assessed = self.thresholds.assess(vectors, features.damage)
         threshold = float(self.thresholds.between(assessed.take([0]), assessed.take([1]), far, captions)[0, 0])
         score = float(np.clip(vectors[0] @ vectors[1], -1, 1))
@@ -174,7 +197,7 @@ class CaptionFace:
         `captions` is "none", "generated", a captions file, or a mapping from path to caption. A given caption
         describes its photo's main face.
         """
-        if (encoder_only or not self.fuses) and captions != "none":
+        if (encoder_only or not self.fusion_file) and captions != "none":
             raise UsageError(f"the encoder alone takes no captions{'' if encoder_only else '; train a fusion on it'}")
         given: dict[str, str | None] = {}
         if isinstance(captions, Mapping):
@@ -187,9 +210,9 @@ class CaptionFace:
             texts = [given.get(place_of(f.image)) if given and f.is_main else None for f in faces]
             if encoder_only:
                 return Embeddings.of(faces, self.encoder.baseline(crops_of(faces))[0], texts, "")
-            return self.embed_faces(faces, None if captions == "generated" else texts)
+            return self.embed_faces(faces, self.captioner.describe if captions == "generated" else texts)
 
-        result = Embeddings.joined(map(embedded, self.finder.batches(images, face, aligned, on_error)))
+        result = Embeddings.joined(map(embedded, self.finder.batches(images, InputOptions(face, aligned, on_error))))
         if given and result.paths and all(text is None for text in result.captions):
             raise DataError(f"{'captions' if isinstance(captions, Mapping) else captions}: names none of the photos")
         return result
@@ -206,7 +229,8 @@ class CaptionFace:
         on_error: OnError | None = None,
     ) -> list[Analysis]:
         """Estimates for each chosen face. Only the models for the parts in `only` are loaded; by default, all."""
-        return list(self.analyzer.stream(images, chosen_parts(only, race, region), region, face, aligned, on_error))
+        parts = chosen_parts(only, race, region)
+        return list(self.analyzer.stream(images, parts, region, InputOptions(face, aligned, on_error)))
 
     def explain(
         self,
@@ -221,13 +245,11 @@ class CaptionFace:
 
         Without a text, the vectors have no caption, as in `verify`, and the phrases are those of GPTFace's.
         """
-        faces = [
-            self.finder.find(one, aligned=aligned)[0] for one in ([image] if against is None else [image, against])
-        ]
-        texts = [one if has_text(one) else None for one in (text, against_text)][: len(faces)]
-        features = self.encoder.encode(crops_of(faces))
-        caption = texts[0] or (self.captioner.describe(features.take(slice(1)))[0] if self.fuses else None)
-        return self.explainer.explain(faces, features, self._vectors(features, texts), texts, caption)
+        images = [image] if against is None else [image, against]
+        texts = [one if has_text(one) else None for one in (text, against_text)][: len(images)]
+        faces, features, vectors = self._embed_main(images, texts, InputOptions(aligned=aligned))
+        caption = texts[0] or (self.captioner.describe(features.take(slice(1)))[0] if self.fuser else None)
+        return self.explainer.explain(faces, features, vectors, texts, caption)
 
     def deblur(self, image: ImageInput, *, aligned: bool = False) -> Image.Image:
         """A sharper, upright RGB copy. The main face sets the scale; a photo without one is taken at its own."""
@@ -241,22 +263,38 @@ class CaptionFace:
             picture.info["icc_profile"] = profile
         return picture
 
-    def embed_faces(
-        self, faces: Sequence[Face], captions: Sequence[str | None] | None, attributes: bool = True
-    ) -> Embeddings:
-        """As `embed`, for faces that are already found. If `captions` is None, GPTFace writes them."""
+    def embed_faces(self, faces: Sequence[Face], captions: CaptionSource, attributes: bool = True) -> Embeddings:
+        """As `embed`, for faces that are already found. `captions` are their texts, or a function that writes them."""
         parts = []
         for first in range(0, len(faces), BATCH):
             batch = faces[first : first + BATCH]
             features = self.encoder.encode(crops_of(batch))
-            texts = self.captioner.describe(features) if captions is None else captions[first : first + BATCH]
-            vectors = self.fuser.fuse(features, texts) if self.fuses else features.vectors
+            texts = captions(features) if callable(captions) else captions[first : first + BATCH]
+            vectors = self.vectors(features, texts)
             parts.append(part := Embeddings.of(batch, vectors, texts, self.fingerprint))
             part.details["damage"] = features.damage
             if attributes:
                 part.details["attributes"] = self.attributes.estimate(features)
         return Embeddings.joined(parts)
 
-    def _vectors(self, features: Features, texts: Sequence[str | None]) -> np.ndarray:
-        """Without a fusion, a text is refused and not passed over."""
-        return self.fuser.fuse(features, texts) if self.fuses or any(map(has_text, texts)) else features.vectors
+    def vectors(self, features: Features, captions: Sequence[str | None] | None = None) -> np.ndarray:
+        """Make the vectors that are compared.
+
+        Args:
+            features: Of faces that are already encoded.
+            captions: A text or None for each face. They have no effect if the encoder has no fusion.
+
+        Returns:
+            Unit vectors [faces, width]: the fusion's, or else the encoder's.
+        """
+        return self.fuser.fuse(features, captions) if self.fuser else features.vectors
+
+    def _embed_main(
+        self, images: Sequence[ImageInput], texts: Sequence[str | None], options: InputOptions
+    ) -> tuple[list[Face], Features, np.ndarray]:
+        """Each image's main face, features and vector. A text is refused if there is no fusion to read it."""
+        faces = [self.finder.find(image, options)[0] for image in images]
+        if any(map(has_text, texts)):
+            self.require_fuser()
+        features = self.encoder.encode(crops_of(faces))
+        return faces, features, self.vectors(features, texts)

@@ -50,13 +50,13 @@ def distillation(utkface: Path, celeba: Path) -> Iterator[dict[str, Any]]:
     for system, file in face_networks(utkface).items():
         # The teacher takes ten times as long, and is not for use on other photos.
         for name, people in (sets | ({} if system == "teacher" else {"celeba": ordinary})).items():
-            yield {"system": system, "split": name} | evaluate_appearance(AppearanceEstimator(file), people)
+            yield {"system": system, "split": name} | evaluate_appearance(AppearanceEstimator(file), people).record
 
 
 def periocular(utkface: Path, celeba: Path) -> Iterator[dict[str, Any]]:
     people = {"age": read_people(utkface, "utkface")["test"], "gender": read_people(celeba, "celeba")["test"]}
     for system, file in eye_networks(utkface, celeba).items():
-        yield {"system": system} | evaluate_appearance(AppearanceEstimator(file), people[system.split("-")[0]])
+        yield {"system": system} | evaluate_appearance(AppearanceEstimator(file), people[system.split("-")[0]]).record
 
 
 def speed(utkface: Path, celeba: Path) -> Iterator[dict[str, Any]]:

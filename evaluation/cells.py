@@ -4,14 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from captionface.benchmarks.verification import rate_name
-from captionface.reports.names import SYSTEMS
+from captionface.registry import system_names
 
 ROOT = Path(__file__).parents[1]
 
 Record = dict[str, Any]
 Rows = list[list[str]]
 
-NAMES = SYSTEMS | {"encoder": "Published SFace", "linear": "Linear fusion, given caption", "control": "No-text control"}
+NAMES = system_names() | {
+    "encoder": "Published SFace",
+    "linear": "Linear fusion, given caption",
+    "control": "No-text control",
+}
 NAMES |= {"covered": "Trained on more covered faces", "appearance": "The same, with `appearance`"}
 NAMES |= {"periocular-age": "The same, with `periocular-age`"}
 

@@ -18,6 +18,6 @@ if __name__ == "__main__":
     encoder = CaptionFace(encoder="timm:resnet18.a1_in1k").encoder
     for name, overrides in (("captionface-cub-no-text", NO_TEXT), ("captionface-cub", ())):
         file = trained(CaptionFaceTask, CaptionFaceConfig, "captionface-cub", f"data={root}", *overrides, name=name)
-        for record in evaluate_birds(encoder, Fuser(file, encoder, "torch-cpu"), root):
+        for record in (result.record for result in evaluate_birds(encoder, Fuser(file, encoder, "torch-cpu"), root)):
             if not overrides or record["system"] == "none":
                 print(json.dumps(record | {"system": "control"} if overrides else record))

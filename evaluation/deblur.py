@@ -18,8 +18,8 @@ from captionface.tasks.deblur.train import DeblurConfig, DeblurTask
 if __name__ == "__main__":
     root, model = Path(sys.argv[1]), CaptionFace()
     srcnn, split = Deblurrer(trained(DeblurTask, DeblurConfig, "deblur-srcnn", f"data={root}")), CaptionedSplit(root)
-    for record in evaluate_deblur({"srcnn": srcnn, "deblur": model.deblurrer}, split):
-        print(json.dumps(record))
+    for result in evaluate_deblur({"srcnn": srcnn, "deblur": model.deblurrer}, split):
+        print(json.dumps(result.record))
     probes = {"input": restored_faces(split, "blur", None), "deblur": restored_faces(split, "blur", model.deblurrer)}
     systems = Systems.of(model)
     references, *embedded = (systems.embed(crops, split.found) for crops in (split.crops, *probes.values()))

@@ -26,8 +26,8 @@ CASES = (
 def randomised() -> CaptionFace:
     """Each tensor of the networks that make the maps is shuffled, which keeps its scale."""
     model, generator = CaptionFace(), torch.Generator().manual_seed(0)
-    model.fuser.fuse(model.encoder.encode(np.zeros((1, 112, 112, 3), np.uint8)))  # exports the true weights first
-    for value in (*model.explainer.frozen.parameters(), *model.fuser.network.parameters()):
+    model.vectors(model.encoder.encode(np.zeros((1, 112, 112, 3), np.uint8)))  # exports the true weights first
+    for value in (*model.explainer.frozen.parameters(), *model.require_fuser().network.parameters()):
         value.data = value.data.flatten()[torch.randperm(value.numel(), generator=generator)].view(value.shape)
     return model
 

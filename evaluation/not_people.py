@@ -18,6 +18,7 @@ from captionface.benchmarks.altered import found_crops
 from captionface.benchmarks.promise import matches_among
 from captionface.benchmarks.systems import Systems
 from captionface.faces.detector.data import pet_photos
+from captionface.faces.finder import InputOptions
 from captionface.io.images import load_image
 
 DRAWN = 100  # pictures of each kind
@@ -27,7 +28,7 @@ def judged(
     model: CaptionFace, photo: Callable[[int], np.ndarray], count: int, aligned: bool = False
 ) -> tuple[Record, np.ndarray]:
     """What `verify` makes of all pairs of some pictures, and the rows of those with a face."""
-    crops, found = found_crops(model.finder, photo, count, aligned)
+    crops, found = found_crops(model.finder, photo, count, InputOptions(aligned=aligned))
     rows = np.flatnonzero(found)
     record = {"pictures": count, "with_face": len(rows), "refused": 0, "pairs": count * (count - 1) // 2, "matches": 0}
     if len(rows):

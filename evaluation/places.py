@@ -20,23 +20,23 @@ from captionface.faces.frame import moved, moved_back
 from captionface.tasks.expression.predictor import shared_features
 from captionface.tasks.keypoints.data import read_shapes
 from captionface.tasks.keypoints.evaluate import evaluate_keypoints
-from captionface.tasks.keypoints.predictor import KeypointFinder
+from captionface.tasks.keypoints.predictor import KeypointAnalyzer, KeypointFinder
 from captionface.tasks.keypoints.train import KeypointConfig, KeypointTask
 from captionface.tasks.masks.data import read_masks
 from captionface.tasks.masks.evaluate import evaluate_masks
-from captionface.tasks.masks.predictor import Mask
+from captionface.tasks.masks.predictor import Mask, MaskAnalyzer
 from captionface.text.attributes import NAMES, PRESENT
 
 
 def keypoints(lfpw: Path, imm: Path) -> Iterator[dict[str, Any]]:
     model = CaptionFace()
-    networks = {"ibug": (model.analyzer.keypoints(), read_shapes(lfpw, "ibug"))}
+    networks = {"ibug": (KeypointAnalyzer(model.front_end).finder, read_shapes(lfpw, "ibug"))}
     for name in ("imm", "nose"):
         file = trained(KeypointTask, KeypointConfig, f"keypoints-{name}", f"data={imm}")
         networks[name] = KeypointFinder(file), read_shapes(imm, "imm")
     for name, (network, splits) in networks.items():
-        for record in evaluate_keypoints(model.finder, network, splits["train"], splits["test"]):
-            yield {"scheme": name} | record
+        for result in evaluate_keypoints(model.finder, network, splits["train"], splits["test"]):
+            yield {"scheme": name} | result.record
 
 
 def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
@@ -59,7 +59,7 @@ def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
         chances = head.predict_proba(features(faces))
         return [Mask(head.classes_[1 + c[1:].argmax()], box, 1 - c[0]) for c, box in zip(chances, boxes, strict=True)]
 
-    yield {"system": "head"} | evaluate_masks(model.finder, baseline, splits["test"])
+    yield {"system": "head"} | evaluate_masks(model.finder, baseline, splits["test"]).record
     photos = read_celeba(celeba)["test"]
     results = model.analyze([photo.path for photo in photos], only=["mask"], on_error=lambda error: None)
     bearded = {str(photo.path) for photo in photos if photo.attributes[NAMES.index("No_Beard")] != PRESENT}
@@ -68,7 +68,11 @@ def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
         "false_alarms": float(np.mean([result.mask is not None for result in results])),
         "with_beards": float(np.mean([result.mask is not None for result in results if result.image in bearded])),
     }
-    yield {"system": "masks"} | evaluate_masks(model.finder, model.analyzer.masks().candidates, splits["test"]) | alarms
+    yield (
+        {"system": "masks"}
+        | evaluate_masks(model.finder, MaskAnalyzer(model.front_end).finder.candidates, splits["test"]).record
+        | alarms
+    )
 
 
 if __name__ == "__main__":

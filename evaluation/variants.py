@@ -69,7 +69,7 @@ class Bench:
         control = self.sides(self.trained("captionface-no-text"), captions=False)
         yield from self.records("linear", self.sides(self.trained("captionface-linear")), control)
         yield from self.records("control", control, control)
-        yield from self.records("given", self.sides(self.model.fuser), control)
+        yield from self.records("given", self.sides(self.model.require_fuser()), control)
 
     def ablations(self) -> Iterator[dict[str, Any]]:
         budget = [f"steps={ABLATION_STEPS}", f"validate_every={ABLATION_STEPS}", "warmup_steps=10"]
@@ -87,7 +87,7 @@ class Bench:
             for damage, batches in self.batches.items()
         }
         yield from self.records("encoder", {damage: (frozen["clean"], frozen[damage]) for damage in frozen}, control)
-        yield from self.records("none", self.sides(self.model.fuser, captions=False), control)
+        yield from self.records("none", self.sides(self.model.require_fuser(), captions=False), control)
         yield from self.records("covered", control, control)
         for name in ("appearance", "periocular-age"):
             fuser = self.trained("captionface-occlusion", [fifth, f"auxiliary=[{name}]"])

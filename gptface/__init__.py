@@ -3,11 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from captionface.registry import TaskRecord
+
 if TYPE_CHECKING:
     from gptface.decoding import Decoding
     from gptface.predictor import Caption, GPTFace
 
 __all__ = ["Caption", "Decoding", "GPTFace"]
+
+TASK = TaskRecord(
+    name="gptface",
+    trainer="gptface.train:GPTFaceTask",
+    config="gptface.train:GPTFaceConfig",
+    commands=("gptface.command:captions",),
+    systems={"constant": "Constant caption", "gptface": "GPTFace"},
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from captionface.datasets.celeba import read_celeba
 from captionface.datasets.degraded import damaged_batches
 from captionface.datasets.photos import captioned
 from captionface.faces import degrade
-from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 from gptface.metrics import bleu4, caption_figures, show_errors
 from gptface.predictor import GPTFace
 
@@ -27,9 +28,7 @@ def constant_caption(root: Path) -> str:
     return max((texts[0] for texts in sample), key=lambda text: bleu4([text] * len(sample), sample))
 
 
-def evaluate_captions(
-    model: GPTFace, root: Path, damages: Sequence[str], report: Report | None = None
-) -> Iterator[dict[str, Any]]:
+def evaluate_captions(model: GPTFace, root: Path, damages: Sequence[str]) -> Iterator[Result]:
     """One record for the constant caption and one for each damage. An undetected face gets an empty caption."""
     harms = {name: degrade.named(name) for name in damages}
     split = CaptionedSplit(root)
@@ -39,10 +38,10 @@ def evaluate_captions(
         names = {"benchmark": "captions", "damage": damage, "system": system, "photos": len(captions)}
         return names | caption_figures(captions, references, labels)
 
-    yield record("constant", "clean", [constant_caption(root)] * len(labels))
+    yield Result(record("constant", "clean", [constant_caption(root)] * len(labels)))
     for damage, harm in harms.items():
         batches = damaged_batches(split.crops, harm)
         texts = [text for _, batch in batches for text in model.describe(model.encoder.encode(batch))]
-        if report and damage == damages[0]:
-            show_errors(report, texts, labels, lambda row: split.pair(harms[damages[0]], row, row)[1])
-        yield record("gptface", damage, [text if found else "" for text, found in zip(texts, split.found, strict=True)])
+        errors = exhibit(show_errors, texts, labels, partial(split.probe, harm))
+        scored = [text if found else "" for text, found in zip(texts, split.found, strict=True)]
+        yield Result(record("gptface", damage, scored), [errors] if damage == damages[0] else [])

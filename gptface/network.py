@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from pydantic import Field, PositiveInt
@@ -14,7 +13,7 @@ from torch.nn import functional as F
 from captionface.layers.attention import Attention, FeedForward, additive_mask
 from captionface.layers.projection import ImageProjection
 from captionface.layers.sizes import Inputs
-from captionface.runtime import checkpoint
+from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.settings import Settings, Share, check_heads
 from captionface.text.attributes import NAMES
 from gptface import gpt2
@@ -56,8 +55,10 @@ class ProjectionNetwork(nn.Module):
         return torch.cat([estimates[:, None], tokens], dim=1), logits
 
 
-class GPTFaceNetwork(nn.Module):
+class GPTFaceNetwork(TrainedNetwork):
     """Tokens are indices into `vocabulary`, a list of GPT-2's ids. Index 0 begins and ends a caption."""
+
+    weights_kind = "gptface"
 
     def __init__(self, shape: GPTFaceShape, vocabulary: list[int], inputs: Inputs = Inputs()) -> None:
         super().__init__()
@@ -72,10 +73,8 @@ class GPTFaceNetwork(nn.Module):
         self.attributes = nn.Linear(gpt2.WIDTH, len(NAMES))
 
     @classmethod
-    def from_file(cls, path: Path) -> GPTFaceNetwork:
-        settings = checkpoint.read_settings(path, "gptface")
-        model = cls(GPTFaceShape(**settings["shape"]), settings["vocabulary"], Inputs(**settings.get("inputs", {})))
-        return checkpoint.loaded(model, path)
+    def from_settings(cls, settings: dict[str, Any]) -> GPTFaceNetwork:
+        return cls(GPTFaceShape(**settings["shape"]), settings["vocabulary"], Inputs(**settings.get("inputs", {})))
 
     def remember(self, image_tokens: Tensor) -> list[KeysValues]:
         return [cross.remember(image_tokens) for cross in self.cross]  # type: ignore[operator]

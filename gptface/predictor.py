@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from captionface.encoders.routing import Features, RoutedEncoder
-from captionface.encoders.source import DEFAULT, DEFAULT_SOURCE, encoder_source
+from captionface.encoders.routing import FaceEncoder, Features
+from captionface.encoders.source import DEFAULT, DEFAULT_SOURCE
 from captionface.errors import OnError
-from captionface.faces.finder import Box, Choice, FaceFinder, crops_of
+from captionface.faces.finder import Box, Choice, InputOptions, crops_of
+from captionface.frontend import FrontEnd
 from captionface.io.images import Images
 from captionface.runtime import checkpoint
 from captionface.runtime.trained import Folder, trained_file
@@ -32,19 +33,31 @@ class Caption:
 
 
 class GPTFace:
-    """Describes faces. Models are loaded when they are first needed. Use one object for each thread."""
+    """Describes faces. Models are loaded when they are first needed. Use one object for each thread.
 
-    def __init__(self, device: str = "cpu", weights: Folder = None, encoder: str | nn.Module = DEFAULT) -> None:
-        self.finder = FaceFinder(device, weights)
-        self.encoder = RoutedEncoder(trained_file("branch.safetensors", weights), device, encoder_source(encoder))
-        self._file, self._device = trained_file("gptface.safetensors", weights, SHIPPED), device
+    Args:
+        device, weights, encoder: As `FrontEnd` takes them.
+        front_end: One that is shared with another model. It replaces the other three arguments.
+    """
+
+    def __init__(
+        self,
+        device: str = "cpu",
+        weights: Folder = None,
+        encoder: str | nn.Module = DEFAULT,
+        *,
+        front_end: FrontEnd | None = None,
+    ) -> None:
+        self.front_end = front_end = front_end or FrontEnd(device, weights, encoder)
+        self.finder, self.encoder = front_end.finder, front_end.encoder
+        self._file = trained_file("gptface.safetensors", front_end.weights, SHIPPED)
 
     @cached_property
     def decoder(self) -> Decoder:
-        return Decoder.from_file(self._file, self._device)
+        return Decoder.from_file(self._file, self.front_end.device)
 
     @cached_property
-    def _reads(self) -> RoutedEncoder:
+    def _reads(self) -> FaceEncoder:
         """The encoder that the decoder was trained on: the chosen one, or else the default."""
         settings = checkpoint.read_settings(self._file, "gptface")
         encoder = self.encoder.default if DEFAULT_SOURCE.made(settings) else self.encoder
@@ -81,6 +94,6 @@ class GPTFace:
     ) -> Iterator[Caption]:
         """As `caption`, but yields the results batch by batch."""
         rng = np.random.default_rng(decoding.seed)
-        for faces in self.finder.batches(images, face, aligned, on_error):
+        for faces in self.finder.batches(images, InputOptions(face, aligned, on_error)):
             texts = self.describe(self._reads.encode(crops_of(faces)), decoding, rng)
             yield from (Caption(f.image, f.box, text, f.faces_in_image) for f, text in zip(faces, texts, strict=True))

@@ -120,7 +120,7 @@ def by_model(samples: Sequence[Sample], model: CaptionFace) -> Embedded:
         rows = range(len(samples))[first : first + BATCH]
         damaged = [degrade.named(samples[row].damage)(crops[row], np.random.default_rng(row)) for row in rows]
         features = model.encoder.encode(np.stack(damaged))
-        parts.append((model.fuser.fuse(features, [samples[row].caption for row in rows]), features.damage))
+        parts.append((model.vectors(features, [samples[row].caption for row in rows]), features.damage))
     vectors, damage = map(np.concatenate, zip(*parts, strict=True))
     return Embedded(np.where(found[:, None], vectors, np.nan), damage)
 

@@ -205,6 +205,7 @@ def test_analyze_gives_race_only_on_request_and_loads_only_what_it_needs(run, mo
     fresh = CaptionFace()
     assert fresh.analyze(collins, only=["age"])[0].age == younger["age"]
     assert "attributes" not in vars(fresh) and not {"frozen", "damage"} & set(vars(fresh.encoder))
+    assert fresh.analyzer.task.cache_info().currsize == 1
     for wrong in ({"only": ["race"]}, {"region": "periocular", "race": True}, {"region": "ear"}):
         with pytest.raises(UsageError):
             fresh.analyze(collins, **wrong)

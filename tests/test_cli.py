@@ -138,7 +138,7 @@ def test_evaluate_celeba_and_captions(run, data, celeba):
 
 
 def test_calibration_refuses_too_few_faces(run, data, model, tmp_path):
-    shutil.copy(model.weights_file, tmp_path)
+    shutil.copy(model.fusion_file, tmp_path)
     result = run("captionface", "evaluate", "calibrate", data / "celeba", tmp_path)
     assert result.exit_code == 1 and "too few" in result.stderr
     assert not (tmp_path / "thresholds.json").exists()

@@ -19,6 +19,7 @@ from captionface.faces.detect import Detector, detector_files
 from captionface.faces.detector.data import pet_photos
 from captionface.faces.detector.network import YuNet
 from captionface.faces.detector.train import WINDOW, DetectorConfig, DetectorTask, cell_targets
+from captionface.faces.finder import InputOptions
 from captionface.faces.frame import moved
 from captionface.faces.refiner.predictor import CROP, FACE, crop_matrix, cut
 from captionface.faces.refiner.train import RefinerConfig, RefinerTask
@@ -53,7 +54,7 @@ def test_a_turned_face_is_found_in_place_and_read_upright(degrees, model, collin
 
 def test_pets_have_no_face(finder, data):
     photos = pet_photos(data / "pets", "test")
-    found = [not isinstance(result, NoFaceError) for result in finder.find_each(photos, "main", False)]
+    found = [not isinstance(result, NoFaceError) for result in finder.find_each(photos, InputOptions())]
     assert len(photos) >= 20 and np.mean(found) <= 0.05
 
 

@@ -134,7 +134,7 @@ def test_shipped_heads_and_thresholds_are_not_applied_to_another_encoder(arcface
         other.verify(collins, hopper)
     with pytest.raises(UsageError, match="no fusion"):
         other.verify(collins, hopper, "She is smiling.")
-    (tmp_path / "captionface.safetensors").write_bytes(model.weights_file.read_bytes())
+    (tmp_path / "captionface.safetensors").write_bytes(model.fusion_file.read_bytes())
     with pytest.raises(WeightsError, match="was trained on the encoder sface"):
         CaptionFace(weights=tmp_path, encoder=arcface).embed(collins)
 

@@ -18,6 +18,7 @@ from torch.nn import functional as F
 
 from captionface import Gallery
 from captionface.faces import finder as finding
+from captionface.faces.finder import InputOptions
 from captionface.faces.frame import framed
 from captionface.io.images import load_image
 from captionface.runtime import checkpoint, graphs
@@ -198,7 +199,7 @@ def test_a_large_jpeg_gives_the_faces_of_its_pixels(zooms, decoded_whole, model,
     exif[0x0112] = 6
     large_photo(portrait, zooms).transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, quality=95)
     monkeypatch.setattr(finding, "load_image", lambda image: loads.append(image) or load_image(image))
-    found, expected = (model.finder.find(image, "all", frame=True) for image in (path, load_image(path)))
+    found, expected = (model.finder.find(image, InputOptions("all", frame=True)) for image in (path, load_image(path)))
     assert len(found) == len(expected) == len(zooms) and bool(loads) == decoded_whole
     for a, b in zip(found, expected, strict=True):
         assert a.box == pytest.approx(b.box, abs=0.06 * (b.box[3] - b.box[1]) + 1) and a.photo_size == (4030, 3021)

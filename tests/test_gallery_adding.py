@@ -46,7 +46,7 @@ def searched(model, monkeypatch):
 def other_model(tmp_path, model):
     """Other weights, by their hash, that compute the same."""
     (tmp_path / "weights").mkdir()
-    content = (model.weights_file.parent / "attributes.safetensors").read_bytes()
+    content = (model.fusion_file.parent / "attributes.safetensors").read_bytes()
     (tmp_path / "weights/attributes.safetensors").write_bytes(content[:-2] + bytes([content[-2] ^ 1]) + content[-1:])
     other = CaptionFace(weights=tmp_path / "weights")
     other.finder, other.encoder, other.fuser, other.attributes = (

@@ -10,6 +10,7 @@ from PIL import Image
 from captionface import ImageError, NoFaceError
 from captionface.encoders.source import DEFAULT_SOURCE
 from captionface.faces.align import TEMPLATE, align, similarity
+from captionface.faces.finder import InputOptions
 from captionface.io.images import expand, load_image
 
 
@@ -71,13 +72,15 @@ SAVED_AS = {
 def test_a_photo_gives_the_same_face_however_it_was_saved(name, tmp_path, finder, portrait, likeness):
     SAVED_AS[name](Image.fromarray(portrait), tmp_path / name)
     (path,) = expand(tmp_path)
-    (face,) = finder.find(path, "all")
+    (face,) = finder.find(path, InputOptions("all"))
     assert face.box == pytest.approx(finder.find(portrait)[0].box, abs=6)
     assert likeness(face) > (0.8 if name.startswith(("grey", "float")) else 0.9)
 
 
 def test_a_25_megapixel_photo_gives_one_face_in_its_own_coordinates(finder, portrait, likeness):
-    (face,) = finder.find(cv2.resize(portrait, None, fx=16.5, fy=16.5, interpolation=cv2.INTER_CUBIC), "all")
+    (face,) = finder.find(
+        cv2.resize(portrait, None, fx=16.5, fy=16.5, interpolation=cv2.INTER_CUBIC), InputOptions("all")
+    )
     assert np.array(face.box) / 16.5 == pytest.approx(finder.find(portrait)[0].box, abs=8)
     assert likeness(face) > 0.9
 
@@ -86,7 +89,7 @@ def test_a_25_megapixel_photo_gives_one_face_in_its_own_coordinates(finder, port
 def test_a_face_that_fills_the_frame_is_found(zoom, finder, portrait, likeness):
     x1, y1, x2, y2 = map(round, finder.find(portrait)[0].box)
     (face,) = finder.find(
-        cv2.resize(portrait[y1:y2, x1:x2], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), "all"
+        cv2.resize(portrait[y1:y2, x1:x2], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), InputOptions("all")
     )
     assert likeness(face) > 0.75
 
@@ -99,7 +102,7 @@ def test_a_group_photo_gives_every_face_large_and_small(finder, portrait):
         patch = cv2.resize(portrait, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         photo[y : y + patch.shape[0], x : x + patch.shape[1]] = patch
         centres.append((x + zoom * (x1 + x2) / 2, y + zoom * (y1 + y2) / 2, zoom))
-    faces = sorted(finder.find(photo, "all"), key=lambda face: face.box[0] - face.box[2])
+    faces = sorted(finder.find(photo, InputOptions("all")), key=lambda face: face.box[0] - face.box[2])
     assert len(faces) == len(centres)
     for face, (x, y, zoom) in zip(faces, centres, strict=True):
         assert np.reshape(face.box, (2, 2)).mean(axis=0) == pytest.approx((x, y), abs=12 * zoom)

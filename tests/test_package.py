@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from captionface import WeightsError
+from captionface.registry import weights_names
 from captionface.runtime.backbones import timm_model
-from captionface.runtime.trained import MODELS
 from tests.conftest import unavailable
 
 ROOT = Path(__file__).parents[1]
@@ -61,7 +61,14 @@ def test_the_wheel_holds_the_weights_with_their_cards_within_the_size_limits(sit
         "gptface",
     }
     files = list(site.rglob("*.safetensors"))
-    assert {file.stem for file in files} == {*MODELS, "sface", "sface-ranges", "damage", "cohort", "migration-0.1.0"}
+    assert {file.stem for file in files} == {
+        *weights_names(),
+        "sface",
+        "sface-ranges",
+        "damage",
+        "cohort",
+        "migration-0.1.0",
+    }
     assert all(file.with_suffix(".md").exists() and file.stat().st_size <= 25e6 for file in files)
     assert sum(file.stat().st_size for file in files) <= 90e6
     assert {path.name for path in site.glob("*.dist-info/licenses/licences/*")} == {"SFace.txt", "YuNet.txt"}

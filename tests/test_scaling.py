@@ -31,7 +31,7 @@ pytestmark = pytest.mark.usefixtures("any_precision")
 
 
 def test_two_processes_get_the_gradients_of_one(data, model, tmp_path):
-    settings = [f"data={data / 'celeba'}", f"start_from={model.weights_file}", "shape.dropout=0", "damaged_views=1"]
+    settings = [f"data={data / 'celeba'}", f"start_from={model.fusion_file}", "shape.dropout=0", "damaged_views=1"]
     settings += [
         "steps=1",
         "batch_size=24",

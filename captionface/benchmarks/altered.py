@@ -10,7 +10,7 @@ from PIL import Image
 from captionface.console import progress
 from captionface.errors import NoFaceError
 from captionface.faces.align import SIZE
-from captionface.faces.finder import FaceFinder
+from captionface.faces.finder import FaceFinder, InputOptions
 from captionface.runtime.threads import in_order
 
 
@@ -20,7 +20,7 @@ def turned(photo: np.ndarray, degrees: float) -> np.ndarray:
 
 
 def found_crops(
-    finder: FaceFinder, photo: Callable[[int], np.ndarray], count: int, aligned: bool = False
+    finder: FaceFinder, photo: Callable[[int], np.ndarray], count: int, options: InputOptions = InputOptions()
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find the main face of photos that are made on demand, on all cores.
 
@@ -28,7 +28,7 @@ def found_crops(
         finder: The model's.
         photo: Makes the RGB photo of a row. Several threads call it at once.
         count: The number of rows.
-        aligned: Whether the photos are taken as aligned crops.
+        options: Whether the photos are taken as aligned crops.
 
     Returns:
         As `aligned_crops`: the crops, black where there is no face, and whether there is one.
@@ -37,11 +37,11 @@ def found_crops(
 
     def crop(row: int) -> np.ndarray | None:
         try:
-            return finder.find(photo(row), aligned=aligned)[0].crop
+            return finder.find(photo(row), options)[0].crop
         except NoFaceError:
             return None
 
-    _ = aligned or finder.detector  # loaded once, before the threads ask for it
+    _ = options.aligned or finder.detector  # loaded once, before the threads ask for it
     for row, face in enumerate(in_order(crop, progress(range(count), "Detecting"))):
         if face is not None:
             crops[row], found[row] = face, True

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,18 +11,17 @@ from captionface.console import progress
 from captionface.datasets.cache.arrays import WHOLE, fitted_photos
 from captionface.datasets.cub import read_cub
 from captionface.datasets.photos import Photo, captioned
-from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.encoders.routing import FaceEncoder, Features
 from captionface.errors import UsageError
 from captionface.faces.finder import BATCH
 from captionface.fusion.predictor import Fuser
 from captionface.metrics.identification import nearest_class
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import SHOWN, Report
+from captionface.reports.results import Result, exhibit
 
 
-def evaluate_birds(
-    encoder: RoutedEncoder, fuser: Fuser | None, root: Path, report: Report | None = None
-) -> Iterator[dict[str, Any]]:
+def evaluate_birds(encoder: FaceEncoder, fuser: Fuser | None, root: Path) -> Iterator[Result]:
     """The training photos get no captions. With "given", a test photo has its first one."""
     if encoder.source.built_in:
         raise UsageError(f"{encoder.source.name} takes only aligned faces; pass --encoder timm:NAME")
@@ -34,16 +32,19 @@ def evaluate_birds(
     for system, vectors in embedded.items():
         named = nearest_class(gallery[system.replace("given", "none")], classes, vectors)
         right = named == truth
-        if report and system == list(embedded)[-1]:
-            photos = fitted_photos([photo.path for photo in probes], WHOLE)
-            wrong = np.flatnonzero(~right)[:: max(1, int((~right).sum()) // SHOWN)][:SHOWN]
-            report.examples("Some errors", (([photos[i]], f"class {truth[i]}, named {named[i]}") for i in wrong))
         sizes = {"classes": len(set(classes)), "probes": len(truth)}
         figures = {"rank_1": float(right.mean()), "interval": mean_interval(right, truth)}
-        yield {"benchmark": "cub", "damage": "clean", "system": system, **sizes, **figures}
+        record = {"benchmark": "cub", "damage": "clean", "system": system, **sizes, **figures}
+        yield Result(record, [exhibit(_show_errors, probes, truth, named)] * (system == list(embedded)[-1]))
 
 
-def _vectors(encoder: RoutedEncoder, fuser: Fuser | None, photos: list[Photo], text: bool) -> dict[str, np.ndarray]:
+def _show_errors(report: Report, probes: list[Photo], truth: np.ndarray, named: np.ndarray) -> None:
+    photos, wrong = fitted_photos([photo.path for photo in probes], WHOLE), np.flatnonzero(named != truth)
+    shown = wrong[:: max(1, len(wrong) // SHOWN)][:SHOWN]
+    report.examples("Some errors", (([photos[i]], f"class {truth[i]}, named {named[i]}") for i in shown))
+
+
+def _vectors(encoder: FaceEncoder, fuser: Fuser | None, photos: list[Photo], text: bool) -> dict[str, np.ndarray]:
     images, parts = fitted_photos([photo.path for photo in photos], WHOLE), []
     for first in progress(range(0, len(photos), BATCH), "Encoding"):
         batch = images[first : first + BATCH]

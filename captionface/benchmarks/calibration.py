@@ -18,7 +18,7 @@ from captionface.datasets.degraded import CLEAN, damaged_batches
 from captionface.datasets.impostors import read_strangers
 from captionface.datasets.people import Person
 from captionface.datasets.photos import Photo
-from captionface.encoders.routing import RoutedEncoder
+from captionface.encoders.routing import FaceEncoder
 from captionface.errors import DataError
 from captionface.faces import degrade
 from captionface.fusion.cohort import Cohort
@@ -72,7 +72,7 @@ def normalised_scores(first: np.ndarray, second: np.ndarray, cohort: Cohort | No
 
 
 def population(
-    encoder: RoutedEncoder, fuser: Fuser | None, photos: list[Photo], damages: Sequence[degrade.Damage]
+    encoder: FaceEncoder, fuser: Fuser | None, photos: list[Photo], damages: Sequence[degrade.Damage]
 ) -> Population:
     """The photos' faces under each damage in turn. Without a fuser, a caption changes nothing."""
     crops, found = aligned_crops([photo.path for photo in photos])
@@ -96,7 +96,7 @@ def population(
 
 
 def calibrate(
-    encoder: RoutedEncoder,
+    encoder: FaceEncoder,
     fuser: Fuser | None,
     photos: list[Photo],
     source: Path,
@@ -150,7 +150,7 @@ def calibrate_broadly(
     Raises:
         DataError: A data set is damaged or too small.
     """
-    fuser = model.fuser if model.fuses else None
+    fuser = model.fuser
 
     def embed(crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         features = model.encoder.encode(crops)

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
 
-from captionface.benchmarks.systems import CaptionSource, Systems
+from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
 from captionface.benchmarks.verification import compared_figures
 from captionface.datasets.captioned import CaptionedSplit
 from captionface.faces import degrade
+from captionface.fusion.predictor import CaptionSource
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 
 
 def evaluate_captioned(
-    systems: Systems,
-    split: CaptionedSplit,
-    damages: Sequence[str],
-    captions: Mapping[str, CaptionSource],
-    report: Report | None = None,
-) -> Iterator[dict[str, Any]]:
+    systems: Systems, split: CaptionedSplit, damages: Sequence[str], captions: Mapping[str, CaptionSource]
+) -> Iterator[Result]:
     """Score every clean face, without a caption, against every other face as the probe.
 
     Args:
@@ -28,7 +25,6 @@ def evaluate_captioned(
         split: The photos. One without a face matches nobody.
         damages: The names of what is done to the probes.
         captions: The probes' captions, for each further system.
-        report: Gets the scores and the worst pairs.
 
     Yields:
         A record for each damage and system.
@@ -42,9 +38,8 @@ def evaluate_captioned(
     for damage, harm in harms.items():
         probes = clean if damage == "clean" else systems.embed(split.crops, split.found, harm, captions)
         for system, figures in compared_figures(references, probes, split.identities):
-            if report:
-                sides = score_factors(references["none" if system in captions else system], probes[system])
-                faces = partial(split.pair, harm) if system == systems.main else None
-                report.all_pairs(system, damage, sides, split.identities, faces)
+            sides = score_factors(references["none" if system in captions else system], probes[system])
+            faces = partial(split.pair, harm) if system == systems.main else None
+            curves = exhibit(Report.all_pairs, system, damage, sides, split.identities, faces)
             names = {"benchmark": split.name, "damage": damage, **systems.label(system)}
-            yield names | {"undetected": int((~split.found).sum())} | figures
+            yield Result(names | {"undetected": int((~split.found).sum())} | figures, [curves])

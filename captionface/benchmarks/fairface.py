@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import cv2
 import numpy as np
@@ -19,6 +18,7 @@ from captionface.datasets.fairface import FairFacePhoto
 from captionface.faces import degrade, occluders
 from captionface.faces.finder import FaceFinder
 from captionface.io.images import load_image
+from captionface.reports.results import Result
 
 AGES = {"0-2": (0, 2), "3-9": (3, 9)} | {f"{age}-{age + 9}": (age, age + 9) for age in range(10, 60, 10)}
 AGES |= {"60+": (60, 200)}
@@ -56,7 +56,7 @@ def groups_of(photos: Sequence[FairFacePhoto]) -> dict[str, np.ndarray | bool]:
 
 def evaluate_promise(
     systems: Systems, finder: FaceFinder, photos: Sequence[FairFacePhoto], per_condition: int
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Result]:
     """Count the false accepts of `verify` among photos that all show different people.
 
     Args:
@@ -76,10 +76,10 @@ def evaluate_promise(
 
     def records(
         condition: str, crops: np.ndarray, found: np.ndarray, groups: dict[str, np.ndarray | bool]
-    ) -> Iterator[dict[str, Any]]:
+    ) -> Iterator[Result]:
         faces = systems.embed(crops, found, CONDITIONS.get(condition, CLEAN))[systems.main]
         for record in promise_records(thresholds, faces, np.arange(len(crops)), groups):
-            yield {"benchmark": "promise", **systems.label(systems.main), "condition": condition} | record
+            yield Result({"benchmark": "promise", **systems.label(systems.main), "condition": condition} | record)
 
     crops, found = aligned_crops([photo.path for photo in photos])
     yield from records("clean", crops, found, groups_of(photos))

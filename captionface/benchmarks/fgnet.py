@@ -15,15 +15,14 @@ from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.fgnet import AgedPhoto
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 
 TAR_AT = 1e-3
 OLDEST_INFANT, OLDEST_CHILD, YOUNGEST_ADULT = 2, 12, 18
 YEARS_APART = 3
 
 
-def evaluate_fgnet(
-    systems: Systems, photos: Sequence[AgedPhoto], report: Report | None = None
-) -> Iterator[dict[str, Any]]:
+def evaluate_fgnet(systems: Systems, photos: Sequence[AgedPhoto]) -> Iterator[Result]:
     """Score every photo against every other. A photo without a face matches nobody.
 
     Yields:
@@ -38,22 +37,21 @@ def evaluate_fgnet(
     crops, found = aligned_crops([photo.path for photo in photos])
     embedded, counts = systems.embed(crops, found), {"photos": len(photos), "undetected": int((~found).sum())}
     for system, figures in compared_figures(embedded, embedded, identities, TAR_AT):
-        if report:
-            faces = (lambda a, b: [crops[a], crops[b]]) if system == systems.main else None
-            sides = score_factors(embedded[system], embedded[system])
-            report.all_pairs(system, "all ages", sides, identities, faces, TAR_AT)
-        yield {"benchmark": "fgnet", "measure": "tar", **systems.label(system), **counts, **figures}
+        faces = (lambda a, b: [crops[a], crops[b]]) if system == systems.main else None
+        sides = score_factors(embedded[system], embedded[system])
+        curves = exhibit(Report.all_pairs, system, "all ages", sides, identities, faces, TAR_AT)
+        yield Result({"benchmark": "fgnet", "measure": "tar", **systems.label(system), **counts, **figures}, [curves])
     if not systems.thresholds:
         return
     names, own = {"benchmark": "fgnet", **systems.label(systems.main)}, embedded[systems.main]
     children, adults = ages <= OLDEST_CHILD, ages >= YOUNGEST_ADULT
     groups: dict[str, np.ndarray | bool] = {"all": True, "children": children, "adults": adults}
-    yield from (names | record for record in promise_records(systems.thresholds, own, identities, groups))
+    yield from (Result(names | record) for record in promise_records(systems.thresholds, own, identities, groups))
     matches = matches_among(systems.thresholds, own)
     older_children = f"children over {OLDEST_INFANT}", children & (ages > OLDEST_INFANT)
     for group, members in (("children", children), older_children, ("adults", adults)):
         figures = genuine_matches(matches[np.ix_(members, members)], identities[members], ages[members])
-        yield names | {"measure": "genuine_matches", "group": group, "far": FAR} | figures
+        yield Result(names | {"measure": "genuine_matches", "group": group, "far": FAR} | figures)
 
 
 def genuine_matches(matches: np.ndarray, identities: np.ndarray, ages: np.ndarray) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from captionface.benchmarks.systems import CaptionSource, Systems
+from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import Templates, score_factors
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.caption_pool import CaptionPool
@@ -18,9 +18,11 @@ from captionface.datasets.degraded import CLEAN
 from captionface.datasets.photos import captioned
 from captionface.errors import DataError
 from captionface.faces import degrade
+from captionface.fusion.predictor import CaptionSource
 from captionface.fusion.thresholds import QUALITIES
 from captionface.metrics.identification import identification_figures
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 from captionface.tasks.attributes.predictor import AttributeEstimator
 from captionface.text.description import Description, precedence
 
@@ -56,7 +58,7 @@ class Identification:
         if len(self._enrolled) < 2 or not len(self._probes):
             raise DataError(f"{root}: the test split needs two people, and a second photo of one of them")
 
-    def records(self, damages: Sequence[str], report: Report | None = None) -> Iterator[dict[str, Any]]:
+    def records(self, damages: Sequence[str]) -> Iterator[Result]:
         """A record for each damage to the probes and each system. Raises UsageError for an unknown damage."""
         harms, estimates = {name: degrade.named(name) for name in damages}, []
         captions: dict[str, CaptionSource] = {"given": self._captions}
@@ -66,11 +68,10 @@ class Identification:
         for damage, harm in harms.items():
             probes = clean if damage == "clean" else embed(harm)
             for system in probes:
-                if report:
-                    self._illustrate(report, clean, probes, system, damage)
                 names = {"benchmark": "identification", "damage": damage, **self._systems.label(system)}
                 figures = self._figures(clean, probes, system, attributes)
-                yield names | {"undetected": int((~self._found).sum())} | figures
+                record = names | {"undetected": int((~self._found).sum())} | figures
+                yield Result(record, [exhibit(self._illustrate, clean, probes, system, damage)])
 
     def _illustrate(self, report: Report, clean: Embedded, probes: Embedded, system: str, damage: str) -> None:
         scores = self._scores(clean, probes, system, self._probes, self._enrolled)[0]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
-from captionface.benchmarks.systems import CaptionSource, Systems
+from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import Templates, score_factors
 from captionface.benchmarks.verification import verification_figures
 from captionface.datasets.cache.arrays import aligned_crops, given_crops
@@ -18,11 +18,13 @@ from captionface.datasets.packed import unpacked_crops
 from captionface.datasets.pairs import Pairs, is_number
 from captionface.errors import DataError
 from captionface.faces import degrade
+from captionface.fusion.predictor import CaptionSource
 from captionface.io.files import place_of, sha256
 from captionface.io.labels import read_labels
 from captionface.io.tables import read_table
 from captionface.metrics.verification import fold_accuracies
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 
 
 def given_captions(pairs: Pairs, file: Path) -> list[str | None]:
@@ -50,8 +52,7 @@ def evaluate_pairs(
     damages: Mapping[str, degrade.Damage],
     aligned: bool = False,
     mirror: bool = False,
-    report: Report | None = None,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Result]:
     """Score a list of pairs by its folds. A pair with an undetected face is an error, whichever kind it is.
 
     Args:
@@ -61,7 +62,6 @@ def evaluate_pairs(
         damages: By name, what is done to the second photo of each pair, after alignment.
         aligned: Whether the photos are aligned crops already.
         mirror: Whether to average each vector with its mirror image's.
-        report: Gets the scores and the worst pairs.
 
     Yields:
         A record for each damage and system.
@@ -87,11 +87,11 @@ def evaluate_pairs(
             left, right = score_factors(references[system].take(first), probes[system].take(second))
             scores = np.where(found[pairs.first] & found[pairs.second], (left * right).sum(axis=1), np.nan)
             accuracies = fold_accuracies(scores, pairs.same, pairs.folds)
-            if report:
-                report.scores(system, damage, scores[pairs.same], scores[~pairs.same], 1e-3)
-                if system == systems.main:
-                    report.pair_errors(system, damage, scores, pairs.same, partial(faces, harm, second))
-            yield {
+            exhibits = [exhibit(Report.scores, system, damage, scores[pairs.same], scores[~pairs.same], 1e-3)]
+            if system == systems.main:
+                pictures = partial(faces, harm, second)
+                exhibits.append(exhibit(Report.pair_errors, system, damage, scores, pairs.same, pictures))
+            record = {
                 "damage": damage,
                 **systems.label(system),
                 "mirror": mirror,
@@ -102,6 +102,7 @@ def evaluate_pairs(
                 "accuracy_std": float(accuracies.std()),
                 **verification_figures(scores[pairs.same], scores[~pairs.same], fars=(1e-2, 1e-3)),
             }
+            yield Result(record, exhibits)
 
 
 def _crops(pairs: Pairs, aligned: bool) -> tuple[np.ndarray, np.ndarray]:

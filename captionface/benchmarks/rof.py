@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,17 +14,15 @@ from captionface.benchmarks.verification import compared_figures
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.rof import ENROLLED, RofPhoto
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 
 
-def evaluate_rof(
-    systems: Systems, sets: Mapping[str, Sequence[RofPhoto]], report: Report | None = None
-) -> Iterator[dict[str, Any]]:
+def evaluate_rof(systems: Systems, sets: Mapping[str, Sequence[RofPhoto]]) -> Iterator[Result]:
     """Score every enrolled photo against every probe. A photo without a face matches nobody.
 
     Args:
         systems: What to compare.
         sets: What `read_rof` returned.
-        report: Gets the scores and the worst pairs.
 
     Yields:
         A record of the `measure` "tar" for each kind of probe, as `damage`, and each system. Then, if there are
@@ -48,12 +45,19 @@ def evaluate_rof(
         counts = {"enrolled": len(sets[ENROLLED]), "probes": len(sets[kind]), "undetected": sum(missed.values())}
         counts |= {"undetected_enrolled": missed[ENROLLED], "undetected_probes": missed[kind]}
         for system, figures in compared_figures(embedded[ENROLLED], embedded[kind], identities):
-            if report:
-                sides = score_factors(embedded[ENROLLED][system], embedded[kind][system])
-                faces = partial(pair, kind) if system == systems.main else None
-                report.all_pairs(system, kind, sides, identities, faces)
-            yield {"benchmark": "rof", "measure": "tar", "damage": kind, **systems.label(system), **counts, **figures}
+            sides = score_factors(embedded[ENROLLED][system], embedded[kind][system])
+            faces = partial(pair, kind) if system == systems.main else None
+            curves = exhibit(Report.all_pairs, system, kind, sides, identities, faces)
+            record = {
+                "benchmark": "rof",
+                "measure": "tar",
+                "damage": kind,
+                **systems.label(system),
+                **counts,
+                **figures,
+            }
+            yield Result(record, [curves])
     if systems.thresholds:
         for kind, own in embedded.items():
             for record in promise_records(systems.thresholds, own[systems.main], people[kind], {kind: True}):
-                yield {"benchmark": "rof", **systems.label(systems.main)} | record
+                yield Result({"benchmark": "rof", **systems.label(systems.main)} | record)

@@ -12,17 +12,15 @@ import numpy as np
 from captionface.benchmarks.templates import Templates
 from captionface.console import note
 from captionface.datasets.degraded import CLEAN, damaged_batches
-from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.encoders.routing import FaceEncoder, Features, RoutedEncoder
 from captionface.errors import WeightsError
 from captionface.faces import degrade
-from captionface.fusion.predictor import Fuser
+from captionface.fusion.predictor import CaptionSource, Fuser
 from captionface.fusion.thresholds import Thresholds
 
 if TYPE_CHECKING:
     from captionface.pipeline import CaptionFace
 
-Describe = Callable[[Features], Sequence[str]]
-CaptionSource = Sequence[str | None] | Describe  # one for each face, or a captioner
 
 CONTROLS = ("encoder", "branch", "unnormalised")  # the systems that score by the plain cosine
 
@@ -38,7 +36,7 @@ class Systems:
     calibrated    the same, for an encoder that has thresholds but no fusion
     """
 
-    encoder: RoutedEncoder
+    encoder: FaceEncoder
     fuser: Fuser | None = None
     thresholds: Thresholds | None = None
     controls: bool = True  # if not, only `main` and the systems with captions are computed
@@ -50,7 +48,7 @@ class Systems:
         Raises:
             WeightsError: The fusion's weights are damaged, or were trained on another encoder.
         """
-        fuser = model.fuser if model.fuses else None
+        fuser = model.fuser
         try:
             return cls(model.encoder, fuser, model.thresholds, controls)
         except WeightsError as error:
@@ -116,7 +114,7 @@ class Systems:
         own = [side.vectors for side in sides]
         if self.controls or self.main == "encoder":
             yield "encoder", [self.encoder.frozen_vectors(side) for side in sides]
-        if self.controls and self.encoder.routes:
+        if self.controls and isinstance(self.encoder, RoutedEncoder):
             yield "branch", own
         if not self.fuser:
             if self.thresholds:

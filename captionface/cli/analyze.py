@@ -9,6 +9,7 @@ import typer
 
 from captionface.cli import common as shared
 from captionface.console import messages, progress
+from captionface.registry import default_parts
 
 if TYPE_CHECKING:
     from captionface.tasks.analysis import Analysis
@@ -22,7 +23,7 @@ class Region(StrEnum):
 def analyze(
     inputs: shared.Inputs,
     only: Annotated[
-        str | None, typer.Option(metavar="PART,...", help="Of age, gender, attributes, keypoints, expression, mask.")
+        str | None, typer.Option(metavar="PART,...", help=f"Of {', '.join(default_parts('face'))}.")
     ] = None,
     race: Annotated[bool, typer.Option("--race", help="Estimate race too, in UTKFace's five classes.")] = False,
     region: Annotated[Region, typer.Option(help="periocular reads age and gender from the eyes alone.")] = Region.face,
@@ -36,17 +37,19 @@ def analyze(
     weights: shared.WeightsOption = None,
 ) -> None:
     """Estimate age, gender, 40 attributes, 68 keypoints, expression and masks. All are estimates of appearance."""
-    from captionface import CaptionFace
     from captionface.cli.analysis_files import Outputs
+    from captionface.faces.finder import InputOptions
+    from captionface.frontend import FrontEnd
     from captionface.io.images import expand
-    from captionface.tasks.analysis import chosen_parts
+    from captionface.tasks.analysis import Analyzer, chosen_parts
 
     with shared.reporting() as outcome:
         parts = chosen_parts(None if only is None else only.lower().replace(",", " ").split(), race, region.value)
         images = list(dict.fromkeys(map(str, expand(inputs))))
         outputs = Outputs(images, parts, face == "all", draw, {"age": age_csv, "mask": mask_csv})
-        analyzer, rows, shown = CaptionFace(device, weights).analyzer, [], ("image", "box", *parts)
-        results = analyzer.stream(progress(images, "Analyzing"), parts, region.value, face.value, aligned, outcome.fail)
+        analyzer, rows, shown = Analyzer(FrontEnd(device, weights)), [], ("image", "box", *parts)
+        options = InputOptions(face.value, aligned, outcome.fail)
+        results = analyzer.stream(progress(images, "Analyzing"), parts, region.value, options)
         for image, group in groupby(results, lambda result: result.image):
             outputs.add(image, faces := list(group))
             if face == "main":
@@ -70,12 +73,9 @@ def _cells(result: "Analysis", parts: list[str]) -> dict[str, str]:
     cells = {"Image": result.image, "Box": " ".join(f"{value:.0f}" for value in result.box)}
     if result.age_interval:
         cells["Age"] = f"{result.age} ({result.age_interval[0]}–{result.age_interval[1]})"
-    if result.gender:
-        cells["Gender"] = f"{result.gender} {result.gender_probability:.0%}"
-    if result.race:
-        cells["Race"] = f"{result.race} {result.race_probability:.0%}"
-    if result.expression:
-        cells["Expression"] = f"{result.expression} {result.expression_probability:.0%}"
+    for field, value in vars(result).items():
+        if (probability := getattr(result, f"{field}_probability", None)) is not None:
+            cells[field.capitalize()] = f"{value} {probability:.0%}"
     if "mask" in parts:
         cells["Mask"] = result.mask.type if result.mask else "none"
     if result.attributes:

@@ -36,7 +36,7 @@ def calibrate(
         check_writable(target := folder / "thresholds.json")
         splits = read_photos(data, "celeba" if data.is_dir() else "table")
         photos = [photo for split in splits.values() for photo in split] if everyone else splits["validation"]
-        fuser = model.fuser if model.fuses else None
+        fuser = model.fuser
         if cohort:
             thresholds = calibration.calibrate_broadly(model, photos, splits["train"], data, cohort)
         else:

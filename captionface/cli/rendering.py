@@ -2,24 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING
 
 from captionface.cli import common as shared
 from captionface.console import messages
-from captionface.reports.names import SYSTEMS
+from captionface.registry import system_names
+from captionface.reports.results import Record, Result
 
 if TYPE_CHECKING:
     from captionface.reports.report import Report
 
-Record = dict[str, Any]
-ReportFolder = Annotated[
-    Path | None, typer.Option("--report", metavar="FOLDER", help="Write an HTML page with charts and the worst errors.")
-]
 
 UNSUPPORTED = "* unsupported: fewer than ten impostors lie above the threshold"
 IS_AN_ERROR, MATCHES_NOBODY = "counts as an error", "matches nobody"  # what becomes of a photo without a face
@@ -27,22 +20,25 @@ FUSED = ("none", "given", "wrong", "generated")
 
 
 @dataclass(frozen=True)
-class Output:
-    """Where a benchmark's figures go."""
+class Renderer:
+    """Prints results as JSON Lines or as tables, and draws them in the report if there is one."""
 
     as_json: bool
     report: "Report | None"
 
-    def printed(self, records: Iterable[Record]) -> Iterator[Record]:
-        """The records, each printed as it passes if JSON is wanted."""
-        for record in records:
+    def records(self, results: Iterable[Result]) -> Iterator[Record]:
+        """Yield each result's record, after drawing its exhibits and, if JSON is wanted, printing it."""
+        for result in results:
+            if self.report:
+                for draw in result.exhibits:
+                    draw(self.report)
             if self.as_json:
-                shared.print_json(record)
-            yield record
+                shared.print_json(result.record)
+            yield result.record
 
     def show(
         self,
-        records: Iterable[Record],
+        results: Iterable[Result],
         cells: Callable[[Record], dict[str, str]],
         plotted: int = 0,
         missed: str = IS_AN_ERROR,
@@ -50,15 +46,15 @@ class Output:
         """Show a row for each system and damage.
 
         Args:
-            records: At least one.
+            results: At least one.
             cells: Makes a record's columns.
             plotted: The place of the cell that the report draws against the damage.
             missed: What the note says of each photo without a face.
         """
         rows, undetected = [], 0
         lines: dict[str, dict[str, float]] = defaultdict(dict)
-        for record in self.printed(records):
-            system, own = SYSTEMS[record["system"]], cells(record)
+        for record in self.records(results):
+            system, own = system_names()[record["system"]], cells(record)
             if record["system"] in FUSED and record.get("normalised") is False:
                 system += " (no cohort, so unnormalised)"
             rows.append({"System": system, **({"Probe": record["damage"]} if "damage" in record else {}), **own})
@@ -74,10 +70,9 @@ class Output:
         if undetected:
             messages.print(f"note: no face was found in {undetected} photos; each {missed}")
 
-    def show_one(self, record: Record, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-        """Show a benchmark's only record, or the table that was made of it."""
-        if self.as_json:
-            shared.print_json(record)
+    def show_one(self, result: Result, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+        """Show a benchmark's only result, or the table that was made of it."""
+        list(self.records([result]))
         self.table(columns, rows)
 
     def table(
@@ -99,22 +94,6 @@ class Output:
                 print(note)
 
 
-@contextmanager
-def output(benchmark: str, data: Path, as_json: bool, folder: Path | None) -> Iterator[Output]:
-    """Reports errors as every command does, and writes the report if the block ends well."""
-    from captionface.io.files import check_writable
-    from captionface.reports.report import Report
-
-    with shared.reporting():
-        if folder is None:
-            yield Output(as_json, None)
-            return
-        check_writable(target := folder / f"{benchmark}.html")
-        yield Output(as_json, report := Report(f"Benchmark {benchmark} on {data.absolute().name}"))
-        report.write(target)
-        messages.print(f"Wrote {shared.printable(str(target))}")
-
-
 def percent(share: float | None) -> str:
     """A cell for a share, which is None if there was nothing to count."""
     return "–" if share is None else f"{100 * share:.1f}"
@@ -129,32 +108,8 @@ def verification_cells(record: Record) -> dict[str, str]:
     return cells | {"EER": f"{100 * record['eer']:.2f}", "AUC": f"{100 * record['auc']:.2f}"}
 
 
-def attribute_cells(record: Record) -> dict[str, str]:
-    recalls = {f"Recall@{rank}": f"{100 * record['captions'][f'recall_at_{rank}']:.1f}" for rank in (1, 5, 10)}
-    return {"Accuracy": f"{100 * record['accuracy']:.2f}", **recalls}
-
-
 def percent_cells(**columns: str) -> Callable[[Record], dict[str, str]]:
     return lambda record: {column: f"{100 * record[key]:.1f}" for column, key in columns.items()}
 
 
-def trait_table(record: Record) -> tuple[list[str], list[list[str]]]:
-    shares = {
-        "Accuracy": "accuracy",
-        "Weighted F1": "weighted_f1",
-        "By vote": "by_vote",
-        "Within one": "within_one_bucket",
-    }
-    rows = []
-    for trait in (trait for trait in ("age", "gender", "race") if trait in record):
-        own = record[trait]
-        cells = (f"{100 * own[key]:.1f}" if key in own else "" for key in shares.values())
-        rows.append([trait, f"{own['mae']:.2f}" if "mae" in own else "", *cells])
-    return ["Trait", "MAE", *shares], rows
-
-
 identification_cells = percent_cells(**{"Rank-1": "rank_1", "Rank-5": "rank_5", "TPIR@1%": "tpir"})
-caption_cells = percent_cells(
-    **{"BLEU-4": "bleu4", "METEOR": "meteor", "ROUGE-L": "rouge_l"},
-    **{"Precision": "attribute_precision", "Recall": "attribute_recall", "Distinct": "distinct"},
-)

@@ -2,26 +2,16 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from pkgutil import resolve_name
+from typing import Annotated
 
 import typer
 
 from captionface.cli import common as shared
 from captionface.errors import CaptionFaceError
+from captionface.registry import tasks
 
-
-class Model(StrEnum):
-    appearance = "appearance"
-    attributes = "attributes"
-    branch = "branch"
-    captionface = "captionface"
-    deblur = "deblur"
-    detector = "detector"
-    expression = "expression"
-    gptface = "gptface"
-    keypoints = "keypoints"
-    masks = "masks"
-    refiner = "refiner"
+Model = StrEnum("Model", sorted(tasks()))  # type: ignore[misc]
 
 
 def train(
@@ -30,36 +20,12 @@ def train(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML recipe.")] = None,
 ) -> None:
     """Train a model, or resume its run. Without a config, the recipe is the shipped weights'."""
-    from captionface.encoders.branch import train as branch_task
-    from captionface.faces.detector import train as detector_task
-    from captionface.faces.refiner import train as refiner_task
-    from captionface.fusion import train as fusion_task
-    from captionface.tasks.appearance import train as appearance_task
-    from captionface.tasks.attributes import train as attribute_task
-    from captionface.tasks.deblur import train as deblur_task
-    from captionface.tasks.expression import train as expression_task
-    from captionface.tasks.keypoints import train as keypoint_task
-    from captionface.tasks.masks import train as mask_task
     from captionface.training import loop
     from captionface.training.config import load_config
-    from gptface import train as gptface_task
 
-    kinds: dict[Model, tuple[Any, Any]] = {
-        Model.appearance: (appearance_task.AppearanceTask, appearance_task.AppearanceConfig),
-        Model.attributes: (attribute_task.AttributeTask, attribute_task.AttributeConfig),
-        Model.branch: (branch_task.BranchTask, branch_task.BranchConfig),
-        Model.captionface: (fusion_task.CaptionFaceTask, fusion_task.CaptionFaceConfig),
-        Model.deblur: (deblur_task.DeblurTask, deblur_task.DeblurConfig),
-        Model.detector: (detector_task.DetectorTask, detector_task.DetectorConfig),
-        Model.expression: (expression_task.ExpressionTask, expression_task.ExpressionConfig),
-        Model.gptface: (gptface_task.GPTFaceTask, gptface_task.GPTFaceConfig),
-        Model.keypoints: (keypoint_task.KeypointTask, keypoint_task.KeypointConfig),
-        Model.masks: (mask_task.MaskTask, mask_task.MaskConfig),
-        Model.refiner: (refiner_task.RefinerTask, refiner_task.RefinerConfig),
-    }
-    task, settings = kinds[model]
+    task = tasks()[model]
     with shared.reporting():
-        loop.train(task, load_config(settings, config, overrides or ()))
+        loop.train(resolve_name(task.trainer), load_config(resolve_name(task.config), config, overrides or ()))
 
 
 def runs(

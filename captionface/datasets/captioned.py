@@ -26,7 +26,11 @@ class CaptionedSplit:
         self.captions = [photo.captions[0] for photo in self.photos]
 
     def pair(self, harm: degrade.Damage, reference: int, probe: int) -> list[np.ndarray]:
-        return [self.crops[reference], *degrade.damage_rows(self.crops[[probe]], [probe], harm, 0)]
+        return [self.crops[reference], self.probe(harm, probe)]
+
+    def probe(self, harm: degrade.Damage, row: int) -> np.ndarray:
+        """Return one face as a benchmark sees it under this degradation."""
+        return degrade.damage_rows(self.crops[[row]], [row], harm, 0)[0]
 
     def wrong_captions(self) -> list[str]:
         """For each photo, the caption of a random other person."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.encoders.routing import Features, RoutedEncoder, branch_share
+from captionface.encoders.routing import FaceEncoder, Features
 from captionface.encoders.source import tuned_sface
 from captionface.explain.explanation import Explanation, Looked
 from captionface.explain.gradients import fine_maps, whole_map
@@ -21,7 +21,7 @@ from captionface.fusion.predictor import Fuser
 
 
 class Explainer:
-    def __init__(self, encoder: RoutedEncoder, fuser: Fuser | None) -> None:
+    def __init__(self, encoder: FaceEncoder, fuser: Fuser | None) -> None:
         self._encoder, self._fuser = encoder, fuser
 
     @cached_property
@@ -42,7 +42,7 @@ class Explainer:
     ) -> Explanation:
         """Of one face or two, with their features and final vectors. `caption` is the first one's."""
         plain, looked = self._encoder.frozen(features.crops)[0], []
-        shares = branch_share(features.damage) * self._encoder.routes
+        shares = self._encoder.branch_shares(features)
         encoders = [self._branch if share > 0.5 else self.frozen for share in shares]
         for row, face in enumerate(faces):
             other = len(faces) - 1 - row

@@ -13,7 +13,7 @@ from typing import Literal
 
 import numpy as np
 
-from captionface.errors import ImageError, NoFaceError, OnError, UsageError, raise_it
+from captionface.errors import CaptionFaceError, ImageError, NoFaceError, OnError, UsageError, raise_it
 from captionface.faces.align import SIZE, TEMPLATE, Cut, align
 from captionface.faces.detect import Detection, Detector, view_scale
 from captionface.faces.frame import ALIGNED_BOX, FRAME, MARGIN, frame_matrix, framed
@@ -47,6 +47,36 @@ class Face:
         return frame_matrix(ALIGNED_BOX if self.aligned else self.box, landmarks=self.landmarks)
 
 
+@dataclass(frozen=True)
+class InputOptions:
+    """How images become faces.
+
+    Attributes:
+        face: "main" for the large, central face of each photo, or "all".
+        aligned: Whether the images are aligned 112×112 crops, so that nothing is detected.
+        on_error: Is given each bad input of a batch, which is then skipped. By default the error is raised.
+        cuts: Further crops to make of each face, for `Face.regions`.
+        frame: Whether to cut `Face.frame`.
+
+    Raises:
+        UsageError: `face` is neither of its two values.
+    """
+
+    face: Choice = "main"
+    aligned: bool = False
+    on_error: OnError | None = None
+    cuts: Sequence[Cut] = ()
+    frame: bool = False
+
+    def __post_init__(self) -> None:
+        if self.face not in ("main", "all"):
+            raise UsageError(f"face must be 'main' or 'all', not {self.face!r}")
+
+    def fail(self, error: CaptionFaceError) -> None:
+        """Pass a bad input's error to `on_error`, or raise it."""
+        (self.on_error or raise_it)(error)
+
+
 class FaceFinder:
     """Loads photos, and finds and aligns their faces. `device` and `weights` are the `Detector`'s."""
 
@@ -57,24 +87,16 @@ class FaceFinder:
     def detector(self) -> Detector:
         return Detector(self._device, self._weights)
 
-    def find(
-        self,
-        image: ImageInput,
-        face: Choice = "main",
-        aligned: bool = False,
-        cuts: Sequence[Cut] = (),
-        frame: bool = False,
-    ) -> list[Face]:
+    def find(self, image: ImageInput, options: InputOptions = InputOptions()) -> list[Face]:
         """The main face, or all faces with the main one first. Raises ImageError if there is none."""
-        check_choice(face)
-        name, digest = name_of(image), file_digest(image)
+        name, digest, aligned = name_of(image), file_digest(image), options.aligned
         # What is no plain file, such as a pipe, cannot be read twice.
         pixels, scale, size = load_reduced(image, view_scale if digest and not aligned else lambda *_: 1.0)
         digest = digest or hashlib.sha256(pixels.tobytes()).digest()
         if aligned and not np.ptp(checked_crop(pixels, name), axis=(0, 1)).any():
             raise NoFaceError(f"{name}: blank, so it shows no face")
         found = [Detection(np.array([0.0, 0.0, SIZE, SIZE]), TEMPLATE, 1)] if aligned else self.detector.glance(pixels)
-        found, chosen = [one.scaled(1 / scale) for one in found], slice(None if face == "all" else 1)
+        found, chosen = [one.scaled(1 / scale) for one in found], slice(None if options.face == "all" else 1)
         with self._heavy if size[0] * size[1] > HEAVY else nullcontext():
             if scale < 1 and not (found and all(_is_sharp(one.box * scale) for one in found[chosen])):
                 pixels, scale = load_image(image), 1.0
@@ -83,52 +105,45 @@ class FaceFinder:
         faces = []
         for one in found[chosen]:
             box, points = tuple(one.box.clip(0, size * 2).round(1).tolist()), one.landmarks * scale
-            crop, regions = pixels if aligned else align(pixels, points), {cut: cut(pixels, points) for cut in cuts}
+            crop = pixels if aligned else align(pixels, points)
+            regions = {cut: cut(pixels, points) for cut in options.cuts}
             made = Face(name, digest, aligned, box, one.landmarks, crop, one is found[0], len(found), size, regions)
-            faces.append(replace(made, frame=framed(pixels, made.frame_matrix / [scale, scale, 1])) if frame else made)
+            if options.frame:
+                made = replace(made, frame=framed(pixels, made.frame_matrix / [scale, scale, 1]))
+            faces.append(made)
         return faces
 
     def all_frames(self, image: ImageInput) -> list[Face]:
         """Return every face of an image with its frame, or an empty list. Raises ImageError if it cannot be read."""
         try:
-            return self.find(image, "all", frame=True)
+            return self.find(image, InputOptions("all", frame=True))
         except NoFaceError:
             return []
 
-    def find_each(
-        self, images: Iterable[ImageInput], face: Choice, aligned: bool, cuts: Sequence[Cut] = (), frame: bool = False
-    ) -> Iterator[list[Face] | ImageError]:
+    def find_each(self, images: Iterable[ImageInput], options: InputOptions) -> Iterator[list[Face] | ImageError]:
         """What `find` returns or raises for each image, in their order, from all cores."""
 
         def attempt(image: ImageInput) -> list[Face] | ImageError:
             try:
-                return self.find(image, face, aligned, cuts, frame)
+                return self.find(image, options)
             except ImageError as error:
                 return error.with_traceback(None)  # whose frames would keep the photo in memory
 
         def ready() -> Iterator[ImageInput]:
             for image in images:
-                _ = aligned or self.detector  # loaded in this thread, which is the one that hears Ctrl-C
+                _ = options.aligned or self.detector  # loaded in this thread, which is the one that hears Ctrl-C
                 yield image
 
         # The caller may close a picture, or fill an array anew, as soon as the next one is asked for.
         return in_order(attempt, ready(), lasts=is_path)
 
-    def batches(
-        self,
-        images: Images,
-        face: Choice,
-        aligned: bool,
-        on_error: OnError | None,
-        cuts: Sequence[Cut] = (),
-        frame: bool = False,
-    ) -> Iterator[list[Face]]:
+    def batches(self, images: Images, options: InputOptions) -> Iterator[list[Face]]:
         """The faces of images and folders. A bad input is raised or, with `on_error`, passed to it and skipped."""
 
         def faces() -> Iterator[Face]:
-            for found in self.find_each(expand(images), face, aligned, cuts, frame):
+            for found in self.find_each(expand(images), options):
                 if isinstance(found, ImageError):
-                    (on_error or raise_it)(found)
+                    options.fail(found)
                 else:
                     yield from found
 
@@ -146,11 +161,6 @@ def checked_crop(pixels: np.ndarray, name: str) -> np.ndarray:
     if pixels.shape[:2] != (SIZE, SIZE):
         raise ImageError(f"{name}: an aligned crop is {SIZE}×{SIZE}, not {pixels.shape[1]}×{pixels.shape[0]}")
     return pixels
-
-
-def check_choice(face: str) -> None:
-    if face not in ("main", "all"):
-        raise UsageError(f"face must be 'main' or 'all', not {face!r}")
 
 
 def crops_of(faces: Sequence[Face]) -> np.ndarray:

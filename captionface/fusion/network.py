@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import torch
 from pydantic import PositiveInt
@@ -15,7 +14,7 @@ from captionface.fusion.cross_modal import Fusion, LinearFusion
 from captionface.fusion.crowding import Crowding
 from captionface.layers.projection import ImageProjection, TextProjection
 from captionface.layers.sizes import Inputs
-from captionface.runtime import checkpoint
+from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.settings import Settings, Share, check_heads
 from captionface.text.attributes import NAMES
 
@@ -37,11 +36,13 @@ class CaptionFaceShape(Settings):
         check_heads(self.width, self.heads)
 
 
-class CaptionFaceNetwork(nn.Module):
+class CaptionFaceNetwork(TrainedNetwork):
     """An encoder's vector and map, a caption's token features and mask, auxiliary tokens -> a unit vector.
 
     A row whose mask is all false has no caption. `language` is a text encoder that is tuned and saved with the rest.
     """
+
+    weights_kind = "captionface"
 
     def __init__(self, shape: CaptionFaceShape, inputs: Inputs = Inputs(), language: Transformer | None = None) -> None:
         super().__init__()
@@ -59,14 +60,13 @@ class CaptionFaceNetwork(nn.Module):
         self.language = language
 
     @classmethod
-    def from_file(cls, path: Path) -> CaptionFaceNetwork:
-        settings, language = checkpoint.read_settings(path, "captionface"), None
+    def from_settings(cls, settings: dict[str, Any]) -> CaptionFaceNetwork:
+        language = None
         if "text" in settings and settings["text"]["identity"] is None:
             from captionface.text.transformer import Transformer
 
             language = Transformer(settings["text"]["name"])
-        model = cls(CaptionFaceShape(**settings["shape"]), Inputs(**settings.get("inputs", {})), language)
-        return checkpoint.loaded(model, path)
+        return cls(CaptionFaceShape(**settings["shape"]), Inputs(**settings.get("inputs", {})), language)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         text = [(torch.ones(2, 5, self.inputs.text), {0, 1}), (torch.ones(2, 5, dtype=torch.bool), {0, 1})]

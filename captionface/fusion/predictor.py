@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from captionface.console import note
 from captionface.encoders.auxiliary import AuxiliaryEncoder
-from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.encoders.routing import FaceEncoder, Features
 from captionface.errors import WeightsError
 from captionface.runtime import checkpoint, graphs
 from captionface.runtime.trained import Folder
@@ -23,18 +22,15 @@ if TYPE_CHECKING:
     from captionface.fusion.network import CaptionFaceNetwork
 
 BRANCH_OF_0_1_0 = "4ef4d86f0d5160bc6c937245c93605864cb031dfd838429aab93f1e62403f586"  # its SHA-256
+CaptionSource = Sequence[str | None] | Callable[[Features], Sequence[str]]  # one for each face, or a captioner
 
 
 class Fuser:
     """Refuses weights that were trained with another encoder, branch, text encoder or auxiliary encoder."""
 
-    def __init__(self, path: Path, encoder: RoutedEncoder, device: str = "cpu", weights: Folder = None) -> None:
+    def __init__(self, path: Path, encoder: FaceEncoder, device: str = "cpu", weights: Folder = None) -> None:
         self._settings = checkpoint.read_settings(path, "captionface")
-        encoder.source.check(self._settings, path)
-        if encoder.routes and "features" not in self._settings:
-            note(f"{path}: was trained on the features of release 0.1.0; train on from it with start_from={path}")
-        elif encoder.routes and self._settings["features"] != encoder.key:
-            raise WeightsError(f"{path}: was trained with another degraded-face branch than {encoder.branch_file}")
+        encoder.check_fusion(self._settings, path)
         self.path, self._encoder, self._device, self._weights = path, encoder, device, weights
 
     @cached_property

@@ -22,8 +22,8 @@ from captionface.fusion.network import CaptionFaceNetwork, CaptionFaceShape
 from captionface.fusion.objective import LossOptions, LossWeights, Objective, extra_tokens
 from captionface.metrics.identification import nearest_class
 from captionface.metrics.verification import all_pairs, tar_at_far
+from captionface.registry import system_names
 from captionface.reports.charts import against_damage
-from captionface.reports.names import SYSTEMS
 from captionface.reports.report import Report
 from captionface.runtime.settings import Share
 from captionface.runtime.weights import MINILM
@@ -202,7 +202,9 @@ class CaptionFaceTask(FeatureTask):
 
     def _illustrate(self, report: Report, probes: dict[str, np.ndarray], figures: dict[str, float]) -> None:
         rows, systems = self.held_out_rows, {"none": "", "given": "+text"}
-        lines = {SYSTEMS[s]: {c: figures[f"tar/{c}{end}"] for c in self.conditions} for s, end in systems.items()}
+        lines = {
+            system_names()[s]: {c: figures[f"tar/{c}{end}"] for c in self.conditions} for s, end in systems.items()
+        }
         report.chart("Against degradation", against_damage("TAR at FAR 1e-4", lines))
         for damage, (system, end) in product(self.conditions, systems.items()):
             faces = None if end else partial(self.held_out.pair, rows, degrade.named(damage))

@@ -12,8 +12,8 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from captionface.console import progress
-from captionface.errors import DataError, ImageError, NoFaceError, OnError, UsageError
-from captionface.faces.finder import BATCH, Choice, Face
+from captionface.errors import DataError, ImageError, NoFaceError, UsageError
+from captionface.faces.finder import BATCH, Face, InputOptions
 from captionface.fusion.embeddings import Embeddings
 from captionface.gallery.entries import captioned, counterparts, inherit, stored_faces
 from captionface.gallery.inputs import Inputs, photos_in
@@ -50,13 +50,11 @@ class Adder:
         model: CaptionFace,
         inputs: Inputs,
         labels: Mapping[str, Label],
-        face: Choice,
-        aligned: bool,
-        on_error: OnError,
+        options: InputOptions,
         on_change: Callable[[Change], object],
     ) -> None:
         self._record, self._model, self._inputs, self._labels = record, model, inputs, labels
-        self._face, self._aligned, self._on_error, self._on_change = face, aligned, on_error, on_change
+        self._options, self._on_change = options, on_change
         self._claims: dict[tuple[bytes, str], tuple[str, str]] = {}  # the first label that each content was given
         self._changes: list[Change] = []
         self._left: set[int] = set()  # photos that have lost a path in this transaction
@@ -88,7 +86,7 @@ class Adder:
             self._on_change(change)
         for change in changes:
             if change.status == "no face" and change.image in self._inputs.named:
-                self._on_error(NoFaceError(f"{self._inputs.files[change.image]}: no face found"))
+                self._options.fail(NoFaceError(f"{self._inputs.files[change.image]}: no face found"))
 
     def _read_files(self) -> list[File]:
         """Each file's digest: the recorded one if its size and times are as they were."""
@@ -110,7 +108,7 @@ class Adder:
         """Whether the photo's label agrees with those of its copies, with which it shares its faces."""
         for field, text in zip(Label._fields, self._labels.get(place, ()), strict=False):
             if text and (first := self._claims.setdefault((digest, field), (place, text)))[1] != text:
-                self._on_error(DataError(f"{place}: the same photo as {first[0]}, which has another {field}"))
+                self._options.fail(DataError(f"{place}: the same photo as {first[0]}, which has another {field}"))
                 return False
         return True
 
@@ -126,7 +124,9 @@ class Adder:
                     if status in ("moved", "copy"):
                         arrived.add(photo.id)
                     label = self._labels.get(file.place, Label())
-                    if not self._settle(file.place, photo, status, label, self._aligned, self._face == "all"):
+                    if not self._settle(
+                        file.place, photo, status, label, self._options.aligned, self._options.face == "all"
+                    ):
                         unknown.append(file)
                 elif file.digest and self._is_faceless(file.digest):
                     self._mark_faceless(file)
@@ -173,7 +173,7 @@ class Adder:
         faces: list[Face] = []
         captions: list[str | None] = []
         waiting: list[File] = []
-        results = self._model.finder.find_each((file.place for file in files), self._face, self._aligned)
+        results = self._model.finder.find_each((file.place for file in files), self._options)
         for count, (file, found) in enumerate(zip(progress(files, "Adding"), results, strict=True), 1):
             try:
                 if isinstance(found, ImageError):
@@ -184,7 +184,7 @@ class Adder:
             except NoFaceError:
                 waiting.append(file)
             except (ImageError, DataError) as error:
-                self._on_error(error)
+                self._options.fail(error)
             if max(len(faces), len(waiting)) >= BATCH or count == len(files):
                 embedded = self._model.embed_faces(faces, captions)
                 with self._transaction():
@@ -197,7 +197,7 @@ class Adder:
         """The caption to fuse with a photo's main face: the given one, or the one that this face had before."""
         if caption := self._labels.get(file.place, Label()).caption:
             try:
-                if self._model.fuses:
+                if self._model.fuser:
                     self._model.fuser.text.tokenise([caption])
             except UsageError as error:
                 raise DataError(f"{file.place}: {error}") from error
@@ -257,7 +257,7 @@ class Adder:
         self._changes.append(Change(file.place, "no face", 0))
 
     def _salted(self, key: bytes) -> bytes:
-        return key[:16] + bytes([self._aligned])
+        return key[:16] + bytes([self._options.aligned])
 
 
 def _digest(embedded: Embeddings, rows: range) -> bytes:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from captionface.errors import OnError, UsageError, raise_it
-from captionface.faces.finder import Choice, check_choice
+from captionface.faces.finder import Choice, InputOptions
 from captionface.fusion.embeddings import Embeddings
 from captionface.gallery import browsing, migrating, rebuilding, removing
 from captionface.gallery.adding import Adder, Change
@@ -67,17 +67,16 @@ class Gallery:
 
         A photo's main face gets its name from the `labels` file, or else from `person` or from its folder's name.
         """
-        check_choice(face)
+        options = InputOptions(face, aligned, on_error)
         if person is not None and (folder_names or not tidy(person)):
             raise UsageError(
                 "give a person's name or take the folders' names, not both" if folder_names else "the name is blank"
             )
-        on_error = on_error or raise_it
-        inputs = Inputs.gather(images, self.model, face, aligned, on_error)
-        found = inputs.labels(None if labels is None else Path(labels), person, folder_names, on_error)
+        inputs = Inputs.gather(images, self.model, options)
+        found = inputs.labels(None if labels is None else Path(labels), person, folder_names, options.fail)
         with self._changing(create=True) as record:
             migrating.migrate(record, self.model)
-            return Adder(record, self.model, inputs, found, face, aligned, on_error, on_change or id).run()
+            return Adder(record, self.model, inputs, found, options, on_change or id).run()
 
     def remove(
         self,
@@ -140,7 +139,7 @@ class Gallery:
         on_error: OnError | None = None,
     ) -> Iterator[Result]:
         """As `search`, with a result for each chosen face of each query, in their order."""
-        return Searcher(*self._open(), self.model, k, fpir).run(queries, face, aligned, on_error or raise_it)
+        return Searcher(*self._open(), self.model, k, fpir).run(queries, InputOptions(face, aligned, on_error))
 
     def faces(self, person: str | None = None, *, limit: int = 100) -> list[browsing.Entry]:
         """The faces that were added last, of everyone or of one person."""

@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 
 from captionface.errors import DataError, ImageError, OnError
-from captionface.faces.finder import Choice
+from captionface.faces.finder import InputOptions
 from captionface.fusion.embeddings import Embeddings
 from captionface.io.files import place_of
 from captionface.io.images import ImageInput, expand, is_one_image
@@ -46,7 +46,7 @@ class Inputs:
     embedded: list[Embeddings] = field(default_factory=list)  # whose paths are places
 
     @classmethod
-    def gather(cls, sources: Sources, model: CaptionFace, face: Choice, aligned: bool, on_error: OnError) -> Inputs:
+    def gather(cls, sources: Sources, model: CaptionFace, options: InputOptions) -> Inputs:
         inputs, resolve = cls(), cache(os.path.realpath)
 
         def placed(embedded: Embeddings, start: Path) -> Embeddings:
@@ -64,7 +64,8 @@ class Inputs:
                 if isinstance(source, Embeddings):
                     inputs.embedded.append(placed(migrate(source, model), Path()))
                 elif not isinstance(source, str | os.PathLike):
-                    inputs.embedded.append(placed(model.embed(source, face=face, aligned=aligned), Path()))
+                    embedded = model.embed(source, face=options.face, aligned=options.aligned)
+                    inputs.embedded.append(placed(embedded, Path()))
                 elif is_saved(source):
                     saved = migrate(Embeddings.load(source), model, source)
                     starts = (Path(), Path(source).parent)
@@ -78,7 +79,7 @@ class Inputs:
                     else:
                         inputs.folders.append(Path(source))
             except (DataError, ImageError) as error:
-                on_error(error)
+                options.fail(error)
         return inputs
 
     def labels(self, table: Path | None, person: str | None, folder_names: bool, on_error: OnError) -> dict[str, Label]:

@@ -11,7 +11,7 @@ import numpy as np
 from captionface.console import progress
 from captionface.errors import GalleryError, ImageError, NoFaceError
 from captionface.faces.align import align
-from captionface.faces.finder import BATCH, Face
+from captionface.faces.finder import BATCH, Face, InputOptions
 from captionface.gallery.entries import SAME_PERSON, at_same_places, stored_faces
 from captionface.gallery.record import Photo, Record, StoredFace, stacked
 from captionface.io.images import file_digest, load_image
@@ -119,7 +119,7 @@ def _found_again(
 def _detected(model: CaptionFace, place: str, faces: Sequence[StoredFace]) -> dict[int, Face]:
     """By the index of a stored face, the one that the detector finds in its place."""
     try:
-        found = model.finder.find(place, "all")
+        found = model.finder.find(place, InputOptions("all"))
     except NoFaceError:
         return {}
     pairs = at_same_places(np.array([face.box for face in found]), np.stack([face.box for face in faces]))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from captionface.errors import DataError, DescriptionError, OnError, UsageError
-from captionface.faces.finder import BATCH, Box, Choice, Face
+from captionface.errors import DataError, DescriptionError, UsageError
+from captionface.faces.finder import BATCH, Box, Face, InputOptions
 from captionface.fusion.embeddings import Embeddings
 from captionface.fusion.predictor import has_text
 from captionface.fusion.thresholds import NEVER, check_fpir
@@ -83,8 +83,8 @@ class Searcher:
             raise UsageError(f"k must be 1 to {MAX_HITS:,}, not {k}")
         self._record, self._index, self._model, self._k, self._fpir = record, index, model, k, fpir
 
-    def run(self, queries: Iterable[Query], face: Choice, aligned: bool, on_error: OnError) -> Iterator[Result]:
-        probes = (probe for query in queries for probe in self._probes(query, face, aligned, on_error))
+    def run(self, queries: Iterable[Query], options: InputOptions) -> Iterator[Result]:
+        probes = (probe for query in queries for probe in self._probes(query, options))
         while batch := list(islice(probes, BATCH)):
             faces = {row: probe for row, probe in enumerate(batch) if probe.face or probe.embedded}
             if embedded := self._embedded(list(faces.values())):
@@ -95,7 +95,7 @@ class Searcher:
                 results = [found.get(row) or self._by_text(parts, probe) for row, probe in enumerate(batch)]
             yield from results
 
-    def _probes(self, query: Query, face: Choice, aligned: bool, on_error: OnError) -> Iterator[Probe]:
+    def _probes(self, query: Query, options: InputOptions) -> Iterator[Probe]:
         source, text = query.image, query.text if has_text(query.text) else None
         if source is None and text is None:
             raise UsageError("a search needs a photo, a description, or both")
@@ -110,10 +110,10 @@ class Searcher:
                 saved = migrate(saved, self._model, "embeddings" if saved is source else source)
                 yield from (Probe(text, description, embedded=(saved, row)) for row in range(len(saved.paths)))
             else:
-                batches = self._model.finder.batches(source, face, aligned, on_error)
+                batches = self._model.finder.batches(source, options)
                 yield from (Probe(text, description, found) for batch in batches for found in batch)
         except (DataError, DescriptionError) as error:
-            on_error(error)
+            options.fail(error)
 
     def _embedded(self, probes: Sequence[Probe]) -> list[Embeddings]:
         """Each probe's face. A description is fused into its photo's vector, as a caption would be."""

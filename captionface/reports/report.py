@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw
 
 from captionface.io.files import staged
 from captionface.metrics.verification import Identities, all_pairs, worst_pairs
+from captionface.registry import system_names
 from captionface.reports import charts, page
-from captionface.reports.names import SYSTEMS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -104,7 +104,7 @@ class Report:
         self.worst(title, 1 / psnr.clip(1), example)
 
     def scores(self, system: str, damage: str, genuine: np.ndarray, impostor: np.ndarray, far: float) -> None:
-        self._scores[damage][SYSTEMS.get(system, system)] = charts.Scores.of(genuine, impostor, far)
+        self._scores[damage][system_names().get(system, system)] = charts.Scores.of(genuine, impostor, far)
 
     def pair_errors(
         self, system: str, damage: str, scores: np.ndarray, same: np.ndarray, faces: Callable[[int], list[np.ndarray]]
@@ -112,7 +112,7 @@ class Report:
         """The lowest genuine and the highest impostor scores. `faces` gives a pair's reference and probe."""
         for kind, title, sign in ((same, "one person, lowest", -1), (~same, "strangers, highest", 1)):
             self.worst(
-                f"{title} scores ({SYSTEMS.get(system, system)}; {damage})",
+                f"{title} scores ({system_names().get(system, system)}; {damage})",
                 np.where(kind, 2 + sign * np.nan_to_num(scores, nan=-2 * sign), 0),
                 lambda row: (faces(row), f"score {scores[row]:.3f}"),
             )

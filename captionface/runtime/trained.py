@@ -6,35 +6,24 @@ import os
 from pathlib import Path
 
 from captionface.errors import WeightsError
+from captionface.registry import weights_names
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-MODELS = (
-    "appearance",
-    "attributes",
-    "branch",
-    "captionface",
-    "deblur",
-    "detector",
-    "expression",
-    "gptface",
-    "keypoints",
-    "masks",
-    "periocular-age",
-    "periocular-gender",
-    "refiner",
-)
-NAMES = (*(f"{model}.safetensors" for model in MODELS), "thresholds.json")
 
 Folder = str | os.PathLike[str] | None
 
 
+def _replaceable() -> list[str]:
+    return [*(f"{stem}.safetensors" for stem in weights_names()), "thresholds.json"]
+
+
 def holds_trained(folder: str | os.PathLike[str]) -> bool:
-    return any(Path(folder, known).is_file() for known in NAMES)
+    return any(Path(folder, known).is_file() for known in _replaceable())
 
 
 def trained_file(name: str, folder: Folder, shipped: Path = SHIPPED) -> Path:
     if folder is None:
         return shipped / name
     if not holds_trained(folder):
-        raise WeightsError(f"{folder}: holds none of {', '.join(NAMES)}")
+        raise WeightsError(f"{folder}: holds none of {', '.join(_replaceable())}")
     return Path(folder, name) if Path(folder, name).is_file() else shipped / name

@@ -8,12 +8,13 @@ from PIL import Image
 from pydantic import Base64Bytes, BaseModel, Field
 
 from captionface.console import printable
-from captionface.faces.finder import crops_of
+from captionface.faces.finder import InputOptions, crops_of
 from captionface.gallery.thumbnails import cut_out
 from captionface.io.images import decode
+from captionface.registry import default_parts
 from captionface.reports.drawing import draw
 from captionface.reports.page import data_url, jpeg
-from captionface.tasks.analysis import PARTS, crops_for, notable
+from captionface.tasks.analysis import notable
 from captionface.ui.session import Session
 
 PREVIEW = 1000  # the longer side of a marked photo
@@ -47,9 +48,9 @@ def router(session: Session) -> APIRouter:
 
     @routes.post("/describe")
     def describe(photo: Upload) -> dict[str, Any]:
-        image, parts = photo.image(), PARTS["face"]
+        image, parts = photo.image(), default_parts("face")
         with session.model() as model:
-            found = model.finder.find(image, "all", False, *crops_for(parts, "face"))
+            found = model.finder.find(image, model.analyzer.with_crops(InputOptions("all"), parts, "face"))
             features = model.encoder.encode(crops_of(found[:MAX_FACES]))
             faces = model.analyzer.of(found[:MAX_FACES], parts, "face", features)
             captions = model.captioner.describe(features)

@@ -67,8 +67,7 @@ class Session:
             with self.model() as model:
                 model.finder.detector.detect(blank := np.zeros((SIZE, SIZE, 3), np.uint8))
                 features = model.encoder.encode(blank[None])
-                if model.fuses:
-                    model.fuser.fuse(features)
+                model.vectors(features)
             with self.gallery() as gallery:
                 gallery.search(text="a smiling woman")
 

@@ -30,7 +30,7 @@ class Views:
         cached: bool = True,
     ) -> None:
         self._faces, self._auxiliary, self._names = faces, auxiliary, ["clean", *damages]
-        self.encoder = routing.RoutedEncoder(branch, inference_device(), faces.source)
+        self.encoder = routing.load_encoder(branch, inference_device(), faces.source)
         random = augment.reframe if faces.whole else degrade.mirror_and_damage
         self._harms = [random if name == "random" else degrade.named(name) for name in self._names]
         self._seeds = [self._names[:view].count(name) for view, name in enumerate(self._names)]
@@ -59,7 +59,7 @@ class Views:
 
     def _encode(self, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Routed as in inference."""
-        if not self.encoder.routes:
+        if not isinstance(self.encoder, routing.RoutedEncoder):
             return encode(self._faces.source.build(), crops)
         features = self.encoder.encode(crops)
         return features.vectors, features.local.astype(np.float16)

@@ -11,6 +11,7 @@ from captionface.errors import DataError
 from captionface.metrics.classification import calibration_error, class_figures, vote_accuracy
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 from captionface.tasks.appearance.data import PeopleSet
 from captionface.tasks.appearance.predictor import (
     BUCKETS,
@@ -25,9 +26,7 @@ from captionface.tasks.appearance.predictor import (
 AGE_GROUPS = {"0-9": (0, 10), "10-19": (10, 20), "20-39": (20, 40), "40-59": (40, 60), "60+": (60, np.inf)}
 
 
-def evaluate_appearance(
-    estimator: AppearanceEstimator, labelled: list[Person], report: Report | None = None
-) -> dict[str, Any]:
+def evaluate_appearance(estimator: AppearanceEstimator, labelled: list[Person]) -> Result:
     """Figures for each trait that the estimator and the labels share. A photo without a face is in no class."""
     people = PeopleSet(labelled, estimator.region)
     chances, identities = estimator.estimate(people.crops).chances, people.identities
@@ -49,13 +48,6 @@ def evaluate_appearance(
         }
     if not errors:
         raise DataError(f"{labelled[0].path.parent}: has no labels of {' or '.join(estimator.traits)}")
-    if report:
-        show_traits(
-            report,
-            people,
-            np.flatnonzero(people.found),
-            {t: c[people.found] for t, c in chances.items() if t in errors},
-        )
     age = people.labels["age"][:, 0]
     groups = {name: people.labels[t] == i for t in people.labels if t in NAMES for i, name in enumerate(NAMES[t])}
     groups |= {name: (age >= low) & (age < high) for name, (low, high) in AGE_GROUPS.items()}
@@ -65,7 +57,8 @@ def evaluate_appearance(
         for name, rows in groups.items()
         if rows.any()
     }
-    return record
+    shown = {trait: values[people.found] for trait, values in chances.items() if trait in errors}
+    return Result(record, [exhibit(show_traits, people, np.flatnonzero(people.found), shown)])
 
 
 def _age_figures(chances: np.ndarray, labels: np.ndarray, found: np.ndarray, people: np.ndarray) -> dict[str, Any]:

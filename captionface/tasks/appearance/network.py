@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from captionface.runtime import checkpoint
 from captionface.runtime.backbones import IMAGENET, timm_model
+from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.pixels import prepare
 from captionface.runtime.settings import Settings, Share
 from captionface.tasks.appearance.multiscale import MultiScale, Stages
@@ -37,8 +36,10 @@ def _backbone(name: str, pretrained: bool) -> Any:
     return timm_model(name, pretrained, num_classes=0)
 
 
-class AppearanceNetwork(nn.Module):
+class AppearanceNetwork(TrainedNetwork):
     """uint8 RGB crops [batch, height, width, 3] -> features [batch, channels], then each trait's chances."""
+
+    weights_kind = "appearance"
 
     def __init__(self, shape: AppearanceShape, pretrained: bool = True) -> None:
         super().__init__()
@@ -50,9 +51,8 @@ class AppearanceNetwork(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     @classmethod
-    def from_file(cls, path: Path) -> AppearanceNetwork:
-        model = cls(AppearanceShape(**checkpoint.read_settings(path, "appearance")["shape"]), pretrained=False)
-        return checkpoint.loaded(model, path)
+    def from_settings(cls, settings: dict[str, Any]) -> AppearanceNetwork:
+        return cls(AppearanceShape(**settings["shape"]), pretrained=False)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, *SIZES[self.region][::-1], 3, dtype=torch.uint8), {0})]

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from captionface.errors import WeightsError
 from captionface.faces.align import EYES_SIZE, SIZE, Cut, inner_face, periocular
+from captionface.frontend import FrontEnd
 from captionface.runtime import checkpoint, graphs
+from captionface.tasks.base import Columns, Request, TaskAnalyzer, View, top_class
 
 Trait = Literal["age", "gender", "race"]
 Region = Literal["face", "periocular", "eye"]
@@ -59,3 +63,38 @@ class AppearanceEstimator:
         """`crops` show the estimator's region."""
         features, *chances = graphs.in_batches(self._graph, crops)
         return Estimates(dict(zip(self.traits, chances, strict=True)), features)
+
+
+class AppearanceAnalyzer(TaskAnalyzer):
+    """The parts "age", "gender" and "race". One network reads the whole face; each periocular trait has its own."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        super().__init__(front_end)
+        self._estimator = cache(lambda name: AppearanceEstimator(front_end.weights_file(name), front_end.device))
+
+    def cuts(self, region: View) -> list[Cut]:
+        return [CUTS[region]]
+
+    def columns(self, request: Request) -> Columns:
+        region = request.region
+        columns: Columns = {}
+        crops = np.stack([face.regions[CUTS[region]] for face in request.faces])
+        models = {"appearance": request.parts} if region == "face" else {f"{region}-{t}": [t] for t in request.parts}
+        for name, traits in models.items():
+            estimator = self._estimator(name)
+            if estimator.region != region or not set(traits) <= set(estimator.traits):
+                held = f"{' and '.join(estimator.traits)} from the {estimator.region}"
+                raise WeightsError(f"{estimator.path}: estimates {held}, not {' and '.join(traits)} from the {region}")
+            for trait, values in estimator.estimate(crops).chances.items():
+                if trait in traits:
+                    columns |= _age_columns(values) if trait == "age" else top_class(trait, NAMES[trait], values)
+        return columns
+
+
+def _age_columns(probabilities: np.ndarray) -> Columns:
+    ages, (low, high) = age_quantile(probabilities), age_interval(probabilities)
+    return {
+        "age": ages.tolist(),
+        "age_interval": list(zip(low.tolist(), high.tolist(), strict=True)),
+        "age_bucket": [BUCKETS[bucket] for bucket in bucket_of(ages)],
+    }

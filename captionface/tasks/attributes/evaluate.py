@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from captionface.datasets.captioned import CaptionedSplit
 from captionface.datasets.degraded import damaged_batches
-from captionface.encoders.routing import RoutedEncoder
+from captionface.encoders.routing import FaceEncoder
 from captionface.faces import degrade
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 from captionface.tasks.attributes.predictor import AttributeEstimator
 from captionface.text.attributes import NAMES, PRESENT
 from captionface.text.description import Description
@@ -21,12 +23,8 @@ RANKS = (1, 5, 10)
 
 
 def evaluate_attributes(
-    encoder: RoutedEncoder,
-    estimator: AttributeEstimator,
-    split: CaptionedSplit,
-    damages: Sequence[str],
-    report: Report | None = None,
-) -> Iterator[dict[str, Any]]:
+    encoder: FaceEncoder, estimator: AttributeEstimator, split: CaptionedSplit, damages: Sequence[str]
+) -> Iterator[Result]:
     """One record for each damage, after two for scale: the commoner value for every face, and the true labels."""
     harms = {name: degrade.named(name) for name in damages}
     labels = np.stack([photo.attributes for photo in split.photos]) == PRESENT
@@ -55,14 +53,13 @@ def evaluate_attributes(
                 }
         return {"benchmark": "attributes", "damage": damage, "system": system, "photos": len(labels), **figures}
 
-    yield record("majority", "clean", np.tile(labels.mean(axis=0), (len(labels), 1)))
-    yield record("labels", "clean", labels.astype(np.float32))
+    yield Result(record("majority", "clean", np.tile(labels.mean(axis=0), (len(labels), 1))))
+    yield Result(record("labels", "clean", labels.astype(np.float32)))
     for damage, harm in harms.items():
         batches = damaged_batches(split.crops, harm)
         chances = np.concatenate([estimator.estimate(encoder.encode(batch)) for _, batch in batches])
-        if report and damage == damages[0]:
-            report.attributes(NAMES, labels, chances, lambda row: split.pair(harms[damages[0]], row, row)[1])
-        yield record("estimator", damage, chances)
+        errors = exhibit(Report.attributes, NAMES, labels, chances, partial(split.probe, harm))
+        yield Result(record("estimator", damage, chances), [errors] if damage == damages[0] else [])
 
 
 def _recalled(query: Description | None, chances: np.ndarray, row: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic import PositiveInt
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from captionface.encoders.sface import SFace
 from captionface.layers.attention import FeedForward
 from captionface.layers.projection import ImageProjection
-from captionface.runtime import checkpoint
+from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.pixels import prepare
 from captionface.runtime.settings import Settings, Share
 from captionface.runtime.weights import Pixels
@@ -46,17 +46,18 @@ class Member(nn.Module):
         return self.output(torch.cat([self.features(vector, local)[0], self.colours(pixels)], dim=1))
 
 
-class AttributeNetwork(nn.Module):
+class AttributeNetwork(TrainedNetwork):
     """A vector, a local map and a uint8 RGB thumbnail [batch, 28, 28, 3] -> chances [batch, 40]."""
+
+    weights_kind = "attributes"
 
     def __init__(self, shape: AttributeShape) -> None:
         super().__init__()
         self.members = nn.ModuleList(Member(shape) for _ in range(shape.members))
 
     @classmethod
-    def from_file(cls, path: Path) -> AttributeNetwork:
-        model = cls(AttributeShape(**checkpoint.read_settings(path, "attributes")["shape"]))
-        return checkpoint.loaded(model, path)
+    def from_settings(cls, settings: dict[str, Any]) -> AttributeNetwork:
+        return cls(AttributeShape(**settings["shape"]))
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         thumbnail = torch.zeros(2, THUMBNAIL, THUMBNAIL, 3, dtype=torch.uint8)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.encoders.routing import FaceEncoder, Features
+from captionface.faces.finder import crops_of
 from captionface.runtime import graphs
+from captionface.tasks.base import Columns, Request, TaskAnalyzer
+from captionface.text.attributes import NAMES
 
 THUMBNAIL = 28
 
@@ -18,7 +22,7 @@ def thumbnails(crops: np.ndarray) -> np.ndarray:
 
 
 class AttributeEstimator:
-    def __init__(self, path: Path, encoder: RoutedEncoder, device: str = "cpu") -> None:
+    def __init__(self, path: Path, encoder: FaceEncoder, device: str = "cpu") -> None:
         self._encoder = encoder.default
         self._graph = graphs.load_trained("captionface.tasks.attributes.network:AttributeNetwork", path, device)
 
@@ -26,3 +30,18 @@ class AttributeEstimator:
         """The chance [faces, 40] that each face has each attribute."""
         features = self._encoder.own(features)
         return self._graph(features.vectors, features.local, thumbnails(features.crops))[0]
+
+
+class AttributeAnalyzer(TaskAnalyzer):
+    """The part "attributes"."""
+
+    @cached_property
+    def estimator(self) -> AttributeEstimator:
+        return AttributeEstimator(
+            self.front_end.weights_file("attributes"), self.front_end.encoder, self.front_end.device
+        )
+
+    def columns(self, request: Request) -> Columns:
+        features = request.features or self.front_end.encoder.default.encode(crops_of(request.faces))
+        rows = self.estimator.estimate(features).astype(float).round(4).tolist()
+        return {"attributes": [dict(zip(NAMES, row, strict=True)) for row in rows]}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from captionface.faces import degrade
 from captionface.metrics.resampling import mean_interval
 from captionface.metrics.restoration import psnr, ssim
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 from captionface.tasks.deblur.predictor import Deblurrer
 
 
@@ -21,19 +21,21 @@ def restored_faces(split: CaptionedSplit, damage: str, deblurrer: Deblurrer | No
     return np.concatenate([deblurrer.crops(batch) if deblurrer else batch for batch in batches])
 
 
-def evaluate_deblur(
-    deblurrers: Mapping[str, Deblurrer], split: CaptionedSplit, report: Report | None = None
-) -> Iterator[dict[str, Any]]:
+def evaluate_deblur(deblurrers: Mapping[str, Deblurrer], split: CaptionedSplit) -> Iterator[Result]:
     """Each also gets the sharp faces, which it should leave alone."""
     sharp, people = split.crops[split.found], split.identities[split.found]
     for damage in ("blur", "clean"):
         for system, deblurrer in (({"input": None} if damage == "blur" else {}) | dict(deblurrers)).items():
             faces = restored_faces(split, damage, deblurrer)[split.found]
             values = psnr(faces, sharp)
-            if report and deblurrer and damage == "blur":
-                report.restorations(values, restored_faces(split, damage, None)[split.found], faces, sharp)
-            yield {"system": system, "damage": damage, "faces": len(faces), "psnr": float(values.mean())} | {
+            record = {"system": system, "damage": damage, "faces": len(faces), "psnr": float(values.mean())} | {
                 "interval": mean_interval(values, people),
                 "lowest_psnr": float(values.min()),
                 "ssim": float(ssim(faces, sharp).mean()),
             }
+            examples = exhibit(_show_restorations, split, values, faces)
+            yield Result(record, [examples] if deblurrer and damage == "blur" else [])
+
+
+def _show_restorations(report: Report, split: CaptionedSplit, values: np.ndarray, restored: np.ndarray) -> None:
+    report.restorations(values, restored_faces(split, "blur", None)[split.found], restored, split.crops[split.found])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from pathlib import Path
 from typing import Literal
 
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from captionface.layers.convolution import Convolution, Residual
-from captionface.runtime import checkpoint
+from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.pixels import prepare
 from captionface.runtime.weights import Pixels
 
@@ -49,19 +48,15 @@ class UNet(nn.Module):
         return F.pixel_shuffle(self.output(x), 2)
 
 
-class DeblurNetwork(nn.Module):
+class DeblurNetwork(TrainedNetwork):
     """uint8 RGB [batch, height, width, 3] -> the same as floats, neither rounded nor clipped."""
 
+    weights_kind = "deblur"
     size_step = 16
 
     def __init__(self, network: Name) -> None:
         super().__init__()
         self.body = UNet() if network == "unet" else srcnn()
-
-    @classmethod
-    def from_file(cls, path: Path) -> DeblurNetwork:
-        model = cls(**checkpoint.read_settings(path, "deblur"))
-        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, 32, 48, 3, dtype=torch.uint8), {0, 1, 2})]

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from captionface.errors import DataError
+from captionface.reports.results import Result
 from captionface.tasks.expression.predictor import Input
 from captionface.tasks.expression.train import FOLDS, ExpressionConfig, ExpressionTask, folds_of
 from captionface.training.loop import train
@@ -23,7 +24,7 @@ EPOCHS = 6
 COMPONENTS = 128  # the SVC's time grows with the features, and with the square of the samples
 
 
-def cross_validate(data: Path) -> Iterator[dict[str, Any]]:
+def cross_validate(data: Path) -> Iterator[Result]:
     input: Input = "features" if data.is_dir() else "given"
     faces = ExpressionTask(ExpressionConfig(data=data, input=input, fold=0)).faces
     scores: dict[str, list[float]] = {"svc": [], "head": []}
@@ -41,4 +42,5 @@ def cross_validate(data: Path) -> Iterator[dict[str, Any]]:
         predicted = svc.fit(inputs, labels).predict(faces.inputs[inside])
         scores["svc"].append(float(f1_score(faces.expressions[inside], predicted, average="weighted")))
     for system, folds in scores.items():
-        yield {"system": system, "weighted_f1": float(np.mean(folds)), "spread": float(np.std(folds)), "folds": folds}
+        spread = float(np.std(folds))
+        yield Result({"system": system, "weighted_f1": float(np.mean(folds)), "spread": spread, "folds": folds})

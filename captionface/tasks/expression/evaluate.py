@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from captionface.errors import DataError
 from captionface.metrics.classification import class_figures
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 from captionface.tasks.expression.data import ExpressionSet, read_expressions
 from captionface.tasks.expression.predictor import EXPRESSIONS, ExpressionReader
 
 
-def evaluate_expression(reader: ExpressionReader, path: Path, report: Report | None = None) -> list[dict[str, Any]]:
+def evaluate_expression(reader: ExpressionReader, path: Path) -> list[Result]:
     faces = ExpressionSet(read_expressions(path)["test"], reader.input, path)
     if faces.inputs.shape[1] != reader.width:
         raise DataError(f"{path}: has vectors of {faces.inputs.shape[1]} numbers; {reader.path} reads {reader.width}")
     truth = faces.expressions
     systems = {"majority": np.full_like(truth, np.bincount(truth).argmax())}
     systems["expression"] = (chances := reader.chances(faces.inputs)).argmax(axis=1)
-    if report:
-        report.classes("expression", EXPRESSIONS, truth, chances, faces.pictures)
-    return [
-        {"system": system, "samples": len(truth)} | class_figures(truth, predicted, EXPRESSIONS, faces.identities)
-        for system, predicted in systems.items()
-    ]
+    errors = exhibit(Report.classes, "expression", EXPRESSIONS, truth, chances, faces.pictures)
+    results = []
+    for system, predicted in systems.items():
+        figures = class_figures(truth, predicted, EXPRESSIONS, faces.identities)
+        results.append(Result({"system": system, "samples": len(truth)} | figures, [errors] * (system == "expression")))
+    return results

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from captionface.layers.convolution import Convolution, Residual
-from captionface.runtime import checkpoint
+from captionface.runtime.network import TrainedNetwork
 from captionface.tasks.expression.predictor import EXPRESSIONS, SIDE, Input
 
 
-class ExpressionNetwork(nn.Module):
+class ExpressionNetwork(TrainedNetwork):
     """It learns a data set's own classes, and adds up the chances of those that `groups` puts in one expression."""
 
+    weights_kind = "expression"
     groups: Tensor
 
     def __init__(self, input: Input, width: int, groups: Sequence[int]) -> None:
@@ -29,11 +29,6 @@ class ExpressionNetwork(nn.Module):
         self.body = nn.Sequential(*layers, nn.Dropout(0.2))
         self.head = nn.Linear(256, len(groups))
         self.register_buffer("groups", torch.eye(len(EXPRESSIONS))[list(groups)], persistent=False)
-
-    @classmethod
-    def from_file(cls, path: Path) -> ExpressionNetwork:
-        model = cls(**checkpoint.read_settings(path, "expression"))
-        return checkpoint.loaded(model, path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, SIDE, SIDE, dtype=torch.uint8) if self.pixels else torch.zeros(2, self.width), {0})]

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
 
-from captionface.encoders.routing import RoutedEncoder
-from captionface.faces.align import INNER_TEMPLATE, SIZE, similarity, warp
+from captionface.encoders.routing import FaceEncoder
+from captionface.errors import WeightsError
+from captionface.faces.align import INNER_TEMPLATE, SIZE, Cut, similarity, warp
+from captionface.faces.finder import crops_of
 from captionface.runtime import checkpoint, graphs
+from captionface.tasks.base import Columns, Request, TaskAnalyzer, View, top_class
 
 Input = Literal["pixels", "features", "given"]  # a grey crop, the shared encoder's features, or a table's vectors
 
@@ -24,7 +28,7 @@ def grey_face(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(warp(image, matrix, (SIDE, SIDE), cv2.BORDER_REPLICATE), cv2.COLOR_RGB2GRAY)
 
 
-def shared_features(encoder: RoutedEncoder, crops: np.ndarray) -> np.ndarray:
+def shared_features(encoder: FaceEncoder, crops: np.ndarray) -> np.ndarray:
     """The mean of the frozen encoder's map over each of the face's upper and lower parts [faces, 2048]."""
     local = encoder.default.frozen(crops)[1]
     return np.hstack([local[:, :28].mean(axis=1), local[:, 28:].mean(axis=1)])
@@ -40,3 +44,23 @@ class ExpressionReader:
     def chances(self, inputs: np.ndarray) -> np.ndarray:
         """Grey faces or float32 vectors, as `input` says -> [faces, 3], in the order of EXPRESSIONS."""
         return graphs.in_batches(self._graph, inputs)[0]
+
+
+class ExpressionAnalyzer(TaskAnalyzer):
+    """The part "expression"."""
+
+    @cached_property
+    def reader(self) -> ExpressionReader:
+        return ExpressionReader(self.front_end.weights_file("expression"), self.front_end.device)
+
+    def cuts(self, region: View) -> list[Cut]:
+        return [grey_face]
+
+    def columns(self, request: Request) -> Columns:
+        if self.reader.input == "given":
+            raise WeightsError(f"{self.reader.path}: was trained on a table's vectors, and cannot read a photo")
+        if self.reader.input == "features":
+            inputs = shared_features(self.front_end.encoder, crops_of(request.faces))
+        else:
+            inputs = np.stack([face.regions[grey_face] for face in request.faces])
+        return top_class("expression", EXPRESSIONS, self.reader.chances(inputs))

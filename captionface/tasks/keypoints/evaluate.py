@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from captionface.faces.finder import Face, FaceFinder, frames_of
 from captionface.faces.frame import moved, moved_back
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 from captionface.tasks.keypoints.data import Shape
 from captionface.tasks.keypoints.predictor import KeypointFinder, point_errors
 
@@ -32,12 +32,8 @@ def _detected(finder: FaceFinder, shapes: Sequence[Shape]) -> list[tuple[Shape, 
 
 
 def evaluate_keypoints(
-    finder: FaceFinder,
-    network: KeypointFinder,
-    train: Sequence[Shape],
-    test: Sequence[Shape],
-    report: Report | None = None,
-) -> Iterator[dict[str, Any]]:
+    finder: FaceFinder, network: KeypointFinder, train: Sequence[Shape], test: Sequence[Shape]
+) -> Iterator[Result]:
     """The mean shape of the training frames, then the network. An undetected face is a failure, and has no error."""
     if odd := [shape for shape in (*train, *test) if len(shape.points) != len(network.scheme.mirror)]:
         raise DataError(f"{odd[0].path.parent}: its faces have other points than these weights were trained on")
@@ -47,13 +43,10 @@ def evaluate_keypoints(
         "mean-shape": np.stack([moved_back(mean[network.scheme.found], face.frame_matrix) for face in faces]),
         "keypoints": np.concatenate([network.find(*frames_of([face])) for face in faces]),
     }
+    truth = [shape.points[network.scheme.found] for shape in shapes]
     for system, found in systems.items():
         errors = point_errors(found, np.stack([shape.points for shape in shapes]), network.scheme)
-        if report and system == "keypoints":
-            truth = [moved(s.points[network.scheme.found], f.frame_matrix) for s, f in zip(shapes, faces, strict=True)]
-            own = [moved(points, face.frame_matrix) for points, face in zip(found, faces, strict=True)]
-            report.points(frames_of(faces)[0], truth, own, errors)
-        yield {
+        record = {
             "system": system,
             "faces": len(test),
             "undetected": len(test) - len(faces),
@@ -61,3 +54,11 @@ def evaluate_keypoints(
             "interval": mean_interval(errors, np.array([shape.identity for shape in shapes])),
             "failures": 1 - np.count_nonzero(errors <= FAILED) / len(test),
         }
+        yield Result(record, [exhibit(_show_points, faces, truth, list(found), errors)] * (system == "keypoints"))
+
+
+def _show_points(
+    report: Report, faces: Sequence[Face], truth: list[np.ndarray], found: list[np.ndarray], errors: np.ndarray
+) -> None:
+    frames, matrices = frames_of(faces)
+    report.points(frames, list(map(moved, truth, matrices)), list(map(moved, found, matrices)), errors)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -13,8 +12,8 @@ from torch.nn import functional as F
 from captionface.faces.frame import FRAME
 from captionface.layers.attention import zeroed
 from captionface.layers.convolution import Convolution
-from captionface.runtime import checkpoint
 from captionface.runtime.backbones import IMAGENET, timm_model
+from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.pixels import prepare
 from captionface.runtime.settings import Settings
 from captionface.tasks.keypoints.predictor import SCHEMES, SchemeName
@@ -76,8 +75,10 @@ def heatmap_loss(chances: Tensor, points: Tensor) -> Tensor:
     return F.kl_div(chances, target, reduction="none").sum(2).mean()
 
 
-class KeypointNetwork(nn.Module):
+class KeypointNetwork(TrainedNetwork):
     """uint8 RGB frames [batch, 128, 128, 3] -> x and y in the frame [batch, points, 2]."""
+
+    weights_kind = "keypoints"
 
     def __init__(self, shape: KeypointShape, pretrained: bool = True) -> None:
         super().__init__()
@@ -89,9 +90,8 @@ class KeypointNetwork(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     @classmethod
-    def from_file(cls, path: Path) -> KeypointNetwork:
-        model = cls(KeypointShape(**checkpoint.read_settings(path, "keypoints")["shape"]), pretrained=False)
-        return checkpoint.loaded(model, path)
+    def from_settings(cls, settings: dict[str, Any]) -> KeypointNetwork:
+        return cls(KeypointShape(**settings["shape"]), pretrained=False)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, FRAME, FRAME, 3, dtype=torch.uint8), {0})]

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from captionface.faces.finder import frames_of
 from captionface.faces.frame import moved_back
 from captionface.runtime import checkpoint, graphs
+from captionface.tasks.base import Columns, Request, TaskAnalyzer
 
 SchemeName = Literal["ibug", "imm", "nose"]
 
@@ -56,3 +59,17 @@ class KeypointFinder:
     def find(self, frames: np.ndarray, matrices: np.ndarray) -> np.ndarray:
         """Frames, and the matrices that cut them -> points [faces, points, 2] in the photos."""
         return np.stack(list(map(moved_back, self._graph(frames)[0], matrices)))
+
+
+class KeypointAnalyzer(TaskAnalyzer):
+    """The part "keypoints"."""
+
+    needs_frame = True
+
+    @cached_property
+    def finder(self) -> KeypointFinder:
+        return KeypointFinder(self.front_end.weights_file("keypoints"), self.front_end.device)
+
+    def columns(self, request: Request) -> Columns:
+        points = self.finder.find(*frames_of(request.faces)).round(1)
+        return {"keypoints": [list(map(tuple, face)) for face in points.tolist()]}

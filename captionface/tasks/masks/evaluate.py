@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,13 +15,12 @@ from captionface.faces.finder import Face, FaceFinder
 from captionface.metrics.classification import average_precision
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
+from captionface.reports.results import Result, exhibit
 from captionface.tasks.masks.data import Marked
 from captionface.tasks.masks.predictor import WORN, Mask
 
 
-def evaluate_masks(
-    finder: FaceFinder, find: Callable[[list[Face]], list[Mask]], test: Sequence[Marked], report: Report | None = None
-) -> dict[str, Any]:
+def evaluate_masks(finder: FaceFinder, find: Callable[[list[Face]], list[Mask]], test: Sequence[Marked]) -> Result:
     """`find` gives each face's likeliest mask. A labelled face that is not detected is wrong in every figure."""
     by_photo: dict[Path, list[Marked]] = defaultdict(list)
     for marked in test:
@@ -36,7 +34,7 @@ def evaluate_masks(
             chosen = (0 if faces else None) if marked.box is None else labelled_face(boxes, marked.box.reshape(2, 2))
             mask = None if chosen is None else masks[chosen]
             detected.append(mask is not None)
-            if report and mask and chosen is not None:
+            if mask and chosen is not None:
                 said = mask.type if mask.probability > WORN else "bare"
                 seen.append(
                     (faces[chosen].frame, marked.kind or "bare", said, max(mask.probability, 1 - mask.probability))
@@ -51,13 +49,9 @@ def evaluate_masks(
                 del unclaimed[int(np.argmax(overlaps))]
     if not typed:
         raise DataError("the split has no masked face")
-    if report and seen:
-        frames, labels, estimates, sure = map(np.array, zip(*seen, strict=True))
-        names, (truth, chosen_kinds) = np.unique([labels, estimates], return_inverse=True)
-        report.classes("masks", names.tolist(), truth, np.eye(len(names))[chosen_kinds] * sure[:, None], frames)
     photos = np.array([marked.identity for faces in by_photo.values() for marked in faces])
     masked = np.array([bool(marked.kind) for faces in by_photo.values() for marked in faces])
-    return {
+    record = {
         "faces": len(worn),
         "masks": len(typed),
         "undetected": detected.count(False),
@@ -69,3 +63,10 @@ def evaluate_masks(
         "type_if_detected": sum(typed) / max(1, int((masked & detected).sum())),
         "average_precision": average_precision(claims, len(typed)),
     }
+    return Result(record, [exhibit(_show_types, seen)] if seen else [])
+
+
+def _show_types(report: Report, seen: Sequence[tuple[np.ndarray | None, str, str, float]]) -> None:
+    frames, labels, estimates, confidence = map(np.array, zip(*seen, strict=True))
+    names, (truth, predicted) = np.unique([labels, estimates], return_inverse=True)
+    report.classes("masks", names.tolist(), truth, np.eye(len(names))[predicted] * confidence[:, None], frames)

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from captionface.faces.frame import FRAME
 from captionface.layers.attention import zeroed
-from captionface.runtime import checkpoint
 from captionface.runtime.backbones import IMAGENET, timm_model
+from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.pixels import prepare
 
 USUAL_BOX = ((0.21, 0.45), (0.79, 0.92))  # in shares of the frame
 
 
-class MaskNetwork(nn.Module):
+class MaskNetwork(TrainedNetwork):
     """uint8 RGB frames [batch, 128, 128, 3] -> chances of bare and of each type, and a box's corners [batch, 2, 2]."""
+
+    weights_kind = "masks"
 
     def __init__(self, backbone: str, types: int, pretrained: bool = True) -> None:
         super().__init__()
@@ -30,10 +32,8 @@ class MaskNetwork(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     @classmethod
-    def from_file(cls, path: Path) -> MaskNetwork:
-        settings = checkpoint.read_settings(path, "masks")
-        model = cls(settings["backbone"], len(settings["types"]), pretrained=False)
-        return checkpoint.loaded(model, path)
+    def from_settings(cls, settings: dict[str, Any]) -> MaskNetwork:
+        return cls(settings["backbone"], len(settings["types"]), pretrained=False)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         return [(torch.zeros(2, FRAME, FRAME, 3, dtype=torch.uint8), {0})]

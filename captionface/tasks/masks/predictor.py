@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,7 @@ import cv2
 from captionface.faces.boxes import moved_boxes
 from captionface.faces.finder import Box, Face, frames_of
 from captionface.runtime import checkpoint, graphs
+from captionface.tasks.base import Columns, Request, TaskAnalyzer
 
 WORN = 0.5  # the chance above which a face is said to wear a mask
 
@@ -35,3 +37,16 @@ class MaskFinder:
             box = tuple(placed.clip(0, face.photo_size * 2).round(1).tolist())
             masks.append(Mask(self.types[chances[1:].argmax()], box, round(1 - float(chances[0]), 4)))
         return masks
+
+
+class MaskAnalyzer(TaskAnalyzer):
+    """The part "mask"."""
+
+    needs_frame = True
+
+    @cached_property
+    def finder(self) -> MaskFinder:
+        return MaskFinder(self.front_end.weights_file("masks"), self.front_end.device)
+
+    def columns(self, request: Request) -> Columns:
+        return {"mask": [mask if mask.probability > WORN else None for mask in self.finder.candidates(request.faces)]}

@@ -1,0 +1,52 @@
+"""What a task gives `analyze`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from captionface.encoders.routing import Features
+from captionface.faces.align import Cut
+from captionface.faces.finder import Face
+from captionface.frontend import FrontEnd
+
+View = Literal["face", "periocular"]
+Columns = dict[str, Sequence[Any]]  # fields of Analysis, with a value for each face
+
+
+@dataclass(frozen=True)
+class Request:
+    """Faces, and what is wanted of one task about them."""
+
+    faces: Sequence[Face]
+    parts: Sequence[str]
+    region: View
+    features: Features | None  # None if the faces are not encoded yet
+
+
+class TaskAnalyzer:
+    """Turns faces into a task's fields of `Analysis`. It is made when one of its parts is first asked for."""
+
+    needs_frame = False  # whether it reads `Face.frame`
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self.front_end = front_end
+
+    def cuts(self, region: View) -> list[Cut]:
+        """Return the crops that it reads from `Face.regions`."""
+        return []
+
+    def columns(self, request: Request) -> Columns:
+        """Estimate the requested parts. Raises WeightsError if the task's weights cannot give them."""
+        raise NotImplementedError
+
+
+def top_class(field: str, names: Sequence[str], probabilities: np.ndarray) -> Columns:
+    """Return the columns `field` and `field`_probability, from probabilities [faces, classes] of named classes."""
+    return {
+        field: [names[best] for best in probabilities.argmax(axis=1)],
+        f"{field}_probability": probabilities.max(axis=1).astype(float).round(4).tolist(),
+    }
