@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from captionface.text import lexicon
 from captionface.text.attributes import NAMES
 from captionface.text.extraction import KNOWN, extract
+from captionface.text.tagger import dictionary, tagged
 
 
 def read(text):
@@ -98,3 +99,34 @@ from textblob import TextBlob
 assert tagged(words := "she has long wavy hair".split()) == PatternTagger().tag(" ".join(words), tokenize=False)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_tagger_agrees_with_textblobs_on_known_and_unknown_words():
+    from textblob.en import lexicon, tag
+
+    assert dictionary() == dict(lexicon.items())
+    endings = [
+        "ing",
+        "ly",
+        "s",
+        "is",
+        "ss",
+        "ous",
+        "able",
+        "ible",
+        "al",
+        "ful",
+        "ient",
+        "ish",
+        "ive",
+        "less",
+        "tic",
+        "ed",
+        "ate",
+        "ify",
+        "ise",
+        "ize",
+        "x",
+    ]
+    words = ["Wavy", "Wavy", "Zorp", "12345678", ",", "zorp-s", "zorp-ed", *(f"zorp{end}" for end in endings)]
+    assert tagged(words) == tag(" ".join(words), tokenize=False)

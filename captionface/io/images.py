@@ -65,15 +65,23 @@ def is_one_image(images: object) -> bool:
 
 def load_image(image: ImageInput, limit: int = MAX_PIXELS) -> np.ndarray:
     """uint8 RGB [height, width, 3], turned as its EXIF orientation says. The content decides the format."""
-    with _opened(image, name_of(image), limit) as picture:
-        return _upright_rgb(picture, own=picture is not image)
+    return _read(image, name_of(image), limit).pixels
 
 
 def load_reduced(image: ImageInput, scale_for: Callable[[int, int], float]) -> Reduced:
     """The photo at the scale that is wanted for its width and height, or a larger one if that is quicker to decode."""
-    with _opened(image, name_of(image)) as picture:
+    return _read(image, name_of(image), scale_for=scale_for)
+
+
+def _read(
+    image: ImageInput | io.BytesIO,
+    name: str,
+    limit: int = MAX_PIXELS,
+    scale_for: Callable[[int, int], float] | None = None,
+) -> Reduced:
+    with _opened(image, name, limit) as picture:
         width, height = picture.size
-        if picture is not image and (wanted := scale_for(width, height)) < 1:
+        if scale_for and picture is not image and (wanted := scale_for(width, height)) < 1:
             picture.draft(None, (max(1, int(wanted * width)), max(1, int(wanted * height))))
         drafted = picture.size
         pixels = _upright_rgb(picture, own=picture is not image)
@@ -83,8 +91,7 @@ def load_reduced(image: ImageInput, scale_for: Callable[[int, int], float]) -> R
 
 def decode(name: str, content: bytes) -> Image.Image:
     """A file's content as an upright RGB image, which results and errors call `name`."""
-    with _opened(io.BytesIO(content), name) as picture:
-        decoded = Image.fromarray(_upright_rgb(picture))
+    decoded = Image.fromarray(_read(io.BytesIO(content), name).pixels)
     decoded.filename = name  # type: ignore[attr-defined]
     return decoded
 
@@ -142,7 +149,7 @@ def _open(image: ImageInput | io.BytesIO) -> Image.Image:
     return Image.fromarray(image)
 
 
-def _upright_rgb(picture: Image.Image, own: bool = True) -> np.ndarray:
+def _upright_rgb(picture: Image.Image, own: bool) -> np.ndarray:
     picture = ImageOps.exif_transpose(picture, in_place=own) or picture
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these to 255; cameras fill 10 to 16 of the bits
         values = np.asarray(picture, np.float32).clip(0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from captionface.text.attributes import ABSENT, NAMES, NOT_MENTIONED, PRESENT
 from captionface.text.lexicon import LINKING_VERBS, MODIFIERS, NEGATIONS, PARTS, PHRASES, TERMS, WITHOUT
-from captionface.text.tagger import DICTIONARY, tagged
+from captionface.text.tagger import dictionary, tagged
 
 ADJECTIVES = {word for words in MODIFIERS.values() for word in words}
 KNOWN = sorted({*TERMS, *PARTS, *ADJECTIVES})
@@ -110,7 +110,7 @@ def _kind(word: str, tag: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def _spelt(word: str) -> str:
     """A word that is in no dictionary, and is a slip away from one of ours, becomes that one."""
-    if len(word) < 5 or len(word) > 20 or word in KNOWN or word in DICTIONARY:
+    if len(word) < 5 or len(word) > 20 or word in KNOWN or word in dictionary():
         return word
     return next(iter(get_close_matches(word, KNOWN, n=1, cutoff=0.82)), word)
 

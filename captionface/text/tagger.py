@@ -1,29 +1,44 @@
-"""TextBlob's English tagger and dictionary, which need no downloaded corpus."""
+"""A part-of-speech tagger on TextBlob's English lexicon, with the same tags as its PatternTagger.
+
+It reads the lexicon's file itself, because importing TextBlob also imports NLTK, SciPy and scikit-learn, which takes
+a second.
+"""
 
 from __future__ import annotations
 
-import sys
-from importlib import import_module
-from importlib.util import find_spec, module_from_spec
-from types import ModuleType
+import re
+from functools import cache
+from importlib.metadata import distribution
+
+# For a word that the lexicon lacks, the first pattern that is found in it gives the tag.
+GUESSES = {
+    "CD": r"^[0-9,.:/%$-]+$",
+    "VBP": r"(ate|ify|i[sz]e)$",
+    "VBN": r"ed$",
+    "JJ": r"-|([ai]ble|al|ful|ient|ish|ive|less|tic|ous)$",
+    "NNS": r"(?<![is])s$",
+    "RB": r"ly$",
+    "VBG": r"ing$",
+}
 
 
-def _english() -> ModuleType:
-    """`textblob.en` alone. The package's own start imports NLTK, SciPy and scikit-learn, which takes a second."""
-    if "textblob" in sys.modules or not (package := find_spec("textblob")):
-        return import_module("textblob.en")
-    sys.modules["textblob"] = module_from_spec(package)
-    try:
-        return import_module("textblob.en")
-    finally:  # so that whoever imports TextBlob next gets all of it
-        for name in [name for name in sys.modules if name.partition(".")[0] == "textblob"]:
-            del sys.modules[name]
-
-
-_ENGLISH = _english()
-DICTIONARY = _ENGLISH.lexicon
+@cache
+def dictionary() -> dict[str, str]:
+    """Return the commonest Penn Treebank tag of each word in the lexicon."""
+    text = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text(encoding="utf-8")
+    rows = (line.split() for line in text.splitlines() if line.strip() and not line.startswith(";;;"))
+    return {row[0]: row[1] for row in rows}
 
 
 def tagged(words: list[str]) -> list[tuple[str, str]]:
-    """Each word with its Penn Treebank tag."""
-    return list(_ENGLISH.tag(" ".join(words), tokenize=False)) if words else []
+    """Return each word of a sentence with its Penn Treebank tag. The first word may be capitalised."""
+    known = dictionary()
+    return [
+        (word, known.get(word) or (i == 0 and known.get(word.lower())) or _guess(word)) for i, word in enumerate(words)
+    ]
+
+
+def _guess(word: str) -> str:
+    if word.istitle():
+        return "NNP"
+    return next((tag for tag, pattern in GUESSES.items() if re.search(pattern, word)), "NN")
