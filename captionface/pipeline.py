@@ -22,7 +22,7 @@ from captionface.frontend import FrontEnd
 from captionface.fusion.embeddings import Embeddings
 from captionface.fusion.predictor import BRANCH_OF_0_1_0, CaptionSource, Fuser, has_text
 from captionface.fusion.thresholds import NEVER, Thresholds, check_far
-from captionface.io.files import digest, place_of
+from captionface.io.files import canonical_path, digest
 from captionface.io.images import ImageInput, Images, colour_profile, load_image, name_of
 from captionface.io.labels import read_labels
 from captionface.runtime.trained import SHIPPED, Folder, trained_file
@@ -171,7 +171,7 @@ class CaptionFace:
         check_far(far)
         (first, second), features, vectors = self._embed_main([a, b], [text_a, text_b], InputOptions(aligned=aligned))
         captions = has_text(text_a) + has_text(text_b)
-        assessed = self.thresholds.assess(vectors, features.damage)
+        assessed = self.thresholds.assess(vectors, features.severity)
         threshold = float(self.thresholds.between(assessed.take([0]), assessed.take([1]), far, captions)[0, 0])
         score = float(np.clip(vectors[0] @ vectors[1], -1, 1))
         reasons = [
@@ -201,13 +201,13 @@ class CaptionFace:
             raise UsageError(f"the encoder alone takes no captions{'' if encoder_only else '; train a fusion on it'}")
         given: dict[str, str | None] = {}
         if isinstance(captions, Mapping):
-            given = {place_of(path): text for path, text in captions.items()}
+            given = {canonical_path(path): text for path, text in captions.items()}
         elif captions not in ("none", "generated"):
             labels = read_labels(Path(captions), columns=("image", "caption"))
             given = {place: label.caption for place, label in labels.items()}
 
         def embedded(faces: list[Face]) -> Embeddings:
-            texts = [given.get(place_of(f.image)) if given and f.is_main else None for f in faces]
+            texts = [given.get(canonical_path(f.image)) if given and f.is_main else None for f in faces]
             if encoder_only:
                 return Embeddings.of(faces, self.encoder.baseline(crops_of(faces))[0], texts, "")
             return self.embed_faces(faces, self.captioner.describe if captions == "generated" else texts)
@@ -272,7 +272,7 @@ class CaptionFace:
             texts = captions(features) if callable(captions) else captions[first : first + BATCH]
             vectors = self.vectors(features, texts)
             parts.append(part := Embeddings.of(batch, vectors, texts, self.fingerprint))
-            part.details["damage"] = features.damage
+            part.details["damage"] = features.severity
             if attributes:
                 part.details["attributes"] = self.attributes.estimate(features)
         return Embeddings.joined(parts)

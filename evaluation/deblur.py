@@ -9,7 +9,7 @@ from trained import trained
 from captionface import CaptionFace
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
-from captionface.benchmarks.verification import all_pairs_figures
+from captionface.benchmarks.verification import all_pairs_metrics
 from captionface.datasets.captioned import CaptionedSplit
 from captionface.tasks.deblur.evaluate import evaluate_deblur, restored_faces
 from captionface.tasks.deblur.predictor import Deblurrer
@@ -25,5 +25,5 @@ if __name__ == "__main__":
     references, *embedded = (systems.embed(crops, split.found) for crops in (split.crops, *probes.values()))
     for probe, vectors in zip(probes, embedded, strict=True):
         for system in ("encoder", "none"):
-            figures = all_pairs_figures(*score_factors(references[system], vectors[system]), split.identities)
+            figures = all_pairs_metrics(*score_factors(references[system], vectors[system]), split.identities)
             print(json.dumps({"system": system, "probe": probe} | figures))

@@ -25,10 +25,10 @@ if __name__ == "__main__":
     shared = np.random.default_rng(0).choice(split.captions, SHARED_CAPTIONS)[groups].tolist()
     captions = {"own": split.captions, "shared": shared}
     faces = {name: systems.embed(split.crops, split.found, degrade.named(name), captions) for name in DAMAGES}
-    strangers = (split.identities[:, None] != split.identities) & split.found[:, None] & split.found
+    impostors = (split.identities[:, None] != split.identities) & split.found[:, None] & split.found
     for first, second in combinations_with_replacement(DAMAGES, 2):
         for way, (a, b) in WAYS.items():
-            wanted = strangers & (groups[:, None] == groups) if way == "same" else strangers
+            wanted = impostors & (groups[:, None] == groups) if way == "same" else impostors
             sides, count = (faces[first][a], faces[second][b]), (a != "none") + (b != "none")
             rates = {f"{far:.0e}": verdicts(model.thresholds, *sides, far, count)[wanted].mean() for far in FARS}
             names = {"first": first, "second": second, "captions": way}

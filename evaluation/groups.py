@@ -30,9 +30,9 @@ def rates(accepted: np.ndarray, identities: np.ndarray) -> dict[str, object]:
     other_photo = 1 - np.eye(len(identities), dtype=np.float32)
     hits, pairs = (members.T @ table @ members for table in (accepted * other_photo, other_photo))  # person by person
     weights = np.vstack([np.ones(len(hits)), draws(len(hits))])  # the first row is the group as it is
-    strangers = 1 - np.eye(len(hits))
+    impostors = 1 - np.eye(len(hits))
     rejects = 1 - weights @ hits.diagonal() / (weights @ pairs.diagonal())
-    accepts = np.divide(*((weights @ (table * strangers) * weights).sum(axis=1) for table in (hits, pairs)))
+    accepts = np.divide(*((weights @ (table * impostors) * weights).sum(axis=1) for table in (hits, pairs)))
     return {
         "photos": len(identities),
         "people": len(hits),

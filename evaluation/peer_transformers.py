@@ -33,7 +33,9 @@ class Generator(PreTrainedModel, GenerationMixin):
 
     @torch.no_grad()
     def tokens(self, vectors: np.ndarray, local: np.ndarray) -> list[list[int]]:
-        self._image = self.network.remember(self.network.projection(torch.tensor(vectors), torch.tensor(local))[0])
+        self._image = self.network.project_keys_values(
+            self.network.projection(torch.tensor(vectors), torch.tensor(local))[0]
+        )
         self._past: Sequence[Any] = ()
         self._cursor = ConsistentCursor(self, self.settings["exclusions"])
         # The cache is kept here, in the network's own layout, and so `generate` is told to keep none.

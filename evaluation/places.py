@@ -18,7 +18,7 @@ from captionface.datasets.celeba import read_celeba
 from captionface.faces.finder import Face, crops_of
 from captionface.faces.frame import moved, moved_back
 from captionface.tasks.expression.predictor import shared_features
-from captionface.tasks.keypoints.data import read_shapes
+from captionface.tasks.keypoints.data import read_keypoints
 from captionface.tasks.keypoints.evaluate import evaluate_keypoints
 from captionface.tasks.keypoints.predictor import KeypointAnalyzer, KeypointFinder
 from captionface.tasks.keypoints.train import KeypointConfig, KeypointTask
@@ -30,10 +30,10 @@ from captionface.text.attributes import NAMES, PRESENT
 
 def keypoints(lfpw: Path, imm: Path) -> Iterator[dict[str, Any]]:
     model = CaptionFace()
-    networks = {"ibug": (KeypointAnalyzer(model.front_end).finder, read_shapes(lfpw, "ibug"))}
+    networks = {"ibug": (KeypointAnalyzer(model.front_end).finder, read_keypoints(lfpw, "ibug"))}
     for name in ("imm", "nose"):
         file = trained(KeypointTask, KeypointConfig, f"keypoints-{name}", f"data={imm}")
-        networks[name] = KeypointFinder(file), read_shapes(imm, "imm")
+        networks[name] = KeypointFinder(file), read_keypoints(imm, "imm")
     for name, (network, splits) in networks.items():
         for result in evaluate_keypoints(model.finder, network, splits["train"], splits["test"]):
             yield {"scheme": name} | result.record
@@ -46,18 +46,20 @@ def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
         return shared_features(model.encoder, crops_of(faces))
 
     rows, kinds, corners = [], [], []
-    for marked in splits["train"]:
-        faces, box = model.finder.all_frames(marked.path), np.reshape(marked.box, (2, 2))  # type: ignore[arg-type]
+    for annotation in splits["train"]:
+        faces, box = model.finder.all_frames(annotation.path), np.reshape(annotation.box, (2, 2))  # type: ignore[arg-type]
         if (chosen := labelled_face([face.box for face in faces], box)) is not None:
             rows.append(features([faces[chosen]])[0])
-            kinds.append(marked.kind or "")
-            corners += [moved(box, faces[chosen].frame_matrix)] if marked.kind else []
+            kinds.append(annotation.kind or "")
+            corners += [moved(box, faces[chosen].frame_matrix)] if annotation.kind else []
     head = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=500)).fit(rows, kinds)
 
     def baseline(faces: list[Face]) -> list[Mask]:
         boxes = (tuple(moved_back(np.mean(corners, axis=0), face.frame_matrix).ravel()) for face in faces)
-        chances = head.predict_proba(features(faces))
-        return [Mask(head.classes_[1 + c[1:].argmax()], box, 1 - c[0]) for c, box in zip(chances, boxes, strict=True)]
+        probabilities = head.predict_proba(features(faces))
+        return [
+            Mask(head.classes_[1 + c[1:].argmax()], box, 1 - c[0]) for c, box in zip(probabilities, boxes, strict=True)
+        ]
 
     yield {"system": "head"} | evaluate_masks(model.finder, baseline, splits["test"]).record
     photos = read_celeba(celeba)["test"]

@@ -13,7 +13,7 @@ def identification() -> Rows:
     return rows
 
 
-def strangers() -> Rows:
+def impostors() -> Rows:
     shares = {r["damage"]: r["fpir_by_size"] for r in read("identification") if "fpir_by_size" in r}
     header = ["Probe", *(f"{int(size):,} faces" for size in shares["clean"])]
     return [header, *([damage, *(percent(share, 2) for share in row.values())] for damage, row in shares.items())]
@@ -64,4 +64,4 @@ def migration() -> Rows:
     return [["Stored vectors", *header], *([name, *row] for name, row in cells.items())]
 
 
-TABLES = (identification, strangers, crowd, migration, search_speed)
+TABLES = (identification, impostors, crowd, migration, search_speed)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from captionface.benchmarks.verification import all_pairs_figures
+from captionface.benchmarks.verification import all_pairs_metrics
 
 STEPS, WARM = 12, 3
 
@@ -55,7 +55,7 @@ def pairs() -> dict[str, Any]:
     rng, people = np.random.default_rng(0), np.arange(10_005) // 5
     vectors = (rng.normal(size=(len(people), 256)) + 0.6 * rng.normal(size=(people[-1] + 1, 256))[people]).astype("f4")
     began = time.perf_counter()
-    figures = all_pairs_figures(vectors, vectors, people)
+    figures = all_pairs_metrics(vectors, vectors, people)
     return {
         "what": "pairs",
         "pairs": figures["genuine_pairs"] + figures["impostor_pairs"],

@@ -13,9 +13,9 @@ import numpy as np
 from trained import part_of, trained
 
 from captionface import CaptionFace
-from captionface.benchmarks.verification import all_pairs_figures
+from captionface.benchmarks.verification import all_pairs_metrics
 from captionface.datasets.captioned import CaptionedSplit
-from captionface.datasets.degraded import damaged_batches
+from captionface.datasets.degraded import degraded_batches
 from captionface.faces import degrade
 from captionface.fusion.objective import LossWeights
 from captionface.fusion.predictor import Fuser
@@ -36,7 +36,7 @@ class Bench:
         self.batches = {
             name: [
                 (rows, self.model.encoder.encode(b))
-                for rows, b in damaged_batches(self.split.crops, degrade.named(name))
+                for rows, b in degraded_batches(self.split.crops, degrade.named(name))
             ]
             for name in damages
         }
@@ -63,7 +63,7 @@ class Bench:
         people = self.split.identities
         for damage, pair in sides.items():
             gains = resampled_tars(*pair, people, 1e-4) - resampled_tars(*against[damage], people, 1e-4)
-            yield {"system": system, "damage": damage, **all_pairs_figures(*pair, people), "gain": interval(gains)}
+            yield {"system": system, "damage": damage, **all_pairs_metrics(*pair, people), "gain": interval(gains)}
 
     def controls(self) -> Iterator[dict[str, Any]]:
         control = self.sides(self.trained("captionface-no-text"), captions=False)

@@ -12,7 +12,7 @@ app = shared.new_app("Describe faces in words.")
 
 @app.command()
 def caption(
-    inputs: shared.Inputs,
+    inputs: shared.ImagePaths,
     face: shared.FaceOption = shared.FaceChoice.main,
     aligned: shared.Aligned = False,
     beams: Annotated[int, typer.Option(help="Beam search of this width. 1 is greedy.")] = 1,

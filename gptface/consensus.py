@@ -37,10 +37,13 @@ class Consensus:
         self, photos: Sequence[Photo], candidates: Sequence[str], stated: np.ndarray, options: ConsensusOptions
     ) -> None:
         """`photos` have references. `stated` [candidates, 40] is what each of the candidates says."""
-        heard = [{phrase for caption in photo.captions for phrase in _phrases(caption)} for photo in photos]
-        counts = Counter(phrase for phrases in heard for phrase in phrases)
+        photo_phrases = [{phrase for caption in photo.captions for phrase in _phrases(caption)} for photo in photos]
+        counts = Counter(phrase for phrases in photo_phrases for phrase in phrases)
         index = {phrase: i for i, phrase in enumerate(sorted(p for p, n in counts.items() if n >= MIN_PHOTOS))}
-        facts, in_references = _both_ways(np.stack([photo.attributes for photo in photos])), _matrix(heard, index)
+        facts, in_references = (
+            _both_ways(np.stack([photo.attributes for photo in photos])),
+            _matrix(photo_phrases, index),
+        )
         self._implied = (in_references.T @ facts >= IMPLIED * in_references.sum(axis=0)[:, None]).astype(np.float32)
         # How often a photo's references hold the phrase, among the photos of which it is true.
         kinds, kind_of = np.unique(self._implied, axis=0, return_inverse=True)
@@ -59,14 +62,14 @@ class Consensus:
         self._length_by_count = np.polyfit(facts[:, : stated.shape[1]].sum(axis=1), lengths, 1)
         self._options = options
 
-    def choose(self, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def choose(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The best candidate for each face, from the chances [faces, 40] that it has each attribute."""
         options = self._options
-        wanted_length = options.length * np.polyval(self._length_by_count, chances.sum(axis=1)).clip(1)
-        chances = np.hstack([chances, 1 - chances]).clip(1e-4).T
-        matches = (self._rate[:, None] * np.exp(self._implied @ np.log(chances))).astype(np.float32)
+        wanted_length = options.length * np.polyval(self._length_by_count, probabilities.sum(axis=1)).clip(1)
+        probabilities = np.hstack([probabilities, 1 - probabilities]).clip(1e-4).T
+        matches = (self._rate[:, None] * np.exp(self._implied @ np.log(probabilities))).astype(np.float32)
         gain = sum(np.log(shares @ matches + 1e-6) for shares in self._shares) / ORDERS
-        gain += self._worth @ (chances - options.doubt) - abs(self._log_lengths[:, None] - np.log(wanted_length))
+        gain += self._worth @ (probabilities - options.doubt) - abs(self._log_lengths[:, None] - np.log(wanted_length))
         gain -= options.temperature * np.log(rng.standard_exponential(gain.shape, np.float32) + 1e-12)  # Gumbel's trick
         return np.asarray(gain.argmax(axis=0))
 

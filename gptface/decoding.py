@@ -71,9 +71,9 @@ def _sample(scores: np.ndarray, decoding: Decoding, rng: np.random.Generator) ->
     """Nucleus sampling: draw among the fewest likeliest tokens whose chances reach `top_p`."""
     order = np.argsort(-scores, axis=1)
     ranked = np.take_along_axis(scores, order, axis=1).astype(float)
-    chances = np.exp((ranked - ranked[:, :1]) / decoding.temperature)
-    chances /= chances.sum(axis=1, keepdims=True)
-    total = (chances * (chances.cumsum(axis=1) - chances < decoding.top_p)).cumsum(axis=1)
+    probabilities = np.exp((ranked - ranked[:, :1]) / decoding.temperature)
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    total = (probabilities * (probabilities.cumsum(axis=1) - probabilities < decoding.top_p)).cumsum(axis=1)
     return order[np.arange(len(order)), (total < rng.random((len(order), 1)) * total[:, -1:]).sum(axis=1)]
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from captionface.datasets.captioned import CaptionedSplit
 from captionface.datasets.celeba import read_celeba
-from captionface.datasets.degraded import damaged_batches
+from captionface.datasets.degraded import degraded_batches
 from captionface.datasets.photos import captioned
 from captionface.faces import degrade
 from captionface.reports.results import Result, exhibit
-from gptface.metrics import bleu4, caption_figures, show_errors
+from gptface.metrics import bleu4, caption_metrics, show_errors
 from gptface.predictor import GPTFace
 
 CANDIDATES = 150
@@ -28,20 +28,20 @@ def constant_caption(root: Path) -> str:
     return max((texts[0] for texts in sample), key=lambda text: bleu4([text] * len(sample), sample))
 
 
-def evaluate_captions(model: GPTFace, root: Path, damages: Sequence[str]) -> Iterator[Result]:
+def evaluate_captions(model: GPTFace, root: Path, conditions: Sequence[str]) -> Iterator[Result]:
     """One record for the constant caption and one for each damage. An undetected face gets an empty caption."""
-    harms = {name: degrade.named(name) for name in damages}
+    degradations = {name: degrade.named(name) for name in conditions}
     split = CaptionedSplit(root)
     references, labels = [p.captions for p in split.photos], np.stack([p.attributes for p in split.photos])
 
-    def record(system: str, damage: str, captions: list[str]) -> dict[str, Any]:
-        names = {"benchmark": "captions", "damage": damage, "system": system, "photos": len(captions)}
-        return names | caption_figures(captions, references, labels)
+    def record(system: str, condition: str, captions: list[str]) -> dict[str, Any]:
+        names = {"benchmark": "captions", "damage": condition, "system": system, "photos": len(captions)}
+        return names | caption_metrics(captions, references, labels)
 
     yield Result(record("constant", "clean", [constant_caption(root)] * len(labels)))
-    for damage, harm in harms.items():
-        batches = damaged_batches(split.crops, harm)
+    for condition, degradation in degradations.items():
+        batches = degraded_batches(split.crops, degradation)
         texts = [text for _, batch in batches for text in model.describe(model.encoder.encode(batch))]
-        errors = exhibit(show_errors, texts, labels, partial(split.probe, harm))
+        errors = exhibit(show_errors, texts, labels, partial(split.probe, degradation))
         scored = [text if found else "" for text, found in zip(texts, split.found, strict=True)]
-        yield Result(record("gptface", damage, scored), [errors] if damage == damages[0] else [])
+        yield Result(record("gptface", condition, scored), [errors] if condition == conditions[0] else [])

@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from captionface.layers.attention import Attention, attend, split_heads
+from captionface.layers.attention import Attention, scaled_attention, split_heads
 from captionface.runtime.store import locate
 from captionface.runtime.weights import GPT2
 
@@ -33,8 +33,8 @@ class Block(nn.Module):
         query, key, value = split_heads(self.attn["c_attn"](self.ln_1(x)), 3 * HEADS).split([HEADS] * 3, dim=1)
         if past is not None:
             key, value = torch.cat([past[0], key], dim=2), torch.cat([past[1], value], dim=2)
-        x = x + self.attn["c_proj"](attend(query, key, value, mask))
-        x = cross.recall(x, *image)
+        x = x + self.attn["c_proj"](scaled_attention(query, key, value, mask))
+        x = cross.attend(x, *image)
         return x + self.mlp["c_proj"](F.gelu(self.mlp["c_fc"](self.ln_2(x)), approximate="tanh")), (key, value)
 
 

@@ -70,7 +70,7 @@ def is_faulty(caption: str) -> bool:
     )
 
 
-def attribute_figures(captions: Sequence[str], labels: np.ndarray) -> dict[str, float]:
+def attribute_metrics(captions: Sequence[str], labels: np.ndarray) -> dict[str, float]:
     """Precision: the share of statements that the labels confirm. Recall: the share of the facts that are stated.
 
     A photo's facts are its gender, whether it has a beard if it shows a man, and its other present attributes.
@@ -92,14 +92,14 @@ def attribute_figures(captions: Sequence[str], labels: np.ndarray) -> dict[str, 
     }
 
 
-def caption_figures(
+def caption_metrics(
     captions: Sequence[str], references: Sequence[Sequence[str]], labels: np.ndarray
 ) -> dict[str, float]:
     return {
         "bleu4": bleu4(captions, references),
         "meteor": float(np.mean(list(map(meteor, captions, references)))),
         "rouge_l": float(np.mean(list(map(rouge_l, captions, references)))),
-        **attribute_figures(captions, labels),
+        **attribute_metrics(captions, labels),
         "distinct": len(set(captions)) / len(captions),
         "faulty": float(np.mean(list(map(is_faulty, captions)))),
     }

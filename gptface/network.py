@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from captionface.layers.attention import Attention, FeedForward, additive_mask
 from captionface.layers.projection import ImageProjection
-from captionface.layers.sizes import Inputs
+from captionface.layers.sizes import FeatureSizes
 from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.settings import Settings, Share, check_heads
 from captionface.text.attributes import NAMES
@@ -37,7 +37,7 @@ class GPTFaceShape(Settings):
 class ProjectionNetwork(nn.Module):
     """A vector and a local map -> image tokens [batch, 2 + regions, width] and attribute logits [batch, 40]."""
 
-    def __init__(self, shape: GPTFaceShape, inputs: Inputs) -> None:
+    def __init__(self, shape: GPTFaceShape, inputs: FeatureSizes) -> None:
         super().__init__()
         self.image = ImageProjection(inputs.dim, inputs.regions, inputs.channels, shape.width, shape.dropout)
         self.attention = Attention(shape.width, shape.heads)
@@ -60,7 +60,7 @@ class GPTFaceNetwork(TrainedNetwork):
 
     weights_kind = "gptface"
 
-    def __init__(self, shape: GPTFaceShape, vocabulary: list[int], inputs: Inputs = Inputs()) -> None:
+    def __init__(self, shape: GPTFaceShape, vocabulary: list[int], inputs: FeatureSizes = FeatureSizes()) -> None:
         super().__init__()
         self.inputs = inputs
         self.projection = ProjectionNetwork(shape, inputs)
@@ -74,10 +74,12 @@ class GPTFaceNetwork(TrainedNetwork):
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> GPTFaceNetwork:
-        return cls(GPTFaceShape(**settings["shape"]), settings["vocabulary"], Inputs(**settings.get("inputs", {})))
+        return cls(
+            GPTFaceShape(**settings["shape"]), settings["vocabulary"], FeatureSizes(**settings.get("inputs", {}))
+        )
 
-    def remember(self, image_tokens: Tensor) -> list[KeysValues]:
-        return [cross.remember(image_tokens) for cross in self.cross]  # type: ignore[operator]
+    def project_keys_values(self, image_tokens: Tensor) -> list[KeysValues]:
+        return [cross.project_keys_values(image_tokens) for cross in self.cross]  # type: ignore[operator]
 
     def decode(
         self, tokens: Tensor, positions: Tensor, image: Sequence[KeysValues], past: Sequence[KeysValues] = ()
@@ -98,6 +100,6 @@ class GPTFaceNetwork(TrainedNetwork):
     def forward(self, image_tokens: Tensor, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Teacher forcing: next-token logits [batch, length, vocabulary], and attribute logits from the mean state."""
         positions = torch.arange(tokens.shape[1], device=tokens.device)
-        logits, states, _ = self.decode(tokens, positions, self.remember(image_tokens))
+        logits, states, _ = self.decode(tokens, positions, self.project_keys_values(image_tokens))
         mean = (F.layer_norm(states, (gpt2.WIDTH,)) * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         return logits, self.attributes(mean)

@@ -68,7 +68,7 @@ class GPTFace:
         self, features: Features, decoding: Decoding = Decoding(), rng: np.random.Generator | None = None
     ) -> list[str]:
         """Captions for faces that are already encoded."""
-        features = self._reads.own(features)
+        features = self._reads.ensure_features(features)
         return self.decoder.describe(features.vectors, features.local, decoding, rng)
 
     def caption(

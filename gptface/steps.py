@@ -23,7 +23,9 @@ class Start(nn.Module):
         return self.model.inputs.image_signature()
 
     def forward(self, vector: Tensor, local: Tensor) -> tuple[Tensor, ...]:
-        return tuple(part for pair in self.model.remember(self.model.projection(vector, local)[0]) for part in pair)
+        return tuple(
+            part for pair in self.model.project_keys_values(self.model.projection(vector, local)[0]) for part in pair
+        )
 
 
 class Step(nn.Module):

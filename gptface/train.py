@@ -177,12 +177,12 @@ class GPTFaceTask(FeatureTask):
         vectors, local = self.held_out.clean
         captions = decoder.describe(vectors, local.astype(np.float32), Decoding())
         bleu4 = metrics.bleu4(captions, [photo.captions for photo in self.held_out.photos])
-        figures = metrics.attribute_figures(captions, self.held_out.attributes)
+        stated = metrics.attribute_metrics(captions, self.held_out.attributes)
         if report:
             metrics.show_errors(report, captions, self.held_out.attributes, lambda i: self.held_out.crops(np.array(i)))
         return {
             "bleu4": bleu4,
-            **figures,
+            **stated,
             "distinct": len(set(captions)) / len(captions),
-            "score": bleu4 + figures["attribute_precision"] + figures["attribute_recall"],
+            "score": bleu4 + stated["attribute_precision"] + stated["attribute_recall"],
         }

@@ -33,7 +33,7 @@ from captionface.migration import MAP_FILE, RELEASED, VectorMap, fitted_for
 # Release 0.1.0 with an export that works on any PyTorch, and the release itself, which may have to run unexported.
 COMMITS = ("9ecf81f", "1c4322c")
 FITTED = 2500, 3500  # faces of CelebA and of FairFace
-STRANGERS = 600  # validation faces in each group, at most
+IMPOSTORS = 600  # validation faces in each group, at most
 AGES = {"3-9": range(3, 10), "10-19": range(10, 20), "20-59": range(20, 60), "60+": range(60, 999)}
 DAMAGES = ("16px", "blur", "24px", "occlusion", "12px", "turbulence2", "40px")  # which both releases make alike
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)
@@ -118,9 +118,9 @@ def by_model(samples: Sequence[Sample], model: CaptionFace) -> Embedded:
     parts = []
     for first in range(0, len(samples), BATCH):
         rows = range(len(samples))[first : first + BATCH]
-        damaged = [degrade.named(samples[row].damage)(crops[row], np.random.default_rng(row)) for row in rows]
-        features = model.encoder.encode(np.stack(damaged))
-        parts.append((model.vectors(features, [samples[row].caption for row in rows]), features.damage))
+        degraded = [degrade.named(samples[row].damage)(crops[row], np.random.default_rng(row)) for row in rows]
+        features = model.encoder.encode(np.stack(degraded))
+        parts.append((model.vectors(features, [samples[row].caption for row in rows]), features.severity))
     vectors, damage = map(np.concatenate, zip(*parts, strict=True))
     return Embedded(np.where(found[:, None], vectors, np.nan), damage)
 
@@ -133,11 +133,11 @@ def chosen(celeba: Path, fairface: Path) -> tuple[list[Sample], dict[str, list[S
     def some(samples: list[Sample], count: int) -> list[Sample]:
         return [samples[row] for row in rng.permutation(len(samples))[:count]]
 
-    def varied(samples: list[Sample], damaged: int, captioned: int) -> list[Sample]:
-        """One in `damaged` is damaged, and one in `captioned` has its own caption or else any."""
+    def varied(samples: list[Sample], degraded: int, captioned: int) -> list[Sample]:
+        """One in `degraded` is damaged, and one in `captioned` has its own caption or else any."""
         return [
             sample._replace(
-                damage="clean" if row % damaged else DAMAGES[row % len(DAMAGES)],
+                damage="clean" if row % degraded else DAMAGES[row % len(DAMAGES)],
                 caption=None if row % captioned else sample.caption or texts[row % len(texts)],
             )
             for row, sample in enumerate(samples)
@@ -148,8 +148,8 @@ def chosen(celeba: Path, fairface: Path) -> tuple[list[Sample], dict[str, list[S
     pools = {"celeba": [Sample(photo.path, photo.identity) for photo in celebrities["validation"]]}
     for name, ages in AGES.items():
         pools[name] = [Sample(photo.path, photo.identity) for photo in others["validation"] if photo.age in ages]
-    groups = {name: some(pool, STRANGERS) for name, pool in pools.items()}
-    groups["damaged"] = varied(some(pools["celeba"], STRANGERS // 2) + some(pools["20-59"], STRANGERS // 2), 1, 6)
+    groups = {name: some(pool, IMPOSTORS) for name, pool in pools.items()}
+    groups["damaged"] = varied(some(pools["celeba"], IMPOSTORS // 2) + some(pools["20-59"], IMPOSTORS // 2), 1, 6)
     return varied(train, 4, 6), groups
 
 
@@ -179,10 +179,10 @@ def needed(model: CaptionFace, mapped: Embedded, new: Embedded, identities: np.n
 
     Where the group's own new vectors miss it, migrated ones must do no worse.
     """
-    strangers = identities[:, None] != identities
-    for far in (far for far in FARS if strangers.sum() / 2 * far >= ENOUGH):
+    impostors = identities[:, None] != identities
+    for far in (far for far in FARS if impostors.sum() / 2 * far >= ENOUGH):
         pairs = ((new, new), (new, mapped), (mapped, mapped))
-        rebuilt, one, two = (threshold_at_far(excess(model, a, b, far)[strangers], far) for a, b in pairs)
+        rebuilt, one, two = (threshold_at_far(excess(model, a, b, far)[impostors], far) for a, b in pairs)
         yield [one - max(0, rebuilt), two - max(0, rebuilt)]
 
 

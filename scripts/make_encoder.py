@@ -16,7 +16,7 @@ from captionface.datasets.celeba import read_celeba
 from captionface.datasets.fairface import read_fairface
 from captionface.encoders import source
 from captionface.encoders.branch.network import add_change, brightened
-from captionface.encoders.severity import DAMAGE, pooled
+from captionface.encoders.severity import SEVERITY_WEIGHTS, pooled
 from captionface.encoders.sface_8_bit import measured_ranges
 from captionface.faces import degrade
 from captionface.runtime import checkpoint
@@ -28,7 +28,7 @@ CLEAN_SHARE = 0.3
 
 
 def some_damage(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return crop if rng.random() < CLEAN_SHARE else degrade.random_damage(crop, rng)
+    return crop if rng.random() < CLEAN_SHARE else degrade.random_degradation(crop, rng)
 
 
 def main(celeba: Path, fairface: Path) -> None:
@@ -40,7 +40,7 @@ def main(celeba: Path, fairface: Path) -> None:
         crops, found = aligned_crops([photo.path for photo in photos])
         parts.append(crops[np.sort(rng.permutation(np.flatnonzero(found))[:FACES])])
     clean = rng.permutation(np.concatenate(parts))
-    poor = degrade.damage_rows(clean, range(len(clean)), some_damage, 0)
+    poor = degrade.degrade_rows(clean, range(len(clean)), some_damage, 0)
 
     ranges: dict[str, np.ndarray] = {}
     faces = torch.tensor(poor[:RANGE_FACES])
@@ -55,7 +55,7 @@ def main(celeba: Path, fairface: Path) -> None:
         inputs.append(pooled(ours(poor[rows])[1]))
         damage.append(1 - (published(poor[rows])[0] * published(clean[rows])[0]).sum(axis=1))
     estimator = Perceptron.fit(np.concatenate(inputs), np.concatenate(damage), 48)
-    save_file({name: np.ascontiguousarray(layer) for name, layer in vars(estimator).items()}, DAMAGE)
+    save_file({name: np.ascontiguousarray(layer) for name, layer in vars(estimator).items()}, SEVERITY_WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from captionface import CaptionFace, DataError, UsageError, WeightsError
 from captionface.faces.align import EYES_TEMPLATE, TEMPLATE, periocular
 from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
 from captionface.io.images import load_image
-from captionface.metrics.classification import calibration_error, class_figures, vote_accuracy
+from captionface.metrics.classification import calibration_error, class_metrics, vote_accuracy
 from captionface.runtime.trained import SHIPPED
 from captionface.tasks.appearance import losses
 from captionface.tasks.appearance.data import read_people
@@ -114,9 +114,9 @@ def test_the_age_loss_is_least_inside_the_label_and_nothing_without_one():
 
 
 def test_ages_buckets_and_balance():
-    chances = np.zeros((1, 101))
-    chances[0, 20:45] = 1 / 25
-    assert (age_quantile(chances)[0], *np.ravel(age_interval(chances))) == (32, 22, 42)
+    probabilities = np.zeros((1, 101))
+    probabilities[0, 20:45] = 1 / 25
+    assert (age_quantile(probabilities)[0], *np.ravel(age_interval(probabilities))) == (32, 22, 42)
     assert bucket_of(np.array([0, 9, 10, 99, 116])).tolist() == [0, 0, 1, 9, 9]
     assert balanced(np.arange(10, 15), np.array([0, 1, 0, 0, 1])).tolist() == [10, 12, 13, 11, 14, 11]
 
@@ -124,7 +124,7 @@ def test_ages_buckets_and_balance():
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(-1, 3)), min_size=2, max_size=40))
 def test_class_figures_count_a_missed_face_as_wrong(pairs):
     truth, predicted = np.array(pairs).T
-    figures = class_figures(truth, predicted, "abcd", np.arange(len(pairs)))
+    figures = class_metrics(truth, predicted, "abcd", np.arange(len(pairs)))
     assert figures["accuracy"] == pytest.approx(np.trace(figures["confusion"]) / len(pairs))
     assert figures["weighted_f1"] == pytest.approx(f1_score(truth, predicted, average="weighted", zero_division=0))
     assert np.sum(figures["confusion"]) == np.count_nonzero(predicted >= 0)
@@ -171,8 +171,8 @@ def test_a_student_follows_its_teacher_or_its_labels_as_alpha_says(data, face_mo
 def test_the_exported_estimator_is_the_pytorch_one_whatever_the_batch(name, crops):
     fast, plain = (AppearanceEstimator(SHIPPED / f"{name}.safetensors", device) for device in ("cpu", "torch-cpu"))
     regions = crops[:3] if name == "appearance" else np.stack([periocular(crop, TEMPLATE) for crop in crops[:3]])
-    for trait, chances in fast.estimate(regions).chances.items():
-        assert chances[1] == pytest.approx(plain.estimate(regions[1:2]).chances[trait][0], abs=1e-3)
+    for trait, probabilities in fast.estimate(regions).probabilities.items():
+        assert probabilities[1] == pytest.approx(plain.estimate(regions[1:2]).probabilities[trait][0], abs=1e-3)
 
 
 @pytest.mark.parametrize("region", ["face", "periocular"])

@@ -21,17 +21,17 @@ def unit(vectors):
 
 
 @pytest.fixture(scope="module")
-def strangers(data):
+def impostors(data):
     photos = read_fairface(data / "fairface")["test"]
     crops, found = aligned_crops([photo.path for photo in photos])
     return crops[found]
 
 
 @pytest.mark.parametrize("condition", ["clean", *cohort_fitting.CONDITIONS])
-def test_real_strangers_under_one_condition_keep_the_promise(condition, model, strangers):
+def test_real_strangers_under_one_condition_keep_the_promise(condition, model, impostors):
     rng, damage = np.random.default_rng(0), cohort_fitting.CONDITIONS.get(condition, lambda crop, rng: crop)
-    features = model.encoder.encode(np.stack([damage(crop, rng) for crop in strangers]))
-    assessed = model.thresholds.assess(vectors := model.fuser.fuse(features), features.damage)
+    features = model.encoder.encode(np.stack([damage(crop, rng) for crop in impostors]))
+    assessed = model.thresholds.assess(vectors := model.fuser.fuse(features), features.severity)
     matches = (vectors @ vectors.T > model.thresholds.between(assessed, assessed, 1e-2))[
         np.triu_indices(len(vectors), 1)
     ]

@@ -16,8 +16,8 @@ from gptface.exclusions import ConsistentCursor, exclusions
 class Toy:
     """A language model whose next-token chances are a fixed function of the face and all tokens so far."""
 
-    def __init__(self, faces, chances=None):
-        self.histories, self.fixed = [(face,) for face in faces], chances
+    def __init__(self, faces, probabilities=None):
+        self.histories, self.fixed = [(face,) for face in faces], probabilities
 
     def scores(self, history):
         return np.log(self.fixed or np.random.default_rng([*history, len(history)]).dirichlet([2, 2, 2]))
@@ -27,8 +27,8 @@ class Toy:
         return np.array([self.scores(history) for history in self.histories])
 
 
-def decode(faces, chances=None, **options):
-    return generate(Toy(faces, chances), len(faces), Decoding(**options), np.random.default_rng(0))
+def decode(faces, probabilities=None, **options):
+    return generate(Toy(faces, probabilities), len(faces), Decoding(**options), np.random.default_rng(0))
 
 
 faces = st.lists(st.integers(0, 500), min_size=1, max_size=6)

@@ -22,11 +22,11 @@ def test_16px_is_an_area_shrink_and_a_bicubic_enlargement(crop):
 
 
 def test_turbulence_grows_with_its_level(crop):
-    harm = [
+    degradation = [
         np.mean([error(crop, degrade.named(f"turbulence{level}")(crop, np.random.default_rng(s))) for s in range(20)])
         for level in (1, 2, 3)
     ]
-    assert harm[0] < harm[1] < harm[2]
+    assert degradation[0] < degradation[1] < degradation[2]
 
 
 def test_the_pupils_phase_has_nolls_variance_after_tilt():
@@ -51,7 +51,7 @@ def test_noise_has_its_stated_size_and_jpeg_keeps_the_colour_order():
 
 
 def test_random_damage_depends_on_the_seed_alone(crop):
-    first, again = ([degrade.random_damage(crop, np.random.default_rng(s)) for s in range(200)] for _ in range(2))
+    first, again = ([degrade.random_degradation(crop, np.random.default_rng(s)) for s in range(200)] for _ in range(2))
     assert np.array_equal(first, again)
     assert {(image.shape, image.dtype) for image in first} == {(crop.shape, crop.dtype)}
     assert len({image.tobytes() for image in first}) > 150
@@ -65,11 +65,11 @@ def test_an_unknown_damage_is_refused(name):
 
 @pytest.mark.parametrize("name", degrade.UNSEEN)
 def test_unseen_damage_does_harm_and_training_never_uses_it(name, crop, monkeypatch):
-    harmed = degrade.named(name)(crop, np.random.default_rng(0))
-    assert harmed.shape == crop.shape and harmed.dtype == np.uint8 and error(harmed, crop) > 3
+    degraded = degrade.named(name)(crop, np.random.default_rng(0))
+    assert degraded.shape == crop.shape and degraded.dtype == np.uint8 and error(degraded, crop) > 3
     monkeypatch.delattr(degrade, name)
     for seed in range(100):
-        degrade.random_damage(crop, np.random.default_rng(seed))
+        degrade.random_degradation(crop, np.random.default_rng(seed))
 
 
 def test_occlusion_covers_the_mouth_and_leaves_the_eyes():

@@ -69,10 +69,10 @@ def everything_in(folder):
 def test_every_face_is_added_and_scores_are_those_of_verify(gallery, model, pair, collins, hopper):
     assert gallery.add([pair, collins]) == {"added": 2}
     assert (gallery.info().photos, gallery.info().faces) == (2, 3)
-    first, *strangers = gallery.search(hopper).hits
-    assert (first.image, first.match, [hit.match for hit in strangers]) == (str(pair), True, [False, False])
+    first, *impostors = gallery.search(hopper).hits
+    assert (first.image, first.match, [hit.match for hit in impostors]) == (str(pair), True, [False, False])
     assert first.box[0] > 512
-    (alone,) = (hit for hit in strangers if hit.image == str(collins))
+    (alone,) = (hit for hit in impostors if hit.image == str(collins))
     assert alone.score == pytest.approx(model.verify(hopper, collins).score, abs=2e-4)
 
 

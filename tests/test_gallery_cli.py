@@ -26,8 +26,8 @@ def test_index_and_search_from_start_to_end(run, tmp_path, collins, hopper, monk
     assert described.exit_code == 1 and "'a red car': states nothing" in described.stderr
 
     assert run("captionface", "index", "remove", "g", "photos/hopper.jpg", "--json").records[0]["faces"] == 1
-    stranger = run("captionface", "search", "g", "--image", hopper)
-    assert stranger.exit_code == 0 and stranger.stdout.startswith(f"{hopper}: no match\n")
+    impostor = run("captionface", "search", "g", "--image", hopper)
+    assert impostor.exit_code == 0 and impostor.stdout.startswith(f"{hopper}: no match\n")
     assert run("captionface", "index", "rebuild", "g", "--json").records == [{"faces": 1, "kept": [], "dropped": []}]
     (info,) = run("captionface", "index", "info", "g", "--json").records
     assert (info["faces"], info["people"], info["format"], info["needs_rebuild"]) == (1, {}, 2, False)

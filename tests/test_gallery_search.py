@@ -30,9 +30,9 @@ def test_a_person_is_found_and_strangers_are_not(model, photos, celeba, tmp_path
     results = list(gallery.search_many(Query(path) for path in photos if path not in enrolled.values()))
     right = [photos[result.hits[0].image].identity == photos[result.image].identity for result in results]
     assert np.mean(right) > 0.85 and np.mean([result.match for result in results]) > 0.7
-    strangers = [load_image(photo.path) for photo in celeba["train"][:60]]
-    strangers += [degrade.defocus(image, 7) for image in strangers]
-    assert sum(r.match for r in gallery.search_many(map(Query, strangers), on_error=lambda error: None)) <= 2
+    impostors = [load_image(photo.path) for photo in celeba["train"][:60]]
+    impostors += [degrade.defocus(image, 7) for image in impostors]
+    assert sum(r.match for r in gallery.search_many(map(Query, impostors), on_error=lambda error: None)) <= 2
 
 
 def test_the_threshold_rises_with_the_gallery_and_is_never_looser_than_verifys(model):

@@ -27,7 +27,7 @@ from captionface.runtime.trained import SHIPPED
 from captionface.tasks.appearance.data import read_blitz_ages
 from captionface.tasks.appearance.ubipr import read_ubipr
 from captionface.tasks.expression.data import read_expressions
-from captionface.tasks.keypoints.data import read_shapes
+from captionface.tasks.keypoints.data import read_keypoints
 from captionface.tasks.masks.data import read_masks
 from captionface.training.config import load_config
 from captionface.training.history import History
@@ -73,13 +73,13 @@ READERS = {
     "celeba": (read_celeba, CELEBA),
     "dialog": (lambda folder: read_celeba(folder, "dialog"), CELEBA),
     "cub": (read_cub, CUB | {"images/a/1.jpg": PHOTO}),
-    "ibug": (lambda f: read_shapes(f, "ibug"), {"a.pts": "version: 1\n{\n" + POINTS + "}\n", "a.jpg": PHOTO}),
+    "ibug": (lambda f: read_keypoints(f, "ibug"), {"a.pts": "version: 1\n{\n" + POINTS + "}\n", "a.jpg": PHOTO}),
     "dlib": (
-        lambda f: read_shapes(f, "dlib"),
+        lambda f: read_keypoints(f, "dlib"),
         {"a.xml": f"<image file='a.jpg'><box>{PARTS}</box></image>", "a.jpg": PHOTO},
     ),
     "imm": (
-        lambda f: read_shapes(f, "imm"),
+        lambda f: read_keypoints(f, "imm"),
         {"01-1m.asf": "".join(f"0 0 .{n} .{n} 0 0 0\n" for n in range(58)), "01-1m.jpg": PHOTO},
     ),
     "voc": (

@@ -15,7 +15,7 @@ from captionface.datasets.cache.frames import WIDE
 from captionface.faces import augment
 from captionface.faces.align import TEMPLATE
 from captionface.io.images import load_image
-from captionface.tasks.keypoints.data import read_shapes
+from captionface.tasks.keypoints.data import read_keypoints
 from captionface.tasks.keypoints.predictor import SCHEMES, point_errors
 from captionface.tasks.keypoints.train import KeypointConfig, KeypointTask
 from captionface.training.config import load_config
@@ -26,7 +26,7 @@ CONFIGS = Path(__file__).parents[1] / "configs"
 
 
 def shapes_of(root, layout):
-    return [shape for split in read_shapes(root, layout).values() for shape in split]
+    return [shape for split in read_keypoints(root, layout).values() for shape in split]
 
 
 @pytest.mark.parametrize(("folder", "layout"), [("lfpw", "ibug"), ("imm", "imm")])
@@ -62,7 +62,7 @@ def test_a_mirror_swaps_each_point_with_its_counterpart(folder, layout, data):
 
 
 def test_dlibs_xml_reads_as_the_pts_files_do(data, tmp_path):
-    splits = read_shapes(data / "lfpw", "ibug")
+    splits = read_keypoints(data / "lfpw", "ibug")
     assert len(splits["test"]) == 6 and all(shape.path.parent.name == "testset" for shape in splits["test"])
     for name, shapes in (("train", splits["train"] + splits["validation"]), ("test", splits["test"])):
         images = ""
@@ -73,7 +73,7 @@ def test_dlibs_xml_reads_as_the_pts_files_do(data, tmp_path):
             f"<?xml version='1.0' encoding='ISO-8859-1'?><dataset>{images}</dataset>"
         )
     (tmp_path / "labels.xml").write_text("both again")
-    again = read_shapes(tmp_path, "dlib")
+    again = read_keypoints(tmp_path, "dlib")
     assert np.array_equal([s.points for s in again["test"]], [s.points for s in splits["test"]])
     assert sum(map(len, again.values())) == 12
 

@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score, roc_curve
 
 from captionface import UsageError
 from captionface.metrics import verification as v
-from captionface.metrics.identification import identification_figures
+from captionface.metrics.identification import identification_metrics
 from captionface.metrics.resampling import interval, mean_interval
 from captionface.text.attributes import NAMES
 from gptface import metrics
@@ -102,7 +102,7 @@ def test_caption_metrics_on_cases_worked_by_hand():
 
 def test_attribute_figures_count_statements_and_facts():
     labels = np.array([[1 if name in ("Smiling", "Young", "Bangs", "No_Beard") else -1 for name in NAMES]])
-    figures = metrics.attribute_figures(["She is smiling, and bald."], labels)
+    figures = metrics.attribute_metrics(["She is smiling, and bald."], labels)
     assert (figures["attribute_precision"], figures["attribute_recall"]) == pytest.approx((2 / 3, 2 / 4))
 
 
@@ -133,6 +133,6 @@ def test_identification_matches_a_plain_loop(seed):
     rivals = [np.delete(row, mate) for row, mate in zip(scores, mates, strict=True)]
     own, threshold = scores[np.arange(20), mates], sorted(map(max, rivals))[-3]  # two of twenty may pass
     ranks = np.array([1 + sum(others >= score) for others, score in zip(rivals, own, strict=True)])
-    figures = identification_figures(scores, scores, mates, fpir=0.1)
+    figures = identification_metrics(scores, scores, mates, fpir=0.1)
     expected = [np.mean(ranks == 1), np.mean(ranks <= 5), np.mean((ranks == 1) & (own > threshold))]
     assert [figures[name] for name in ("rank_1", "rank_5", "tpir")] == expected

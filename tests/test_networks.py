@@ -100,7 +100,7 @@ def test_the_exported_encoders_and_heads_match_pytorch_face_by_face(exact, plain
     for i, text in enumerate(TEXTS):
         alone = plain.encoder.encode(faces[i : i + 1])
         assert features.vectors[i] == pytest.approx(alone.vectors[0], abs=1e-4)
-        assert features.damage[i] == pytest.approx(alone.damage[0], abs=1e-3)
+        assert features.severity[i] == pytest.approx(alone.severity[0], abs=1e-3)
         assert attributes[i] == pytest.approx(plain.attributes.estimate(alone)[0], abs=1e-3)
         assert fused[i] == pytest.approx(plain.fuser.fuse(alone, [text])[0], abs=1e-4)
 

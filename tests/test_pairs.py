@@ -15,7 +15,7 @@ from PIL import Image
 from captionface import DataError
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.pair_sets import read_pairs
-from captionface.encoders.routing import FaceEncoder
+from captionface.encoders.routing import RoutedEncoder
 
 LFW = "2\t1\nAda\t1\t2\nAda\t1\tBo\t1\nBo\t1\t12\nBo\t12\tAda\t2\n"
 NAMES = ["Ada_0001", "Ada_0002", "Bo_0001", "Bo_0012"]
@@ -164,9 +164,9 @@ def test_lfw_packed_into_a_bin_gives_the_same_figures_and_each_image_is_encoded_
             r["system"]: (r["accuracy"], round(r["eer"], 6), round(r["tar_at_far"][0]["threshold"], 5)) for r in records
         }
 
-    pairs, encoded, encode = read_pairs("lfw", data / "lfw"), [], FaceEncoder.encode
+    pairs, encoded, encode = read_pairs("lfw", data / "lfw"), [], RoutedEncoder.encode
     pack(pairs, tmp_path / "lfw.bin")
-    monkeypatch.setattr(FaceEncoder, "encode", lambda self, crops: encoded.append(len(crops)) or encode(self, crops))
+    monkeypatch.setattr(RoutedEncoder, "encode", lambda self, crops: encoded.append(len(crops)) or encode(self, crops))
     packed = figures(tmp_path / "lfw.bin", "--captions", "none")
     assert sum(encoded) == len(pairs.images) < 2 * len(pairs.same)
     assert packed == figures(data / "lfw", "--captions", "none")

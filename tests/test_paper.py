@@ -12,7 +12,7 @@ from captionface import CaptionFace, WeightsError
 from captionface.encoders.families import FAMILIES
 from captionface.encoders.iresnet import IResNet
 from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
-from captionface.layers.sizes import Inputs
+from captionface.layers.sizes import FeatureSizes
 from captionface.runtime.store import locate
 from captionface.runtime.weights import MINILM
 from captionface.text.encoder import TextEncoder
@@ -163,7 +163,7 @@ def test_the_papers_gptface_has_177_million_parameters(text_models):
     shape = load_config(GPTFaceConfig, CONFIGS / "gptface-paper.yaml").shape
     with torch.device("meta"):
         encoder = IResNet(FAMILIES["adaface"], 18)
-    network = GPTFaceNetwork(shape, list(range(50257)), Inputs(dim=512, channels=512))
+    network = GPTFaceNetwork(shape, list(range(50257)), FeatureSizes(dim=512, channels=512))
     assert (
         round(sum(p.numel() for part in (network.gpt2, network.cross, encoder) for p in part.parameters()) / 1e6) == 177
     )

@@ -23,8 +23,8 @@ def test_captions_follow_the_face(model, crops, celeba):
     photos = celeba["test"]
     captions = [result.caption for result in model.captioner.caption(list(crops), aligned=True)]
     labels = np.stack([photo.attributes for photo in photos])
-    figures = metrics.caption_figures(captions, [photo.captions for photo in photos], labels)
-    mismatched = metrics.attribute_figures(captions, labels[::-1])
+    figures = metrics.caption_metrics(captions, [photo.captions for photo in photos], labels)
+    mismatched = metrics.attribute_metrics(captions, labels[::-1])
     assert figures["bleu4"] > 0.5 and figures["distinct"] > 0.6 and figures["faulty"] == 0
     assert figures["attribute_precision"] > max(0.8, mismatched["attribute_precision"] + 0.2)
     assert all(caption[0].isupper() and caption.endswith(".") for caption in captions)
@@ -69,7 +69,7 @@ def test_poor_faces_are_recognised_far_better_than_by_the_encoder_alone(model, c
 @pytest.mark.parametrize("caption", [None, "A smiling young woman with long blond hair."])
 def test_strangers_do_not_match_for_being_blurred_or_described_alike(side, caption, model, crops, people):
     features = model.encoder.encode(np.stack([degrade.low_resolution(crop, side) for crop in crops]))
-    assessed = model.thresholds.assess(vectors := model.fuser.fuse(features, [caption] * len(crops)), features.damage)
+    assessed = model.thresholds.assess(vectors := model.fuser.fuse(features, [caption] * len(crops)), features.severity)
     limits = model.thresholds.between(assessed, assessed, 1e-3, 2 * bool(caption))
     assert (vectors @ vectors.T > limits)[people[:, None] != people].mean() < 5e-3
 

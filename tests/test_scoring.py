@@ -15,7 +15,7 @@ from captionface.benchmarks.fairface import groups_of
 from captionface.benchmarks.fgnet import genuine_matches
 from captionface.benchmarks.promise import promise_records
 from captionface.benchmarks.templates import NO_MATCH, Templates, score_factors
-from captionface.benchmarks.verification import compared_figures
+from captionface.benchmarks.verification import compared_metrics
 from captionface.datasets.fairface import FairFacePhoto
 from captionface.datasets.wider import Scene
 from captionface.faces.detect import Detection
@@ -75,7 +75,7 @@ def test_a_photo_without_a_face_costs_only_its_own_genuine_pairs():
     people = np.arange(12) // 3
     whole, lacking = (Templates(np.eye(4)[people], np.arange(12) >= missing) for missing in (0, 1))
     systems = {"encoder": whole, "none": lacking}
-    figures = dict(compared_figures(systems, systems, people))
+    figures = dict(compared_metrics(systems, systems, people))
     assert [own["tar_at_far"][1]["tar"] for own in figures.values()] == [1, 20 / 24]
     assert figures["encoder"]["gain"] == (0, 0) and figures["none"]["gain"][0] < 0
 

@@ -33,8 +33,8 @@ def evaluate_birds(encoder: FaceEncoder, fuser: Fuser | None, root: Path) -> Ite
         named = nearest_class(gallery[system.replace("given", "none")], classes, vectors)
         right = named == truth
         sizes = {"classes": len(set(classes)), "probes": len(truth)}
-        figures = {"rank_1": float(right.mean()), "interval": mean_interval(right, truth)}
-        record = {"benchmark": "cub", "damage": "clean", "system": system, **sizes, **figures}
+        metrics = {"rank_1": float(right.mean()), "interval": mean_interval(right, truth)}
+        record = {"benchmark": "cub", "damage": "clean", "system": system, **sizes, **metrics}
         yield Result(record, [exhibit(_show_errors, probes, truth, named)] * (system == list(embedded)[-1]))
 
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from captionface.benchmarks.cohort_fitting import CONDITIONS, Embed, Strangers, fit_cohort
+from captionface.benchmarks.cohort_fitting import CONDITIONS, Embed, Impostors, fit_cohort
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.caption_pool import CaptionPool
-from captionface.datasets.degraded import CLEAN, damaged_batches
-from captionface.datasets.impostors import read_strangers
+from captionface.datasets.degraded import CLEAN, degraded_batches
+from captionface.datasets.impostors import read_impostors
 from captionface.datasets.people import Person
 from captionface.datasets.photos import Photo
 from captionface.encoders.routing import FaceEncoder
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from captionface.pipeline import CaptionFace
 
 MAX_PHOTOS = 4000
-DAMAGED_FACES = 4000  # a small set is damaged more often, to fill every quality
+DEGRADED_FACES = 4000  # a small set is damaged more often, to fill every quality
 SHARED_CAPTIONS = 4  # how many different captions strangers are made to share
 ALIKE = 3  # times as many false accepts among people of one age and origin as in a mixed crowd
 # Ruined faces all come out near the training set's typical one, so two of them score far higher than any other pair.
@@ -44,7 +44,7 @@ class Population:
     """Faces, each fused without a caption, with its own, and with one that it shares with many strangers."""
 
     identities: np.ndarray
-    damage: np.ndarray
+    severity: np.ndarray
     groups: np.ndarray  # faces of one group were given the same shared caption
     plain: np.ndarray
     own: np.ndarray
@@ -53,7 +53,7 @@ class Population:
     @property
     def qualities(self) -> np.ndarray:
         """Indices into QUALITIES."""
-        return quality_of(self.damage)
+        return quality_of(self.severity)
 
     def impostors(self, first: np.ndarray, second: np.ndarray, way: str, cohort: Cohort | None = None) -> np.ndarray:
         """Scores between the strangers of two sets of rows, with captions in one of the WAYS, less their offsets."""
@@ -72,7 +72,7 @@ def normalised_scores(first: np.ndarray, second: np.ndarray, cohort: Cohort | No
 
 
 def population(
-    encoder: FaceEncoder, fuser: Fuser | None, photos: list[Photo], damages: Sequence[degrade.Damage]
+    encoder: FaceEncoder, fuser: Fuser | None, photos: list[Photo], degradations: Sequence[degrade.Degradation]
 ) -> Population:
     """The photos' faces under each damage in turn. Without a fuser, a caption changes nothing."""
     crops, found = aligned_crops([photo.path for photo in photos])
@@ -85,14 +85,14 @@ def population(
     groups, common = np.arange(len(rows)) % (SHARED_CAPTIONS if fuser else 1), rng.choice(own, SHARED_CAPTIONS)
     texts = (None, own, common[groups].tolist())
     parts = []
-    for seed, damage in enumerate(damages):
-        for batch_rows, batch in damaged_batches(crops, damage, seed):
+    for seed, degradation in enumerate(degradations):
+        for batch_rows, batch in degraded_batches(crops, degradation, seed):
             features = encoder.encode(batch)
             vectors = (fuser.fuse(features, t and t[batch_rows]) if fuser else features.vectors for t in texts)
-            parts.append([features.damage, *vectors])
+            parts.append([features.severity, *vectors])
     estimates, plain, with_own, with_shared = map(np.concatenate, zip(*parts, strict=True))
-    identities = np.tile([photos[row].identity for row in rows], len(damages))
-    return Population(identities, estimates, np.tile(groups, len(damages)), plain, with_own, with_shared)
+    identities = np.tile([photos[row].identity for row in rows], len(degradations))
+    return Population(identities, estimates, np.tile(groups, len(degradations)), plain, with_own, with_shared)
 
 
 def calibrate(
@@ -116,14 +116,14 @@ def calibrate(
         DataError: There are too few photos.
     """
     advice = "are too few to calibrate; that takes about 500 photos of 50 people or more, and twice that with captions"
-    strangers = len(photos) ** 2 - sum(count**2 for count in Counter(photo.identity for photo in photos).values())
-    if strangers / 2 * LOOSEST_IN_GALLERY < 1:
+    impostors = len(photos) ** 2 - sum(count**2 for count in Counter(photo.identity for photo in photos).values())
+    if impostors / 2 * LOOSEST_IN_GALLERY < 1:
         raise DataError(f"{source}: {len(photos)} photos {advice}")
-    passes = min(8, max(2, DAMAGED_FACES // len(photos)))
-    faces = population(encoder, fuser, photos, [CLEAN, *[degrade.random_damage] * passes])
+    passes = min(8, max(2, DEGRADED_FACES // len(photos)))
+    faces = population(encoder, fuser, photos, [CLEAN, *[degrade.random_degradation] * passes])
     rows = [np.flatnonzero(faces.qualities == quality)[:MAX_PHOTOS] for quality in range(len(QUALITIES))]
     table: dict[str, list[float]] = {}
-    fewest = strangers // 2  # damaging a photo again makes no new pair of people
+    fewest = impostors // 2  # damaging a photo again makes no new pair of people
     for first, second in combinations_with_replacement(range(len(QUALITIES)), 2):
         for way, captions in WAYS.items():
             kind = kind_of_pair(first, second, captions)
@@ -154,20 +154,20 @@ def calibrate_broadly(
 
     def embed(crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         features = model.encoder.encode(crops)
-        return fuser.fuse(features) if fuser else features.vectors, features.damage
+        return fuser.fuse(features) if fuser else features.vectors, features.severity
 
-    strangers = [read_strangers(root) for root in roots]
+    impostors = [read_impostors(root) for root in roots]
     known, held_out = (list({p.identity: Person(p.path, p.identity) for p in own}.values()) for own in (train, photos))
-    cohort = fit_cohort([people for people in (*(splits["train"] for splits in strangers), known) if people], embed)
+    cohort = fit_cohort([people for people in (*(splits["train"] for splits in impostors), known) if people], embed)
     thresholds = calibrate(model.encoder, fuser, photos, source, model.scores_from, cohort)
-    if not strangers[0]["validation"]:
+    if not impostors[0]["validation"]:
         raise DataError(f"{roots[0]}: too small: its validation split has no photos")
-    thresholds = raised_for(thresholds, strangers[0]["validation"], embed, {"clean": CLEAN, **CONDITIONS})
+    thresholds = raised_for(thresholds, impostors[0]["validation"], embed, {"clean": CLEAN, **CONDITIONS})
     return raised_for(thresholds, held_out, embed, RUINED)
 
 
 def raised_for(
-    thresholds: Thresholds, people: Sequence[Person], embed: Embed, conditions: Mapping[str, degrade.Damage]
+    thresholds: Thresholds, people: Sequence[Person], embed: Embed, conditions: Mapping[str, degrade.Degradation]
 ) -> Thresholds:
     """Raise thresholds until they also hold for these strangers, when both faces share one of the conditions.
 
@@ -176,9 +176,9 @@ def raised_for(
     """
     table, fars = {kind: np.array(values) for kind, values in thresholds.table.items()}, thresholds.fars
     rises = dict.fromkeys(combinations_with_replacement(range(len(QUALITIES)), 2), np.zeros(len(fars)))
-    for name, damage in conditions.items():
-        faces = Strangers.of(people, embed, damage, MAX_PHOTOS if name == "clean" else DAMAGED_FACES // 2)
-        assessed, share = thresholds.assess(faces.vectors, faces.damage), 1 / ALIKE if name == "clean" else 1
+    for name, degradation in conditions.items():
+        faces = Impostors.of(people, embed, degradation, MAX_PHOTOS if name == "clean" else DEGRADED_FACES // 2)
+        assessed, share = thresholds.assess(faces.vectors, faces.severity), 1 / ALIKE if name == "clean" else 1
         rows = [np.flatnonzero((assessed.qualities == q) & (assessed.classes == 0)) for q in range(len(QUALITIES))]
         for (first, second), rise in rises.items():
             scores = normalised_scores(faces.vectors[rows[first]], faces.vectors[rows[second]], thresholds.cohort)

@@ -7,7 +7,7 @@ from functools import partial
 
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
-from captionface.benchmarks.verification import compared_figures
+from captionface.benchmarks.verification import compared_metrics
 from captionface.datasets.captioned import CaptionedSplit
 from captionface.faces import degrade
 from captionface.fusion.predictor import CaptionSource
@@ -16,14 +16,14 @@ from captionface.reports.results import Result, exhibit
 
 
 def evaluate_captioned(
-    systems: Systems, split: CaptionedSplit, damages: Sequence[str], captions: Mapping[str, CaptionSource]
+    systems: Systems, split: CaptionedSplit, conditions: Sequence[str], captions: Mapping[str, CaptionSource]
 ) -> Iterator[Result]:
     """Score every clean face, without a caption, against every other face as the probe.
 
     Args:
         systems: What to compare.
         split: The photos. One without a face matches nobody.
-        damages: The names of what is done to the probes.
+        conditions: The names of what is done to the probes.
         captions: The probes' captions, for each further system.
 
     Yields:
@@ -32,14 +32,14 @@ def evaluate_captioned(
     Raises:
         UsageError: A damage is unknown.
     """
-    harms = {name: degrade.named(name) for name in damages}
-    clean = systems.embed(split.crops, split.found, captions=captions if "clean" in harms else None)
+    degradations = {name: degrade.named(name) for name in conditions}
+    clean = systems.embed(split.crops, split.found, captions=captions if "clean" in degradations else None)
     references = {system: templates for system, templates in clean.items() if system not in captions}
-    for damage, harm in harms.items():
-        probes = clean if damage == "clean" else systems.embed(split.crops, split.found, harm, captions)
-        for system, figures in compared_figures(references, probes, split.identities):
+    for condition, degradation in degradations.items():
+        probes = clean if condition == "clean" else systems.embed(split.crops, split.found, degradation, captions)
+        for system, metrics in compared_metrics(references, probes, split.identities):
             sides = score_factors(references["none" if system in captions else system], probes[system])
-            faces = partial(split.pair, harm) if system == systems.main else None
-            curves = exhibit(Report.all_pairs, system, damage, sides, split.identities, faces)
-            names = {"benchmark": split.name, "damage": damage, **systems.label(system)}
-            yield Result(names | {"undetected": int((~split.found).sum())} | figures, [curves])
+            faces = partial(split.pair, degradation) if system == systems.main else None
+            curves = exhibit(Report.all_pairs, system, condition, sides, split.identities, faces)
+            names = {"benchmark": split.name, "damage": condition, **systems.label(system)}
+            yield Result(names | {"undetected": int((~split.found).sum())} | metrics, [curves])

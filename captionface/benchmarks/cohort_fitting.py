@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from captionface.datasets.cache.arrays import aligned_crops
-from captionface.datasets.degraded import CLEAN, damaged_batches
+from captionface.datasets.degraded import CLEAN, degraded_batches
 from captionface.datasets.people import UNKNOWN, Person
 from captionface.errors import DataError
 from captionface.faces import degrade, occluders
@@ -19,7 +19,7 @@ from captionface.runtime.perceptron import Perceptron
 
 Embed = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # crops -> unit vectors and estimated damage
 
-CLEAN_FACES, DAMAGED_FACES = 24000, 1500  # at most; the latter for each of CONDITIONS
+CLEAN_FACES, DEGRADED_FACES = 24000, 1500  # at most; the latter for each of CONDITIONS
 PEOPLE_IN_GROUP, FEWEST_IN_GROUP = 200, 50  # on average, and at least: a group must not stand for any one person
 RANK = 24
 SLOPE = 0.6  # of a face's offset against its crowding; chosen on held-out identities
@@ -27,7 +27,7 @@ INFANT = 2  # years, at most
 DOUBT = 0.5  # by which a reason's logit must beat that of a usable face
 
 # What both faces of a pair may have in common, and so must not pass for likeness.
-CONDITIONS: dict[str, degrade.Damage] = {
+CONDITIONS: dict[str, degrade.Degradation] = {
     "mask": lambda crop, rng: _now_and_then_small(occluders.wearing(crop, occluders.face_mask(rng)), rng),
     "sunglasses": lambda crop, rng: _now_and_then_small(occluders.wearing(crop, occluders.sunglasses(rng)), rng),
     "dark": lambda crop, rng: degrade.sensor_noise(
@@ -36,26 +36,28 @@ CONDITIONS: dict[str, degrade.Damage] = {
     "blur": lambda crop, rng: cv2.GaussianBlur(crop, (0, 0), rng.uniform(1.5, 7)),
     "small": lambda crop, rng: degrade.low_resolution(crop, int(rng.integers(7, 28))),
     "grey": lambda crop, rng: degrade.random_blur(np.repeat(crop[..., 1:2], 3, axis=2), rng),
-    "random": degrade.random_damage,
+    "random": degrade.random_degradation,
 }
 
 
 @dataclass(frozen=True)
-class Strangers:
+class Impostors:
     """Embedded faces, nearly all of different people."""
 
     vectors: np.ndarray
-    damage: np.ndarray
+    severity: np.ndarray
     ages: np.ndarray  # in years, or UNKNOWN
 
     @classmethod
-    def of(cls, people: Sequence[Person], embed: Embed, damage: degrade.Damage, most: int, seed: int = 0) -> Strangers:
+    def of(
+        cls, people: Sequence[Person], embed: Embed, degradation: degrade.Degradation, most: int, seed: int = 0
+    ) -> Impostors:
         """At most this many of the people's faces, drawn at random, under a damage. Raises DataError for none."""
         crops, found = aligned_crops([person.path for person in people])
         if not found.any():
             raise DataError(f"{people[0].path.parent}: no face was found to calibrate on")
         rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(found))[:most])
-        parts = (embed(batch) for _, batch in damaged_batches(crops[rows], damage, seed))
+        parts = (embed(batch) for _, batch in degraded_batches(crops[rows], degradation, seed))
         vectors, estimates = map(np.concatenate, zip(*parts, strict=True))
         return cls(vectors, estimates, np.array([people[row].age for row in rows]))
 
@@ -72,16 +74,16 @@ def fit_cohort(sets: Sequence[Sequence[Person]], embed: Embed) -> Cohort:
     """
     total = sum(map(len, sets))
 
-    def drawn(damage: degrade.Damage, most: int, seed: int) -> list[Strangers]:
-        return [Strangers.of(people, embed, damage, 1 + most * len(people) // total, seed) for people in sets]
+    def drawn(degradation: degrade.Degradation, most: int, seed: int) -> list[Impostors]:
+        return [Impostors.of(people, embed, degradation, 1 + most * len(people) // total, seed) for people in sets]
 
     clean = drawn(CLEAN, CLEAN_FACES, 0)
-    damaged = [part for seed, one in enumerate(CONDITIONS.values(), 1) for part in drawn(one, DAMAGED_FACES, seed)]
+    degraded = [part for seed, one in enumerate(CONDITIONS.values(), 1) for part in drawn(one, DEGRADED_FACES, seed)]
     if (count := sum(len(part.ages) for part in clean)) < PEOPLE_IN_GROUP:
         raise DataError(f"{sets[0][0].path.parent}: {count} faces are too few for a cohort; it takes {PEOPLE_IN_GROUP}")
-    faces = np.concatenate([part.vectors for part in (*clean, *damaged)])
-    ages = np.concatenate([part.ages for part in (*clean, *damaged)])
-    others = np.concatenate([part.vectors for part in drawn(non_face, 2 * DAMAGED_FACES, 0)])
+    faces = np.concatenate([part.vectors for part in (*clean, *degraded)])
+    ages = np.concatenate([part.ages for part in (*clean, *degraded)])
+    others = np.concatenate([part.vectors for part in drawn(non_face, 2 * DEGRADED_FACES, 0)])
     classes = np.concatenate([(ages != UNKNOWN) & (ages <= INFANT), np.full(len(others), 2)])
     screen = Perceptron.fit(np.concatenate([faces, others]), classes, 128)
     screen.output[-1, 0] += DOUBT

@@ -32,7 +32,7 @@ def _dark(crop: np.ndarray, rng: Generator) -> np.ndarray:
     return degrade.sensor_noise(cv2.convertScaleAbs(crop, alpha=DARKNESS), DARK_NOISE, rng)
 
 
-CONDITIONS: dict[str, degrade.Damage] = {
+CONDITIONS: dict[str, degrade.Degradation] = {
     "masked": lambda crop, rng: occluders.wearing(crop, occluders.face_mask(rng)),
     "sunglasses": lambda crop, rng: occluders.wearing(crop, occluders.sunglasses(rng)),
     "dark": _dark,

@@ -10,7 +10,7 @@ import numpy as np
 from captionface.benchmarks.promise import FAR, matches_among, promise_records
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
-from captionface.benchmarks.verification import compared_figures
+from captionface.benchmarks.verification import compared_metrics
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.fgnet import AgedPhoto
 from captionface.metrics.resampling import mean_interval
@@ -36,11 +36,11 @@ def evaluate_fgnet(systems: Systems, photos: Sequence[AgedPhoto]) -> Iterator[Re
     identities, ages = np.array([photo.identity for photo in photos]), np.array([photo.age for photo in photos])
     crops, found = aligned_crops([photo.path for photo in photos])
     embedded, counts = systems.embed(crops, found), {"photos": len(photos), "undetected": int((~found).sum())}
-    for system, figures in compared_figures(embedded, embedded, identities, TAR_AT):
+    for system, metrics in compared_metrics(embedded, embedded, identities, TAR_AT):
         faces = (lambda a, b: [crops[a], crops[b]]) if system == systems.main else None
         sides = score_factors(embedded[system], embedded[system])
         curves = exhibit(Report.all_pairs, system, "all ages", sides, identities, faces, TAR_AT)
-        yield Result({"benchmark": "fgnet", "measure": "tar", **systems.label(system), **counts, **figures}, [curves])
+        yield Result({"benchmark": "fgnet", "measure": "tar", **systems.label(system), **counts, **metrics}, [curves])
     if not systems.thresholds:
         return
     names, own = {"benchmark": "fgnet", **systems.label(systems.main)}, embedded[systems.main]
@@ -50,8 +50,8 @@ def evaluate_fgnet(systems: Systems, photos: Sequence[AgedPhoto]) -> Iterator[Re
     matches = matches_among(systems.thresholds, own)
     older_children = f"children over {OLDEST_INFANT}", children & (ages > OLDEST_INFANT)
     for group, members in (("children", children), older_children, ("adults", adults)):
-        figures = genuine_matches(matches[np.ix_(members, members)], identities[members], ages[members])
-        yield Result(names | {"measure": "genuine_matches", "group": group, "far": FAR} | figures)
+        metrics = genuine_matches(matches[np.ix_(members, members)], identities[members], ages[members])
+        yield Result(names | {"measure": "genuine_matches", "group": group, "far": FAR} | metrics)
 
 
 def genuine_matches(matches: np.ndarray, identities: np.ndarray, ages: np.ndarray) -> dict[str, Any]:

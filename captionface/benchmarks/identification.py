@@ -20,7 +20,7 @@ from captionface.errors import DataError
 from captionface.faces import degrade
 from captionface.fusion.predictor import CaptionSource
 from captionface.fusion.thresholds import QUALITIES
-from captionface.metrics.identification import identification_figures
+from captionface.metrics.identification import identification_metrics
 from captionface.reports.report import Report
 from captionface.reports.results import Result, exhibit
 from captionface.tasks.attributes.predictor import AttributeEstimator
@@ -58,35 +58,35 @@ class Identification:
         if len(self._enrolled) < 2 or not len(self._probes):
             raise DataError(f"{root}: the test split needs two people, and a second photo of one of them")
 
-    def records(self, damages: Sequence[str]) -> Iterator[Result]:
+    def records(self, conditions: Sequence[str]) -> Iterator[Result]:
         """A record for each damage to the probes and each system. Raises UsageError for an unknown damage."""
-        harms, estimates = {name: degrade.named(name) for name in damages}, []
+        degradations, estimates = {name: degrade.named(name) for name in conditions}, []
         captions: dict[str, CaptionSource] = {"given": self._captions}
         embed = partial(self._systems.embed, self._crops, self._found, captions=captions)
         clean = embed(CLEAN, watch=lambda features: estimates.append(self._estimator.estimate(features)))
         attributes = np.concatenate(estimates)[self._enrolled]
-        for damage, harm in harms.items():
-            probes = clean if damage == "clean" else embed(harm)
+        for condition, degradation in degradations.items():
+            probes = clean if condition == "clean" else embed(degradation)
             for system in probes:
-                names = {"benchmark": "identification", "damage": damage, **self._systems.label(system)}
-                figures = self._figures(clean, probes, system, attributes)
-                record = names | {"undetected": int((~self._found).sum())} | figures
-                yield Result(record, [exhibit(self._illustrate, clean, probes, system, damage)])
+                names = {"benchmark": "identification", "damage": condition, **self._systems.label(system)}
+                metrics = self._metrics(clean, probes, system, attributes)
+                record = names | {"undetected": int((~self._found).sum())} | metrics
+                yield Result(record, [exhibit(self._illustrate, clean, probes, system, condition)])
 
-    def _illustrate(self, report: Report, clean: Embedded, probes: Embedded, system: str, damage: str) -> None:
+    def _illustrate(self, report: Report, clean: Embedded, probes: Embedded, system: str, condition: str) -> None:
         scores = self._scores(clean, probes, system, self._probes, self._enrolled)[0]
         same = self._people[self._probes, None] == np.arange(len(self._enrolled))
-        report.scores(system, damage, scores[same], scores[~same], 1e-4)
+        report.scores(system, condition, scores[same], scores[~same], 1e-4)
 
         def faces(pair: int) -> list[np.ndarray]:
             probe, enrolled = self._probes[pair // scores.shape[1]], self._enrolled[pair % scores.shape[1]]
             return [
                 self._crops[enrolled],
-                *degrade.damage_rows(self._crops[[probe]], [probe], degrade.named(damage), 0),
+                *degrade.degrade_rows(self._crops[[probe]], [probe], degrade.named(condition), 0),
             ]
 
         if system == self._systems.main:
-            report.pair_errors(system, damage, scores.ravel(), same.ravel(), faces)
+            report.pair_errors(system, condition, scores.ravel(), same.ravel(), faces)
 
     def _scores(
         self, clean: Embedded, probes: Embedded, system: str, rows: np.ndarray, gallery: np.ndarray
@@ -101,7 +101,7 @@ class Identification:
         limits = np.array(tables, np.float32)[:, enrolled.assessment.qualities, 0][queries.assessment.qualities]
         return scores, scores > limits  # the offsets are in the scores
 
-    def _figures(self, clean: Embedded, probes: Embedded, system: str, attributes: np.ndarray) -> dict[str, Any]:
+    def _metrics(self, clean: Embedded, probes: Embedded, system: str, attributes: np.ndarray) -> dict[str, Any]:
         rows, mates = self._probes, self._people[self._probes]
         scores, match = self._scores(clean, probes, system, rows, self._enrolled)
         fits = np.zeros_like(match)
@@ -109,16 +109,16 @@ class Identification:
             if description := Description.read(self._captions[row] or ""):
                 fits[i], barred = description.fits(attributes), ~description.allows(attributes)
                 scores[i, barred], match[i, barred] = -np.inf, False
-        figures = identification_figures(scores, precedence(scores, match, fits), mates, FPIR)
+        metrics = identification_metrics(scores, precedence(scores, match, fits), mates, FPIR)
         if not probes[system].assessment:
-            return figures
+            return metrics
         mated = match[np.arange(len(rows)), mates]
-        figures["at_threshold"] = {"tpir": float(mated.mean()), "fpir": float(np.mean(match.sum(axis=1) > mated))}
+        metrics["at_threshold"] = {"tpir": float(mated.mean()), "fpir": float(np.mean(match.sum(axis=1) > mated))}
         if system == self._systems.main:
-            figures["fpir_by_size"] = self._strangers(clean, probes)
-        return figures
+            metrics["fpir_by_size"] = self._fpir_by_size(clean, probes)
+        return metrics
 
-    def _strangers(self, clean: Embedded, probes: Embedded) -> dict[int, float]:
+    def _fpir_by_size(self, clean: Embedded, probes: Embedded) -> dict[int, float]:
         """The share of half the people's photos that match anything in galleries of the other half's."""
         inside, outside = (np.flatnonzero(self._people % 2 == half) for half in (0, 1))
         inside = np.random.default_rng(0).permutation(inside)

@@ -11,7 +11,7 @@ import numpy as np
 
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import Templates, score_factors
-from captionface.benchmarks.verification import verification_figures
+from captionface.benchmarks.verification import verification_metrics
 from captionface.datasets.cache.arrays import aligned_crops, given_crops
 from captionface.datasets.degraded import CLEAN
 from captionface.datasets.packed import unpacked_crops
@@ -19,7 +19,7 @@ from captionface.datasets.pairs import Pairs, is_number
 from captionface.errors import DataError
 from captionface.faces import degrade
 from captionface.fusion.predictor import CaptionSource
-from captionface.io.files import place_of, sha256
+from captionface.io.files import canonical_path, sha256
 from captionface.io.labels import read_labels
 from captionface.io.tables import read_table
 from captionface.metrics.verification import fold_accuracies
@@ -37,7 +37,7 @@ def given_captions(pairs: Pairs, file: Path) -> list[str | None]:
                 raise DataError(f"{file}, line {number}: the image must be a number from 0 to {len(images) - 1}")
             captions[images[int(place)]] = cells.get("caption")
     else:
-        places = [place_of(path) for path in cast(list[Path], pairs.images)]
+        places = [canonical_path(path) for path in cast(list[Path], pairs.images)]
         labels = read_labels(file, places, on_error=lambda error: None, columns=("image", "caption"))
         captions = [labels[place].caption if place in labels else None for place in places]
     if not any(captions):
@@ -49,7 +49,7 @@ def evaluate_pairs(
     systems: Systems,
     pairs: Pairs,
     captions: Mapping[str, CaptionSource],
-    damages: Mapping[str, degrade.Damage],
+    degradations: Mapping[str, degrade.Degradation],
     aligned: bool = False,
     mirror: bool = False,
 ) -> Iterator[Result]:
@@ -59,7 +59,7 @@ def evaluate_pairs(
         systems: What to compare.
         pairs: The list.
         captions: The images' captions, for each further system.
-        damages: By name, what is done to the second photo of each pair, after alignment.
+        degradations: By name, what is done to the second photo of each pair, after alignment.
         aligned: Whether the photos are aligned crops already.
         mirror: Whether to average each vector with its mirror image's.
 
@@ -71,28 +71,31 @@ def evaluate_pairs(
     """
     crops, found = _crops(pairs, aligned)
 
-    def embed(images: np.ndarray, harm: degrade.Damage) -> tuple[dict[str, Templates], np.ndarray]:
+    def embed(images: np.ndarray, degradation: degrade.Degradation) -> tuple[dict[str, Templates], np.ndarray]:
         rows, places = np.unique(images, return_inverse=True)
         texts = {n: [c[row] for row in rows] if isinstance(c, list) else c for n, c in captions.items()}
-        return systems.embed(crops[rows], found[rows], harm, texts, mirror), places
+        return systems.embed(crops[rows], found[rows], degradation, texts, mirror), places
 
-    def faces(harm: degrade.Damage, places: np.ndarray, pair: int) -> list[np.ndarray]:
-        return [crops[pairs.first[pair]], *degrade.damage_rows(crops[pairs.second[[pair]]], places[[pair]], harm, 0)]
+    def faces(degradation: degrade.Degradation, places: np.ndarray, pair: int) -> list[np.ndarray]:
+        return [
+            crops[pairs.first[pair]],
+            *degrade.degrade_rows(crops[pairs.second[[pair]]], places[[pair]], degradation, 0),
+        ]
 
-    sides = [pairs.first, pairs.second] if "clean" in damages else [pairs.first]
+    sides = [pairs.first, pairs.second] if "clean" in degradations else [pairs.first]
     references, (first, *clean_second) = embed(np.stack(sides), CLEAN)
-    for damage, harm in damages.items():
-        probes, second = (references, clean_second[0]) if damage == "clean" else embed(pairs.second, harm)
+    for condition, degradation in degradations.items():
+        probes, second = (references, clean_second[0]) if condition == "clean" else embed(pairs.second, degradation)
         for system in references:
             left, right = score_factors(references[system].take(first), probes[system].take(second))
             scores = np.where(found[pairs.first] & found[pairs.second], (left * right).sum(axis=1), np.nan)
             accuracies = fold_accuracies(scores, pairs.same, pairs.folds)
-            exhibits = [exhibit(Report.scores, system, damage, scores[pairs.same], scores[~pairs.same], 1e-3)]
+            exhibits = [exhibit(Report.scores, system, condition, scores[pairs.same], scores[~pairs.same], 1e-3)]
             if system == systems.main:
-                pictures = partial(faces, harm, second)
-                exhibits.append(exhibit(Report.pair_errors, system, damage, scores, pairs.same, pictures))
+                pictures = partial(faces, degradation, second)
+                exhibits.append(exhibit(Report.pair_errors, system, condition, scores, pairs.same, pictures))
             record = {
-                "damage": damage,
+                "damage": condition,
                 **systems.label(system),
                 "mirror": mirror,
                 "pairs_sha256": sha256(pairs.source) if pairs.source.is_file() else None,
@@ -100,7 +103,7 @@ def evaluate_pairs(
                 "undetected": int((~found).sum()),
                 "accuracy": float(accuracies.mean()),
                 "accuracy_std": float(accuracies.std()),
-                **verification_figures(scores[pairs.same], scores[~pairs.same], fars=(1e-2, 1e-3)),
+                **verification_metrics(scores[pairs.same], scores[~pairs.same], fars=(1e-2, 1e-3)),
             }
             yield Result(record, exhibits)
 

@@ -10,7 +10,7 @@ import numpy as np
 from captionface.benchmarks.promise import promise_records
 from captionface.benchmarks.systems import Systems
 from captionface.benchmarks.templates import score_factors
-from captionface.benchmarks.verification import compared_figures
+from captionface.benchmarks.verification import compared_metrics
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.rof import ENROLLED, RofPhoto
 from captionface.reports.report import Report
@@ -44,7 +44,7 @@ def evaluate_rof(systems: Systems, sets: Mapping[str, Sequence[RofPhoto]]) -> It
         identities = people[ENROLLED], people[kind]
         counts = {"enrolled": len(sets[ENROLLED]), "probes": len(sets[kind]), "undetected": sum(missed.values())}
         counts |= {"undetected_enrolled": missed[ENROLLED], "undetected_probes": missed[kind]}
-        for system, figures in compared_figures(embedded[ENROLLED], embedded[kind], identities):
+        for system, metrics in compared_metrics(embedded[ENROLLED], embedded[kind], identities):
             sides = score_factors(embedded[ENROLLED][system], embedded[kind][system])
             faces = partial(pair, kind) if system == systems.main else None
             curves = exhibit(Report.all_pairs, system, kind, sides, identities, faces)
@@ -54,7 +54,7 @@ def evaluate_rof(systems: Systems, sets: Mapping[str, Sequence[RofPhoto]]) -> It
                 "damage": kind,
                 **systems.label(system),
                 **counts,
-                **figures,
+                **metrics,
             }
             yield Result(record, [curves])
     if systems.thresholds:

@@ -11,7 +11,7 @@ import numpy as np
 
 from captionface.benchmarks.templates import Templates
 from captionface.console import note
-from captionface.datasets.degraded import CLEAN, damaged_batches
+from captionface.datasets.degraded import CLEAN, degraded_batches
 from captionface.encoders.routing import FaceEncoder, Features, RoutedEncoder
 from captionface.errors import WeightsError
 from captionface.faces import degrade
@@ -74,7 +74,7 @@ class Systems:
         self,
         crops: np.ndarray,
         found: np.ndarray,
-        damage: degrade.Damage = CLEAN,
+        degradation: degrade.Degradation = CLEAN,
         captions: Mapping[str, CaptionSource] | None = None,
         mirror: bool = False,
         watch: Callable[[Features], object] | None = None,
@@ -84,7 +84,7 @@ class Systems:
         Args:
             crops: Aligned faces [photos, 112, 112, 3].
             found: Whether each photo has a face.
-            damage: What is done to each crop first.
+            degradation: What is done to each crop first.
             captions: For each further system of CaptionFace, its name and where its captions come from.
             mirror: Whether to average each vector with that of the mirror image, which gets the same caption.
             watch: Is given the features of each batch, in order.
@@ -92,10 +92,10 @@ class Systems:
         Returns:
             The templates of each system, with the controls first.
         """
-        parts, damages = defaultdict(list), []
-        for rows, batch in damaged_batches(crops, damage):
+        parts, severities = defaultdict(list), []
+        for rows, batch in degraded_batches(crops, degradation):
             sides = [self.encoder.encode(side) for side in ([batch, batch[:, :, ::-1]] if mirror else [batch])]
-            damages.append(sides[0].damage)
+            severities.append(sides[0].severity)
             if watch:
                 watch(sides[0])
             for name, vectors in self._vectors(sides, rows, captions or {}):
@@ -104,7 +104,7 @@ class Systems:
         embedded = {}
         for name, batches in parts.items():
             joined, thresholds = np.concatenate(batches), None if name in CONTROLS else self.thresholds
-            assessment = thresholds.assess(joined, np.concatenate(damages)) if thresholds else None
+            assessment = thresholds.assess(joined, np.concatenate(severities)) if thresholds else None
             embedded[name] = Templates(joined, np.asarray(found), assessment)
         return embedded
 

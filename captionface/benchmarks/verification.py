@@ -15,7 +15,7 @@ from captionface.metrics.verification import Identities, all_pairs, auc, eer, re
 FARS = (1e-3, 1e-4, 1e-5)
 
 
-def verification_figures(genuine: np.ndarray, impostor: np.ndarray, fars: Sequence[float]) -> dict[str, Any]:
+def verification_metrics(genuine: np.ndarray, impostor: np.ndarray, fars: Sequence[float]) -> dict[str, Any]:
     """The counts of pairs, the TAR at each rate, the EER and the AUC. Raises UsageError if a kind has no score."""
     points = [asdict(tar_at_far(genuine, impostor, far)) for far in fars]
     return {
@@ -27,15 +27,15 @@ def verification_figures(genuine: np.ndarray, impostor: np.ndarray, fars: Sequen
     }
 
 
-def all_pairs_figures(references: np.ndarray, probes: np.ndarray, identities: Identities) -> dict[str, Any]:
-    """`verification_figures` of the inner products of all pairs, with the interval of the TAR at FAR 1e-4."""
+def all_pairs_metrics(references: np.ndarray, probes: np.ndarray, identities: Identities) -> dict[str, Any]:
+    """`verification_metrics` of the inner products of all pairs, with the interval of the TAR at FAR 1e-4."""
     return {
-        **verification_figures(*all_pairs(references, probes, identities), FARS),
+        **verification_metrics(*all_pairs(references, probes, identities), FARS),
         "interval_at_1e-4": interval(resampled_tars(references, probes, identities, 1e-4)),
     }
 
 
-def compared_figures(
+def compared_metrics(
     references: Mapping[str, Templates], probes: Mapping[str, Templates], identities: Identities, far: float = 1e-4
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Score all pairs with each system, and compare it with the first on the same resampled people.
@@ -47,7 +47,7 @@ def compared_figures(
         far: The rate at which intervals are given.
 
     Yields:
-        Each system, and its `verification_figures` with the intervals of the TAR and of its gain over the baseline.
+        Each system, and its `verification_metrics` with the intervals of the TAR and of its gain over the baseline.
 
     Raises:
         UsageError: There is no genuine or no impostor pair.
@@ -55,10 +55,10 @@ def compared_figures(
     baseline = None
     for system, own in probes.items():
         sides = score_factors(references[system if system in references else "none"], own)
-        figures = verification_figures(*all_pairs(*sides, identities), FARS)
+        metrics = verification_metrics(*all_pairs(*sides, identities), FARS)
         tars = resampled_tars(*sides, identities, far)
         baseline = tars if baseline is None else baseline
-        yield system, figures | {f"interval_at_{rate_name(far)}": interval(tars), "gain": interval(tars - baseline)}
+        yield system, metrics | {f"interval_at_{rate_name(far)}": interval(tars), "gain": interval(tars - baseline)}
 
 
 def rate_name(far: float) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from captionface.datasets.blitz import write_submission
 from captionface.errors import UsageError
-from captionface.io.files import check_writable, place_of, staged
+from captionface.io.files import canonical_path, check_writable, staged
 from captionface.reports.drawing import draw
 from captionface.tasks.analysis import Analysis
 
@@ -29,7 +29,10 @@ class Outputs:
         for part, file in self._tables.items():
             if all_faces or part not in parts:
                 raise UsageError(f"--{part}-csv has one {part} for each photo, so it needs that part, and --face main")
-            if file.suffix.lower() != ".csv" or list(map(place_of, self._tables.values())).count(place_of(file)) > 1:
+            if (
+                file.suffix.lower() != ".csv"
+                or list(map(canonical_path, self._tables.values())).count(canonical_path(file)) > 1
+            ):
                 raise UsageError(f"{file}: needs a name of its own that ends in .csv")
             check_writable(file)
         by_stem: dict[str, str] = {}
@@ -37,7 +40,9 @@ class Outputs:
             if (other := by_stem.setdefault(Path(image).stem, image)) != image:
                 raise UsageError(f"{other} and {image} would have the same ImageID, or marked copy; rename one")
         if folder and images:
-            if replaced := {place_of(folder / f"{stem}{MARKED}") for stem in by_stem} & set(map(place_of, images)):
+            if replaced := {canonical_path(folder / f"{stem}{MARKED}") for stem in by_stem} & set(
+                map(canonical_path, images)
+            ):
                 raise UsageError(f"{min(replaced)}: is an input, and would be replaced; --draw into another folder")
             check_writable(folder / MARKED)
 

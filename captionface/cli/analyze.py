@@ -21,7 +21,7 @@ class Region(StrEnum):
 
 
 def analyze(
-    inputs: shared.Inputs,
+    inputs: shared.ImagePaths,
     only: Annotated[
         str | None, typer.Option(metavar="PART,...", help=f"Of {', '.join(default_parts('face'))}.")
     ] = None,

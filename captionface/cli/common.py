@@ -25,7 +25,9 @@ class FaceChoice(StrEnum):
     all = "all"
 
 
-Inputs = Annotated[list[str], typer.Argument(metavar="IMAGE|FOLDER...", help="Photos, or folders to search for them.")]
+ImagePaths = Annotated[
+    list[str], typer.Argument(metavar="IMAGE|FOLDER...", help="Photos, or folders to search for them.")
+]
 FaceOption = Annotated[FaceChoice, typer.Option("--face", help="The large, central face of each photo, or all faces.")]
 Aligned = Annotated[bool, typer.Option("--aligned", help="Take 112×112 crops as they are.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]

@@ -57,7 +57,7 @@ def pairs(
     from captionface.faces import degrade
     from captionface.fusion.predictor import CaptionSource
 
-    harms = {name: degrade.named(name) for name in damage or (["clean", "16px"] if run.report else ["clean"])}
+    degradations = {name: degrade.named(name) for name in damage or (["clean", "16px"] if run.report else ["clean"])}
     listed, model = read_pairs(run.name, path, photos), run.model()
     sources: dict[str, CaptionSource] = {}
     if captions == "generated":
@@ -65,7 +65,7 @@ def pairs(
     elif captions != "none":
         sources["given"] = given_captions(listed, Path(captions))
         model.require_fuser()
-    results = evaluate_pairs(Systems.of(model), listed, sources, harms, aligned, mirror)
+    results = evaluate_pairs(Systems.of(model), listed, sources, degradations, aligned, mirror)
     run.show((result.named(benchmark=run.name) for result in results), rendering.verification_cells)
 
 

@@ -41,7 +41,7 @@ def verify(
 
 
 def embed(
-    inputs: shared.Inputs,
+    inputs: shared.ImagePaths,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="F.npz", help="Gets paths, boxes, embeddings.")],
     captions: Annotated[str, typer.Option(metavar="FILE|generated|none", help="Captions to fuse in.")] = "none",
     encoder_only: Annotated[bool, typer.Option("--encoder-only", help="The published encoder's own vectors.")] = False,

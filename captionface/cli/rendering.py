@@ -62,9 +62,9 @@ class Renderer:
                 lines[system][record["damage"]] = float(list(own.values())[plotted].rstrip("*"))
             undetected = record.get("undetected", 0)
         if self.report and any(len(points) > 1 for points in lines.values()):
-            from captionface.reports.charts import against_damage
+            from captionface.reports.charts import against_degradation
 
-            self.report.chart("Against degradation", against_damage(list(own)[plotted], lines))
+            self.report.chart("Against degradation", against_degradation(list(own)[plotted], lines))
         notes = [UNSUPPORTED] * any("*" in cell for row in rows for cell in row.values())
         self.table(list(rows[0]), [list(row.values()) for row in rows], notes)
         if undetected:

@@ -54,7 +54,7 @@ def runs(
             row = {"Run": run.folder, "Step": f"{last['step']}/{run.config.get('steps')}"}
             row |= {"Minutes": f"{last['seconds'] / 60:.1f}", "Loss": run.sparkline("loss")}
             row |= {"Score": run.sparkline("score"), "Best at": run.best.get("step", "")}
-            row |= {name: f"{run.best[name]:.4g}" for name in history.figure_names([run])}
+            row |= {name: f"{run.best[name]:.4g}" for name in history.metric_names([run])}
             rows.append((row, " ".join(f"{key}={value}" for key, value in own.items())))
         if rows and not as_json:
             columns = list(dict.fromkeys(name for row, _ in rows for name in row))

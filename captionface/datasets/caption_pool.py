@@ -62,8 +62,8 @@ def _borrow(stated: np.ndarray, labels: np.ndarray, rows: list[int]) -> list[np.
     picks = []
     for row in rows:
         fitting = np.flatnonzero(_fits(claims, ~facts[row]))
-        chances = weights[fitting] / weights[fitting].sum()
-        picks.append(rng.choice(fitting, BORROWED, p=chances) if len(fitting) else fitting)
+        probabilities = weights[fitting] / weights[fitting].sum()
+        picks.append(rng.choice(fitting, BORROWED, p=probabilities) if len(fitting) else fitting)
     return picks
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.celeba import Texts
-from captionface.datasets.photo_sets import Layout, read_photos
+from captionface.datasets.photo_sets import PhotoLayout, read_photos
 from captionface.datasets.photos import captioned
 from captionface.datasets.splits import Split
 from captionface.errors import DataError
@@ -16,7 +16,9 @@ from captionface.faces import degrade
 
 
 class CaptionedSplit:
-    def __init__(self, root: Path, split: Split = "test", layout: Layout = "celeba", texts: Texts = "mmceleba") -> None:
+    def __init__(
+        self, root: Path, split: Split = "test", layout: PhotoLayout = "celeba", texts: Texts = "mmceleba"
+    ) -> None:
         self.photos = captioned(read_photos(root, layout, texts)[split], root)
         self.name = texts.replace("mmceleba", "celeba") if layout == "celeba" else layout
         self.crops, self.found = aligned_crops([photo.path for photo in self.photos])
@@ -25,12 +27,12 @@ class CaptionedSplit:
             raise DataError(f"{root}: the captioned {split} split shows fewer than two people")
         self.captions = [photo.captions[0] for photo in self.photos]
 
-    def pair(self, harm: degrade.Damage, reference: int, probe: int) -> list[np.ndarray]:
-        return [self.crops[reference], self.probe(harm, probe)]
+    def pair(self, degradation: degrade.Degradation, reference: int, probe: int) -> list[np.ndarray]:
+        return [self.crops[reference], self.probe(degradation, probe)]
 
-    def probe(self, harm: degrade.Damage, row: int) -> np.ndarray:
+    def probe(self, degradation: degrade.Degradation, row: int) -> np.ndarray:
         """Return one face as a benchmark sees it under this degradation."""
-        return degrade.damage_rows(self.crops[[row]], [row], harm, 0)[0]
+        return degrade.degrade_rows(self.crops[[row]], [row], degradation, 0)[0]
 
     def wrong_captions(self) -> list[str]:
         """For each photo, the caption of a random other person."""

@@ -13,8 +13,10 @@ from captionface.faces.finder import BATCH
 CLEAN = degrade.named("clean")
 
 
-def damaged_batches(crops: np.ndarray, damage: degrade.Damage, seed: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
+def degraded_batches(
+    crops: np.ndarray, degradation: degrade.Degradation, seed: int = 0
+) -> Iterator[tuple[slice, np.ndarray]]:
     """The rows of each batch, and its damaged crops. A face's damage depends only on the seed and its row."""
     for first in progress(range(0, len(crops), BATCH), "Encoding"):
         rows = slice(first, first + BATCH)
-        yield rows, degrade.damage_rows(crops[rows], range(len(crops))[rows], damage, seed)
+        yield rows, degrade.degrade_rows(crops[rows], range(len(crops))[rows], degradation, seed)

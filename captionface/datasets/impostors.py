@@ -20,7 +20,7 @@ from captionface.io.images import load_image
 LARGE_ENOUGH = 56  # pixels; a smaller face of WIDER's is no clean target
 
 
-def read_strangers(root: Path) -> Splits[Person]:
+def read_impostors(root: Path) -> Splits[Person]:
     """Read FairFace or UTKFace, whichever the folder holds, with ages but without race and gender.
 
     Returns:

@@ -11,9 +11,9 @@ from captionface.datasets.custom import read_own
 from captionface.datasets.photos import Photo
 from captionface.datasets.splits import Splits
 
-Layout = Literal["celeba", "table", "cub"]
+PhotoLayout = Literal["celeba", "table", "cub"]
 
 
-def read_photos(path: Path, layout: Layout = "celeba", texts: Texts = "mmceleba") -> Splits[Photo]:
+def read_photos(path: Path, layout: PhotoLayout = "celeba", texts: Texts = "mmceleba") -> Splits[Photo]:
     """`texts` chooses among the captions that were published for CelebA."""
     return read_celeba(path, texts) if layout == "celeba" else {"table": read_own, "cub": read_cub}[layout](path)

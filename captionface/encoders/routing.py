@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from captionface.console import note
-from captionface.encoders.severity import DAMAGE, estimated_damage
+from captionface.encoders.severity import SEVERITY_WEIGHTS, estimate_severity
 from captionface.encoders.source import DEFAULT_SOURCE, PUBLISHED_SOURCE, EncoderSource, branch_graph
 from captionface.errors import WeightsError
 from captionface.io.files import digest
@@ -27,22 +27,22 @@ class Features:
     crops: np.ndarray  # what was encoded
     vectors: np.ndarray  # [faces, dim], of unit length
     local: np.ndarray  # [faces, regions, channels]
-    damage: np.ndarray  # [faces], 0 for a good photo and towards 1 for a ruined one
+    severity: np.ndarray  # [faces], 0 for a good photo and towards 1 for a ruined one
     encoder: str  # its identity
 
     @property
     def poor(self) -> np.ndarray:
         """For each face, whether the default encoder sends it through the branch."""
-        return self.damage > POOR
+        return self.severity > POOR
 
     def take(self, rows: slice) -> Features:
         """The features of some of the faces."""
-        return Features(self.crops[rows], self.vectors[rows], self.local[rows], self.damage[rows], self.encoder)
+        return Features(self.crops[rows], self.vectors[rows], self.local[rows], self.severity[rows], self.encoder)
 
 
-def branch_share(damage: np.ndarray) -> np.ndarray:
+def branch_share(severity: np.ndarray) -> np.ndarray:
     """For each estimated damage, the share of a face's features that comes from the branch."""
-    return np.interp(damage, list(SHARES), list(SHARES.values()), left=0).astype(np.float32)
+    return np.interp(severity, list(SHARES), list(SHARES.values()), left=0).astype(np.float32)
 
 
 class FaceEncoder:
@@ -80,9 +80,9 @@ class FaceEncoder:
     def encode(self, crops: np.ndarray) -> Features:
         """Encode aligned uint8 RGB faces [faces, 112, 112, 3]."""
         vectors, local = self.frozen(crops)
-        return Features(crops, vectors, local, estimated_damage(self.default.frozen(crops)[1]), self.source.identity)
+        return Features(crops, vectors, local, estimate_severity(self.default.frozen(crops)[1]), self.source.identity)
 
-    def own(self, features: Features) -> Features:
+    def ensure_features(self, features: Features) -> Features:
         """Return features from this encoder, encoding the crops again if another one made them."""
         return features if features.encoder == self.source.identity else self.encode(features.crops)
 
@@ -117,23 +117,23 @@ class RoutedEncoder(FaceEncoder):
 
     @cached_property
     def key(self) -> str:
-        return digest(self.source.key, self.branch_file, DAMAGE, SHARES)
+        return digest(self.source.key, self.branch_file, SEVERITY_WEIGHTS, SHARES)
 
     def encode(self, crops: np.ndarray) -> Features:
         vectors, local = self.frozen(crops)
-        damage = estimated_damage(local)
-        if (poor := damage > POOR).any():
-            share, (own_vectors, own_local) = branch_share(damage[poor])[:, None], self.branch(crops[poor])
+        severity = estimate_severity(local)
+        if (poor := severity > POOR).any():
+            share, (own_vectors, own_local) = branch_share(severity[poor])[:, None], self.branch(crops[poor])
             blend = vectors[poor] + share * (own_vectors - vectors[poor])
             vectors[poor] = blend / np.linalg.norm(blend, axis=1, keepdims=True)
             local[poor] += share[..., None] * (own_local - local[poor])
-        return Features(crops, vectors, local, damage, self.source.identity)
+        return Features(crops, vectors, local, severity, self.source.identity)
 
     def frozen_vectors(self, features: Features) -> np.ndarray:
         return self.baseline(features.crops)[0]
 
     def branch_shares(self, features: Features) -> np.ndarray:
-        return branch_share(features.damage)
+        return branch_share(features.severity)
 
     def check_fusion(self, settings: dict[str, Any], path: Path) -> None:
         super().check_fusion(settings, path)

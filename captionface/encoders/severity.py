@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from captionface.runtime.perceptron import Perceptron
 from captionface.runtime.trained import SHIPPED
 
-DAMAGE = SHIPPED / "damage.safetensors"
+SEVERITY_WEIGHTS = SHIPPED / "damage.safetensors"
 UPPER = 28  # the cells of the map's first four rows, which hold the eyes
 
 
@@ -23,11 +23,11 @@ def pooled(local: np.ndarray) -> np.ndarray:
     return np.hstack([local[:, :UPPER].mean(axis=1), local[:, UPPER:].mean(axis=1)])
 
 
-def estimated_damage(local: np.ndarray) -> np.ndarray:
+def estimate_severity(local: np.ndarray) -> np.ndarray:
     """Local maps -> [faces], 0 for a good photo and towards 1 for a ruined one."""
     return _network()(pooled(local))[:, 0].clip(0, 1)
 
 
 @cache
 def _network() -> Perceptron:
-    return Perceptron(**load_file(DAMAGE))
+    return Perceptron(**load_file(SEVERITY_WEIGHTS))

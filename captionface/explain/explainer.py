@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from captionface.encoders.routing import FaceEncoder, Features
 from captionface.encoders.source import tuned_sface
-from captionface.explain.explanation import Explanation, Looked
+from captionface.explain.explanation import Explanation, FaceMaps
 from captionface.explain.gradients import fine_maps, whole_map
 from captionface.explain.phrases import phrases_of
 from captionface.faces.finder import Face
@@ -48,7 +48,7 @@ class Explainer:
             other = len(faces) - 1 - row
             alone = whole_map(self.frozen, partial(_likeness, plain[other]), face.crop)
             fused = self._fused_map(encoders[row], face.crop, texts[row], vectors[other])
-            looked.append(Looked(face.image, face.faces_in_image, face.crop, alone, fused))
+            looked.append(FaceMaps(face.image, face.faces_in_image, face.crop, alone, fused))
         phrases = self.phrase_maps(encoders[0], faces[0].crop, phrases_of(caption or ""))
         if len(faces) == 1:
             return Explanation(looked[0], None, None, caption, phrases)

@@ -13,7 +13,7 @@ from captionface.reports.sheet import Tile, sheet
 
 
 @dataclass(frozen=True)
-class Looked:
+class FaceMaps:
     """An aligned face. Its maps are [112, 112], each scaled to 0..1."""
 
     image: str
@@ -29,8 +29,8 @@ class Looked:
 
 @dataclass(frozen=True)
 class Explanation:
-    face: Looked
-    against: Looked | None
+    face: FaceMaps
+    against: FaceMaps | None
     score: float | None  # of the two faces
     caption: str | None  # the given text, or else GPTFace's
     phrases: dict[str, np.ndarray]  # the attention of each of the caption's phrases on `face`

@@ -15,7 +15,7 @@ from captionface.faces import occluders
 from captionface.faces.align import SIZE
 from captionface.faces.augment import cover_patch
 
-Damage = Callable[[np.ndarray, Generator], np.ndarray]
+Degradation = Callable[[np.ndarray, Generator], np.ndarray]
 Misalignment = Callable[[str, int, Generator], np.ndarray]
 
 TURBULENCE_LEVELS = {1: 2.0, 2: 3.5, 3: 5.0}  # aperture over the Fried parameter, D/r0
@@ -158,7 +158,9 @@ def _jitter_matrix(size: tuple[int, ...], amount: float, rng: Generator) -> np.n
     return matrix + np.column_stack([np.zeros((2, 2)), rng.normal(0, 1.2 * amount, 2)])
 
 
-def random_damage(image: np.ndarray, rng: Generator, misalignment: Misalignment = random_misalignment) -> np.ndarray:
+def random_degradation(
+    image: np.ndarray, rng: Generator, misalignment: Misalignment = random_misalignment
+) -> np.ndarray:
     """Damage an aligned face at random, in a camera's order: clothes, light, optics, sampling, sensor, compression.
 
     It never makes one of the UNSEEN kinds: no denoising, no double exposure, no codec but JPEG, and nothing that is
@@ -256,8 +258,8 @@ def random_blur(image: np.ndarray, rng: Generator) -> np.ndarray:
     return jpeg(image, int(rng.integers(60, 96))) if rng.random() < 0.4 else image
 
 
-def mirror_and_damage(image: np.ndarray, rng: Generator) -> np.ndarray:
-    return random_damage(image[:, ::-1].copy() if rng.random() < 0.5 else image, rng)
+def mirror_and_degrade(image: np.ndarray, rng: Generator) -> np.ndarray:
+    return random_degradation(image[:, ::-1].copy() if rng.random() < 0.5 else image, rng)
 
 
 def night(image: np.ndarray, rng: Generator) -> np.ndarray:
@@ -287,12 +289,14 @@ def smear(image: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.medianBlur(image, 11)
 
 
-UNSEEN = {damage.__name__: damage for damage in (night, webp, ghost, smear)}  # kinds that training must never use
+UNSEEN = {
+    degradation.__name__: degradation for degradation in (night, webp, ghost, smear)
+}  # kinds that training must never use
 
 
-def named(name: str) -> Damage:
+def named(name: str) -> Degradation:
     """A benchmark condition: `clean`, `16px` (any size), `turbulence1` to 3, `occlusion`, `blur` or an UNSEEN."""
-    plain: dict[str, Damage] = {
+    plain: dict[str, Degradation] = {
         "clean": lambda image, rng: image,
         "occlusion": occlusion,
         "blur": random_blur,
@@ -307,9 +311,11 @@ def named(name: str) -> Damage:
     raise UsageError(f"unknown damage {name!r}: use a size such as 16px, turbulence1 to 3, {', '.join(plain)}")
 
 
-def damage_rows(crops: np.ndarray, rows: Iterable[int], damage: Damage, seed: int) -> np.ndarray:
+def degrade_rows(crops: np.ndarray, rows: Iterable[int], degradation: Degradation, seed: int) -> np.ndarray:
     """Damage crops that are these rows of a set. A face's damage depends on the seed and its row alone."""
-    return np.stack([damage(crop, np.random.default_rng([seed, row])) for crop, row in zip(crops, rows, strict=True)])
+    return np.stack(
+        [degradation(crop, np.random.default_rng([seed, row])) for crop, row in zip(crops, rows, strict=True)]
+    )
 
 
 def _grid(reach: float) -> np.ndarray:

@@ -10,6 +10,8 @@ from torch.nn import functional as F
 
 from captionface.layers.attention import Attention, FeedForward, zeroed
 
+NULL_TOKEN = "silence"  # its key in weights files
+
 
 class Fusion(nn.Module):
     """Image and text tokens, each led by its global one -> a correction [batch, length] that starts at zero."""
@@ -17,15 +19,20 @@ class Fusion(nn.Module):
     def __init__(self, width: int, heads: int, length: int) -> None:
         super().__init__()
         self.length = length
-        self.silence = nn.Parameter(torch.randn(1, 1, width))  # what the regions attend to when there is no caption
+        self.register_parameter(NULL_TOKEN, nn.Parameter(torch.randn(1, 1, width)))
         self.regions_to_tokens = Attention(width, heads)
         self.tokens_to_regions = Attention(width, heads)
         self.together = Attention(width, heads)
         self.mix = FeedForward(width, 4 * width)
         self.output = nn.Sequential(nn.LayerNorm(width), zeroed(nn.Linear(width, length)))
 
+    @property
+    def null_token(self) -> nn.Parameter:
+        """What the regions attend to when there is no caption."""
+        return getattr(self, NULL_TOKEN)
+
     def forward(self, image: Tensor, text: Tensor, mask: Tensor) -> Tensor:
-        text = torch.cat([self.silence.expand_as(image[:, :1]), text], dim=1)
+        text = torch.cat([self.null_token.expand_as(image[:, :1]), text], dim=1)
         always = torch.ones_like(image[..., 0], dtype=torch.bool)
         mask = torch.cat([always[:, :1], mask], dim=1)
         both = torch.cat([self.regions_to_tokens(image, text, mask), self.tokens_to_regions(text, image)], dim=1)
@@ -41,8 +48,8 @@ class LinearFusion(nn.Module):
         super().__init__()
         self.output = zeroed(nn.Linear(dim + width, length))
 
-    def forward(self, vector: Tensor, caption: Tensor, heard: Tensor) -> Tensor:
-        both = [vector * vector.shape[1] ** 0.5, F.layer_norm(caption, caption.shape[1:]) * heard]
+    def forward(self, vector: Tensor, caption: Tensor, has_caption: Tensor) -> Tensor:
+        both = [vector * vector.shape[1] ** 0.5, F.layer_norm(caption, caption.shape[1:]) * has_caption]
         return self.output(torch.cat(both, dim=1)) / self.output.out_features**0.5
 
 
@@ -66,6 +73,6 @@ def tail_loss(vectors: Tensor, identities: Tensor, share: float, softness: float
     That is one minus the TAR at a low FAR. Unlike a softmax over each row, it holds every face to one threshold.
     """
     cosines = (vectors @ vectors.T).float()
-    strangers = cosines[(identities[:, None] != identities).triu()]
-    highest = strangers.topk(math.ceil(share * len(strangers))).values
+    impostors = cosines[(identities[:, None] != identities).triu()]
+    highest = impostors.topk(math.ceil(share * len(impostors))).values
     return ((highest[:, None] - cosines.diagonal(1)[::2]) / softness).sigmoid().sum(0).mean() / max(1, len(highest))

@@ -14,7 +14,7 @@ from captionface.layers.attention import zeroed
 
 SPREAD = 0.02  # about the standard deviation of crowding over faces
 USUAL, SLOPE = 0.35, 1.8  # the last coordinate of a usual face, and its fall for each unit of crowding
-REMEMBERED, NEIGHBOURS = 8192, 32
+QUEUE_SIZE, NEIGHBOURS = 8192, 32
 
 
 class Crowding(nn.Module):
@@ -41,13 +41,13 @@ class Crowd(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.register_buffer("vectors", torch.zeros(REMEMBERED, width))
-        self.register_buffer("identities", torch.full((REMEMBERED,), -1))
+        self.register_buffer("vectors", torch.zeros(QUEUE_SIZE, width))
+        self.register_buffer("identities", torch.full((QUEUE_SIZE,), -1))
 
     def loss(self, estimate: Tensor, vectors: Tensor, identities: Tensor) -> Tensor:
         """Let the faces join the crowd, and compare the estimate of their crowding with the measured one."""
-        self.vectors = torch.cat([vectors, self.vectors])[:REMEMBERED]
-        self.identities = torch.cat([identities, self.identities])[:REMEMBERED]
+        self.vectors = torch.cat([vectors, self.vectors])[:QUEUE_SIZE]
+        self.identities = torch.cat([identities, self.identities])[:QUEUE_SIZE]
         cosines = (vectors @ self.vectors.T).float().masked_fill(identities[:, None] == self.identities, -1)
         measured = cosines.topk(NEIGHBOURS).values.mean(1)
         return F.mse_loss(estimate, measured - measured.mean()) / SPREAD**2

@@ -26,8 +26,8 @@ DETAILS = np.dtype(
         ("digest", "u1", 32),  # the SHA-256 of its photo
         ("aligned", "?"),  # whether the photo was taken as an aligned crop
         ("landmarks", "<f4", (5, 2)),
-        ("damage", "<f4"),
-        ("attributes", "<f2", len(NAMES)),  # chances
+        ("damage", "<f4"),  # the estimated severity
+        ("attributes", "<f2", len(NAMES)),  # probabilities
     ]
 )
 

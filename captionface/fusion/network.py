@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from captionface.fusion.cross_modal import Fusion, LinearFusion
 from captionface.fusion.crowding import Crowding
 from captionface.layers.projection import ImageProjection, TextProjection
-from captionface.layers.sizes import Inputs
+from captionface.layers.sizes import FeatureSizes
 from captionface.runtime.network import TrainedNetwork
 from captionface.runtime.settings import Settings, Share, check_heads
 from captionface.text.attributes import NAMES
@@ -44,7 +44,9 @@ class CaptionFaceNetwork(TrainedNetwork):
 
     weights_kind = "captionface"
 
-    def __init__(self, shape: CaptionFaceShape, inputs: Inputs = Inputs(), language: Transformer | None = None) -> None:
+    def __init__(
+        self, shape: CaptionFaceShape, inputs: FeatureSizes = FeatureSizes(), language: Transformer | None = None
+    ) -> None:
         super().__init__()
         width, self.inputs, self.length = shape.width, inputs, inputs.dim + ROOM
         self.image = ImageProjection(inputs.dim, inputs.regions, inputs.channels, width, shape.dropout)
@@ -66,7 +68,7 @@ class CaptionFaceNetwork(TrainedNetwork):
             from captionface.text.transformer import Transformer
 
             language = Transformer(settings["text"]["name"])
-        return cls(CaptionFaceShape(**settings["shape"]), Inputs(**settings.get("inputs", {})), language)
+        return cls(CaptionFaceShape(**settings["shape"]), FeatureSizes(**settings.get("inputs", {})), language)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
         text = [(torch.ones(2, 5, self.inputs.text), {0, 1}), (torch.ones(2, 5, dtype=torch.bool), {0, 1})]

@@ -12,7 +12,7 @@ from captionface.fusion.cross_modal import focal_loss, partner_logits, tail_loss
 from captionface.fusion.crowding import Crowd
 from captionface.fusion.network import CaptionFaceNetwork
 from captionface.layers.attribute_loss import attribute_loss
-from captionface.runtime.processes import gathered, own_share
+from captionface.runtime.processes import gathered, local_rows
 from captionface.runtime.settings import Settings, Share
 
 
@@ -75,8 +75,8 @@ class Objective(nn.Module):
             gathered(batch[name]) for name in ("identity", "mask", "labels", "stated", "swapped", "clean_vector")
         )
         rows = torch.arange(len(mask), device=mask.device)
-        heard = own_share(torch.where(swapped, rows.roll(2), rows))
-        text = (caption[heard], tokens[heard]), mask[heard] & ~batch["dropped"][:, None]
+        caption_index = local_rows(torch.where(swapped, rows.roll(2), rows))
+        text = (caption[caption_index], tokens[caption_index]), mask[caption_index] & ~batch["dropped"][:, None]
         fused = gathered(model.fuse(batch["vector"], image, *text, extra_tokens(batch)))
         face_logits = self.classifier(face) if self.weights.identity or self.weights.adaptation else face
 

@@ -65,7 +65,7 @@ class Fuser:
 
     def fuse(self, features: Features, captions: Sequence[str | None] | None = None) -> np.ndarray:
         """Unit vectors [faces, width]. A caption that is None or blank is no caption."""
-        features = self._encoder.own(features)
+        features = self._encoder.ensure_features(features)
         return self._graph(features.vectors, features.local, *self.other_inputs(features.crops, captions))[0]
 
     def other_inputs(self, crops: np.ndarray, captions: Sequence[str | None] | None) -> list[np.ndarray]:

@@ -29,9 +29,9 @@ QUALITIES = ("good", "fair", "poor", "bad")
 QUALITY_LIMITS = (POOR, 0.45, 0.62)  # of the estimated damage
 
 
-def quality_of(damage: np.ndarray) -> np.ndarray:
+def quality_of(severity: np.ndarray) -> np.ndarray:
     """Indices into QUALITIES."""
-    return np.searchsorted(QUALITY_LIMITS, damage)
+    return np.searchsorted(QUALITY_LIMITS, severity)
 
 
 def kind_of_pair(first: int, second: int, captions: int) -> str:
@@ -80,11 +80,11 @@ class Thresholds:
     fars: tuple[float, ...] = FARS  # without the lowest, if there were too few pairs to measure them
     cohort: Cohort | None = None
 
-    def assess(self, vectors: np.ndarray, damage: np.ndarray) -> Assessment:
+    def assess(self, vectors: np.ndarray, severity: np.ndarray) -> Assessment:
         """Assess faces by their unit vectors [faces, width] and their estimated damage [faces]."""
         if self.cohort is None:
-            return Assessment(quality_of(damage), np.zeros(len(vectors)), np.zeros(len(vectors), int))
-        return Assessment(quality_of(damage), self.cohort.offsets(vectors), self.cohort.classes(vectors))
+            return Assessment(quality_of(severity), np.zeros(len(vectors)), np.zeros(len(vectors), int))
+        return Assessment(quality_of(severity), self.cohort.offsets(vectors), self.cohort.classes(vectors))
 
     def between(self, first: Assessment, second: Assessment, far: float, captions: int = 0) -> np.ndarray:
         """The thresholds [first, second] of all pairs of two sets of faces, as `verify` applies them.

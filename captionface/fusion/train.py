@@ -23,7 +23,7 @@ from captionface.fusion.objective import LossOptions, LossWeights, Objective, ex
 from captionface.metrics.identification import nearest_class
 from captionface.metrics.verification import all_pairs, tar_at_far
 from captionface.registry import system_names
-from captionface.reports.charts import against_damage
+from captionface.reports.charts import against_degradation
 from captionface.reports.report import Report
 from captionface.runtime.settings import Share
 from captionface.runtime.weights import MINILM
@@ -172,8 +172,8 @@ class CaptionFaceTask(FeatureTask):
             arrays = views.features(rows[part], np.full(len(part), view))
             arrays |= self.held_out_texts.take(part) if with_text else {}
             batch = {name: self.on_device(array) for name, array in arrays.items()}
-            silence = self.on_device(torch.zeros(len(part), 1, self.model.inputs.text))
-            text = (self._tokens(batch).float(), batch["mask"]) if with_text else (silence, silence[..., 0].bool())
+            no_text = self.on_device(torch.zeros(len(part), 1, self.model.inputs.text))
+            text = (self._tokens(batch).float(), batch["mask"]) if with_text else (no_text, no_text[..., 0].bool())
             parts.append(self.model(batch["vector"], batch["local"], *text, *extra_tokens(batch))[0])
         return torch.cat(parts).float().cpu().numpy()
 
@@ -187,26 +187,26 @@ class CaptionFaceTask(FeatureTask):
         if self.faces.whole:  # the species are known, and the task is to name them
             known = self._fused(self.views, np.arange(len(self.faces)), 0)
             classes, truth = (np.array([p.identity for p in faces.photos]) for faces in (self.faces, self.held_out))
-            figures = {
+            metrics = {
                 f"rank_1/{name}": float(np.mean(nearest_class(known, classes, vectors) == truth[rows]))
                 for name, vectors in probes.items()
             }
         else:
-            figures = {
+            metrics = {
                 f"tar/{name}": tar_at_far(*all_pairs(probes["clean"], v, self.held_out.identities[rows]), 1e-4).tar
                 for name, v in probes.items()
             }
             if report:
-                self._illustrate(report, probes, figures)
-        return {**figures, "score": float(np.mean(list(figures.values())))}
+                self._illustrate(report, probes, metrics)
+        return {**metrics, "score": float(np.mean(list(metrics.values())))}
 
-    def _illustrate(self, report: Report, probes: dict[str, np.ndarray], figures: dict[str, float]) -> None:
+    def _illustrate(self, report: Report, probes: dict[str, np.ndarray], metrics: dict[str, float]) -> None:
         rows, systems = self.held_out_rows, {"none": "", "given": "+text"}
         lines = {
-            system_names()[s]: {c: figures[f"tar/{c}{end}"] for c in self.conditions} for s, end in systems.items()
+            system_names()[s]: {c: metrics[f"tar/{c}{end}"] for c in self.conditions} for s, end in systems.items()
         }
-        report.chart("Against degradation", against_damage("TAR at FAR 1e-4", lines))
-        for damage, (system, end) in product(self.conditions, systems.items()):
-            faces = None if end else partial(self.held_out.pair, rows, degrade.named(damage))
-            sides = probes["clean"], probes[damage + end]
-            report.all_pairs(system, damage, sides, self.held_out.identities[rows], faces)
+        report.chart("Against degradation", against_degradation("TAR at FAR 1e-4", lines))
+        for condition, (system, end) in product(self.conditions, systems.items()):
+            faces = None if end else partial(self.held_out.pair, rows, degrade.named(condition))
+            sides = probes["clean"], probes[condition + end]
+            report.all_pairs(system, condition, sides, self.held_out.identities[rows], faces)

@@ -16,7 +16,7 @@ from captionface.errors import DataError, ImageError, NoFaceError, UsageError
 from captionface.faces.finder import BATCH, Face, InputOptions
 from captionface.fusion.embeddings import Embeddings
 from captionface.gallery.entries import captioned, counterparts, inherit, stored_faces
-from captionface.gallery.inputs import Inputs, photos_in
+from captionface.gallery.inputs import Additions, photos_in
 from captionface.gallery.record import Photo, Record, StoredFace
 from captionface.io.images import file_digest
 from captionface.io.labels import Label, tidy
@@ -48,7 +48,7 @@ class Adder:
         self,
         record: Record,
         model: CaptionFace,
-        inputs: Inputs,
+        inputs: Additions,
         labels: Mapping[str, Label],
         options: InputOptions,
         on_change: Callable[[Change], object],

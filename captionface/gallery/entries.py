@@ -22,8 +22,8 @@ def stored_faces(embedded: Embeddings, rows: range) -> list[StoredFace]:
     points = np.hstack([embedded.boxes[part], details["landmarks"].reshape(-1, 10)]).astype(SINGLE)
     columns = zip(points, details["damage"].tolist(), details["attributes"], vectors, strict=True)
     faces = [
-        StoredFace(None, i == 0, None, None, where.tobytes(), damage, attributes.tobytes(), vector.tobytes())
-        for i, (where, damage, attributes, vector) in enumerate(columns)
+        StoredFace(None, i == 0, None, None, where.tobytes(), severity, attributes.tobytes(), vector.tobytes())
+        for i, (where, severity, attributes, vector) in enumerate(columns)
     ]
     if embedded.originals is not None:
         originals = zip(faces, embedded.originals[part].astype(HALF), strict=True)
@@ -35,10 +35,10 @@ def captioned(face: StoredFace, caption: str | None) -> StoredFace:
     """The face with this caption, whose statements replace the estimates of the same attributes."""
     if not caption:
         return face
-    chances = np.frombuffer(face.attributes, HALF).copy()
+    probabilities = np.frombuffer(face.attributes, HALF).copy()
     if description := Description.read(caption):
-        chances[description.attributes] = description.present
-    return face._replace(caption=caption, attributes=chances.tobytes())
+        probabilities[description.attributes] = description.present
+    return face._replace(caption=caption, attributes=probabilities.tobytes())
 
 
 def inherit(new: Sequence[StoredFace], old: Sequence[StoredFace], same_pixels: bool) -> list[StoredFace]:

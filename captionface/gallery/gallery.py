@@ -16,7 +16,7 @@ from captionface.fusion.embeddings import Embeddings
 from captionface.gallery import browsing, migrating, rebuilding, removing
 from captionface.gallery.adding import Adder, Change
 from captionface.gallery.index import Index
-from captionface.gallery.inputs import Inputs, Source, Sources
+from captionface.gallery.inputs import Additions, Source, Sources
 from captionface.gallery.record import Record
 from captionface.gallery.searching import Query, Result, Searcher
 from captionface.io.labels import tidy
@@ -72,7 +72,7 @@ class Gallery:
             raise UsageError(
                 "give a person's name or take the folders' names, not both" if folder_names else "the name is blank"
             )
-        inputs = Inputs.gather(images, self.model, options)
+        inputs = Additions.gather(images, self.model, options)
         found = inputs.labels(None if labels is None else Path(labels), person, folder_names, options.fail)
         with self._changing(create=True) as record:
             migrating.migrate(record, self.model)

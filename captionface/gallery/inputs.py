@@ -12,7 +12,7 @@ from pathlib import Path
 from captionface.errors import DataError, ImageError, OnError
 from captionface.faces.finder import InputOptions
 from captionface.fusion.embeddings import Embeddings
-from captionface.io.files import place_of
+from captionface.io.files import canonical_path
 from captionface.io.images import ImageInput, expand, is_one_image
 from captionface.io.labels import Label, read_labels, tidy
 from captionface.migration import migrate
@@ -39,14 +39,14 @@ def photos_in(embedded: Embeddings) -> Iterator[range]:
 
 
 @dataclass
-class Inputs:
+class Additions:
     files: dict[str, str] = field(default_factory=dict)  # each photo's path as it was given, by its place
     named: set[str] = field(default_factory=set)  # the places that were asked for themselves, and not by their folder
     folders: list[Path] = field(default_factory=list)
     embedded: list[Embeddings] = field(default_factory=list)  # whose paths are places
 
     @classmethod
-    def gather(cls, sources: Sources, model: CaptionFace, options: InputOptions) -> Inputs:
+    def gather(cls, sources: Sources, model: CaptionFace, options: InputOptions) -> Additions:
         inputs, resolve = cls(), cache(os.path.realpath)
 
         def placed(embedded: Embeddings, start: Path) -> Embeddings:
@@ -54,7 +54,7 @@ class Inputs:
             places = [
                 f"<image {digest.tobytes()[:6].hex()}>"
                 if path in ("<array>", "<image>")
-                else place_of(start / path, resolve)
+                else canonical_path(start / path, resolve)
                 for path, digest in zip(embedded.paths, embedded.details["digest"], strict=True)
             ]
             return replace(embedded, paths=places)
@@ -73,9 +73,9 @@ class Inputs:
                     inputs.embedded.append(placed(saved, start))
                 else:
                     paths = [os.fspath(path) for path in expand(source)]  # type: ignore[arg-type]
-                    inputs.files |= {place_of(path, resolve): path for path in paths}
+                    inputs.files |= {canonical_path(path, resolve): path for path in paths}
                     if paths == [os.fspath(source)]:
-                        inputs.named.add(place_of(source, resolve))
+                        inputs.named.add(canonical_path(source, resolve))
                     else:
                         inputs.folders.append(Path(source))
             except (DataError, ImageError) as error:

@@ -32,7 +32,7 @@ class StoredFace(NamedTuple):
     person: str | None
     caption: str | None
     points: bytes
-    damage: float
+    damage: float  # the estimated severity, under the name of its column
     attributes: bytes
     vector: bytes
     origin: str | None = None  # if the vector is migrated, the fingerprint of the model that embedded the face
@@ -83,7 +83,7 @@ class Record(Database):
     def places(self, photo: int) -> list[str]:
         return [os.fsdecode(path) for (path,) in self.execute("SELECT path FROM paths WHERE photo = ?", [photo])]
 
-    def places_under(self, folder: str) -> list[str]:
+    def paths_under(self, folder: str) -> list[str]:
         start = os.fsencode(folder.rstrip(os.sep) + os.sep)
         end = start[:-1] + bytes([start[-1] + 1])
         return [

@@ -10,7 +10,7 @@ from captionface.errors import DataError, OnError
 from captionface.gallery.browsing import stored
 from captionface.gallery.index import delete_files
 from captionface.gallery.record import Record
-from captionface.io.files import place_of
+from captionface.io.files import canonical_path
 from captionface.io.images import expand, file_digest
 from captionface.io.labels import tidy
 
@@ -63,9 +63,9 @@ def _places(record: Record, image: str, on_error: OnError) -> list[str]:
     """The gallery's paths for a photo or a folder. It need not be on the disk, or be where it was."""
     if record.photo_at(image)[0]:  # as a hit names it, which for a picture from memory is no path
         return [image]
-    if record.photo_at(place := place_of(image))[0]:
+    if record.photo_at(place := canonical_path(image))[0]:
         return [place]
-    if image and (under := record.places_under(os.path.realpath(image))):  # "" is not the current folder
+    if image and (under := record.paths_under(os.path.realpath(image))):  # "" is not the current folder
         return under
     photos = (record.photo(digest) for path in expand(image) if (digest := file_digest(path)))
     if not (places := [place for photo in photos if photo for place in record.places(photo.id)]):

@@ -19,7 +19,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CAPTIONFACE_CACHE") or user_cache_path("captionface")).expanduser()
 
 
-def place_of(path: str | os.PathLike[str], resolve: Callable[[str], str] = os.path.realpath) -> str:
+def canonical_path(path: str | os.PathLike[str], resolve: Callable[[str], str] = os.path.realpath) -> str:
     """One spelling of a file's path, however its folder is reached. The file need not exist."""
     folder, name = os.path.split(path)
     return os.path.join(resolve(folder), name)  # noqa: PTH118 (called for every photo; Path is slower)

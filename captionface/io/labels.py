@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from captionface.errors import DataError, OnError, raise_it
-from captionface.io.files import place_of
+from captionface.io.files import canonical_path
 from captionface.io.tables import read_table
 
 COLUMNS = {
@@ -39,7 +39,7 @@ def read_labels(
     on_error: OnError = raise_it,
     columns: Iterable[str] = tuple(COLUMNS),
 ) -> dict[str, Label]:
-    """Labels by `place_of` their photo. A row whose photo is nowhere goes to `on_error`; any other fault is raised.
+    """Labels by `canonical_path` their photo. A row whose photo is nowhere goes to `on_error`; any other fault is raised.
 
     `places` are the photos at hand, which need not be on disk, and `folders` those that they were sought in.
     """
@@ -84,7 +84,7 @@ class PhotoFinder:
         if "\0" in image:
             return set()
         paths = {image, image.replace("\\", "/")}
-        spellings = {place_of(start / path) for start in self._starts for path in paths}
+        spellings = {canonical_path(start / path) for start in self._starts for path in paths}
         exact = {place for place in spellings if place in self._places or os.path.isfile(place)}  # noqa: PTH113
         exact.update(*(self._below.get(os.path.normpath(path), ()) for path in paths))
         return exact or set(self._by_ending.get(_folded(image).removeprefix("./").lstrip("/"), ()))

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
+def scaled_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
     """Heads [batch, heads, length, size] -> [batch, query length, heads * size]. `mask` is added to the scores."""
     # Written out, because on a CPU the backward pass of PyTorch's fused attention is several times slower.
     scores = query @ key.transpose(2, 3) * query.shape[3] ** -0.5
@@ -37,18 +37,18 @@ class Attention(nn.Module):
         self.value = nn.Linear(context, inner)
         self.output = zeroed(nn.Linear(inner, width))
 
-    def remember(self, context: Tensor) -> tuple[Tensor, Tensor]:
+    def project_keys_values(self, context: Tensor) -> tuple[Tensor, Tensor]:
         """The context's keys and values, which a decoder computes only once."""
         context = F.layer_norm(context, (self.key.in_features,))
         return split_heads(self.key(context), self.heads), split_heads(self.value(context), self.heads)
 
-    def recall(self, x: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
-        return x + self.output(attend(split_heads(self.query(self.norm(x)), self.heads), key, value, mask))
+    def attend(self, x: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
+        return x + self.output(scaled_attention(split_heads(self.query(self.norm(x)), self.heads), key, value, mask))
 
     def forward(self, x: Tensor, context: Tensor, visible: Tensor | None = None) -> Tensor:
         """`visible` [batch, context length] is false for padding."""
         mask = None if visible is None else additive_mask(visible[:, None, None])
-        return self.recall(x, *self.remember(context), mask)
+        return self.attend(x, *self.project_keys_values(context), mask)
 
 
 class FeedForward(nn.Module):

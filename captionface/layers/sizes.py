@@ -10,7 +10,7 @@ from captionface.runtime.settings import Settings
 from captionface.text import encoder as text_encoder
 
 
-class Inputs(Settings):
+class FeatureSizes(Settings):
     dim: int = SFace.dim
     regions: int = SFace.regions
     channels: int = SFace.channels

@@ -13,15 +13,15 @@ from captionface.metrics.resampling import mean_interval
 BINS = 15
 
 
-def class_figures(truth: np.ndarray, predicted: np.ndarray, names: Sequence[str], people: np.ndarray) -> dict[str, Any]:
+def class_metrics(truth: np.ndarray, predicted: np.ndarray, names: Sequence[str], people: np.ndarray) -> dict[str, Any]:
     """Precision, recall and F1 are means over the classes that occur. The confusion matrix has a row for each truth."""
     classes = np.arange(len(names))
-    *figures, sizes = precision_recall_fscore_support(truth, predicted, labels=classes, zero_division=0)
+    *metrics, sizes = precision_recall_fscore_support(truth, predicted, labels=classes, zero_division=0)
     return {
         "accuracy": float(np.mean(truth == predicted)),
         "interval": mean_interval(truth == predicted, people),
-        **{name: float(v[sizes > 0].mean()) for name, v in zip(("precision", "recall", "f1"), figures, strict=True)},
-        "weighted_f1": float(np.average(figures[2], weights=sizes)),
+        **{name: float(v[sizes > 0].mean()) for name, v in zip(("precision", "recall", "f1"), metrics, strict=True)},
+        "weighted_f1": float(np.average(metrics[2], weights=sizes)),
         "classes": list(names),
         "confusion": confusion_matrix(truth, predicted, labels=classes).tolist(),
     }

@@ -10,7 +10,7 @@ from captionface.metrics.resampling import mean_interval
 from captionface.metrics.verification import threshold_at_far
 
 
-def identification_figures(scores: np.ndarray, order: np.ndarray, mates: np.ndarray, fpir: float) -> dict[str, Any]:
+def identification_metrics(scores: np.ndarray, order: np.ndarray, mates: np.ndarray, fpir: float) -> dict[str, Any]:
     """From scores [probes, people], the values that hits are listed by, and each probe's own person. Ties lose.
 
     Each probe is also a stranger to the gallery less its own person. TPIR is the share of probes whose person comes

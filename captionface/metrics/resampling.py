@@ -12,8 +12,8 @@ def draws(people: int) -> np.ndarray:
     return np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), ROUNDS)
 
 
-def interval(figures: np.ndarray) -> tuple[float, float]:
-    low, high = np.quantile(figures, [0.025, 0.975])
+def interval(metrics: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(metrics, [0.025, 0.975])
     return float(low), float(high)
 
 

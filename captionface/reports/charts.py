@@ -73,7 +73,7 @@ def distributions(systems: Mapping[str, Scores]) -> Figure:
     return figure
 
 
-def against_damage(figure_name: str, values: Mapping[str, Mapping[str, float]]) -> Figure:
+def against_degradation(figure_name: str, values: Mapping[str, Mapping[str, float]]) -> Figure:
     """A line for each system, through its value under each damage."""
     figure, (panel,) = panels(1, 3.8)
     figure.set_figwidth(8)

@@ -27,7 +27,7 @@ class Report:
 
     def __init__(self, title: str) -> None:
         self.title = title
-        self._figures: list[tuple[str, Markup]] = []
+        self._sections: list[tuple[str, Markup]] = []
         self._faces: list[tuple[str, Markup]] = []
         self._scores: dict[str, dict[str, charts.Scores]] = defaultdict(dict)
 
@@ -36,10 +36,10 @@ class Report:
         if last:
             self._faces.append((title, page.table(rows)))
         else:
-            self._figures.insert(0, (title, page.table(rows)))
+            self._sections.insert(0, (title, page.table(rows)))
 
     def chart(self, title: str, figure: Figure) -> None:
-        self._figures.append((title, page.chart(figure, title)))
+        self._sections.append((title, page.chart(figure, title)))
 
     def confusion(self, title: str, classes: Sequence[str], truth: np.ndarray, predicted: np.ndarray) -> None:
         """A prediction of -1, for a face that was not found, is in no column."""
@@ -56,26 +56,28 @@ class Report:
         self.examples(f"Worst errors: {title}", (example(int(row)) for row in rows if errors[row] > 0))
 
     def classes(
-        self, title: str, names: Sequence[str], truth: np.ndarray, chances: np.ndarray, faces: np.ndarray | None
+        self, title: str, names: Sequence[str], truth: np.ndarray, probabilities: np.ndarray, faces: np.ndarray | None
     ) -> None:
         """A classifier's confusion matrix, and the faces on which it was wrong and surest."""
-        said, sure = chances.argmax(axis=1), chances.max(axis=1)
-        self.confusion(title, names, truth, said)
+        predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        self.confusion(title, names, truth, predicted)
         if faces is not None:
             words = "labelled {}; estimated {} ({:.0%})".format
             self.worst(
-                title, sure * (said != truth), lambda i: ([faces[i]], words(names[truth[i]], names[said[i]], sure[i]))
+                title,
+                confidence * (predicted != truth),
+                lambda i: ([faces[i]], words(names[truth[i]], names[predicted[i]], confidence[i])),
             )
 
     def attributes(
-        self, names: Sequence[str], labels: np.ndarray, chances: np.ndarray, face: Callable[[int], np.ndarray]
+        self, names: Sequence[str], labels: np.ndarray, probabilities: np.ndarray, face: Callable[[int], np.ndarray]
     ) -> None:
         """A row of confusion counts for each yes-or-no attribute, and the faces with most of them wrong."""
-        said = chances > 0.5
-        cells = [labels & said, labels & ~said, ~labels & said, ~labels & ~said]
+        predicted = probabilities > 0.5
+        cells = [labels & predicted, labels & ~predicted, ~labels & predicted, ~labels & ~predicted]
         header = ["Attribute", "Present, found", "Present, missed", "Absent, claimed", "Absent, right"]
         self.table("Confusion", [header, *zip(names, *(cell.sum(axis=0) for cell in cells), strict=True)], last=True)
-        wrong = said != labels
+        wrong = predicted != labels
         self.worst("attributes", wrong.sum(axis=1), lambda i: ([face(i)], f"{wrong[i].sum()} of {len(names)} wrong"))
 
     def points(
@@ -103,16 +105,21 @@ class Report:
         self.examples(f"Some faces: {title}", map(example, range(len(psnr))[:: -(-len(psnr) // SHOWN)]))
         self.worst(title, 1 / psnr.clip(1), example)
 
-    def scores(self, system: str, damage: str, genuine: np.ndarray, impostor: np.ndarray, far: float) -> None:
-        self._scores[damage][system_names().get(system, system)] = charts.Scores.of(genuine, impostor, far)
+    def scores(self, system: str, condition: str, genuine: np.ndarray, impostor: np.ndarray, far: float) -> None:
+        self._scores[condition][system_names().get(system, system)] = charts.Scores.of(genuine, impostor, far)
 
     def pair_errors(
-        self, system: str, damage: str, scores: np.ndarray, same: np.ndarray, faces: Callable[[int], list[np.ndarray]]
+        self,
+        system: str,
+        condition: str,
+        scores: np.ndarray,
+        same: np.ndarray,
+        faces: Callable[[int], list[np.ndarray]],
     ) -> None:
         """The lowest genuine and the highest impostor scores. `faces` gives a pair's reference and probe."""
         for kind, title, sign in ((same, "one person, lowest", -1), (~same, "strangers, highest", 1)):
             self.worst(
-                f"{title} scores ({system_names().get(system, system)}; {damage})",
+                f"{title} scores ({system_names().get(system, system)}; {condition})",
                 np.where(kind, 2 + sign * np.nan_to_num(scores, nan=-2 * sign), 0),
                 lambda row: (faces(row), f"score {scores[row]:.3f}"),
             )
@@ -120,14 +127,14 @@ class Report:
     def all_pairs(
         self,
         system: str,
-        damage: str,
+        condition: str,
         sides: tuple[np.ndarray, np.ndarray],
         identities: Identities,
         faces: Callable[[int, int], list[np.ndarray]] | None = None,
         far: float = 1e-4,
     ) -> None:
         """The scores of every reference against every other probe and, given their `faces`, the worst of them."""
-        self.scores(system, damage, *all_pairs(*sides, identities), far)
+        self.scores(system, condition, *all_pairs(*sides, identities), far)
         if faces:
             worst = worst_pairs(*sides, identities, 2 * SHOWN)
             if not isinstance(identities, tuple):  # one set of photos has each pair both ways round
@@ -135,19 +142,21 @@ class Report:
                 worst, identities = [part[once] for part in worst], (identities, identities)
             first, second, scores = worst
             same = identities[0][first] == identities[1][second]
-            self.pair_errors(system, damage, scores, same, lambda row: faces(first[row], second[row]))
+            self.pair_errors(system, condition, scores, same, lambda row: faces(first[row], second[row]))
 
     def write(self, path: Path) -> None:
-        curves = [section for damage, systems in self._scores.items() for section in _score_sections(damage, systems)]
+        curves = [
+            section for condition, systems in self._scores.items() for section in _score_sections(condition, systems)
+        ]
         with staged(path) as stage:
-            stage.write_text(page.page(self.title, self._figures + curves + self._faces), "utf-8", "backslashreplace")
+            stage.write_text(page.page(self.title, self._sections + curves + self._faces), "utf-8", "backslashreplace")
 
 
-def _score_sections(damage: str, systems: dict[str, charts.Scores]) -> list[tuple[str, Markup]]:
+def _score_sections(condition: str, systems: dict[str, charts.Scores]) -> list[tuple[str, Markup]]:
     header = ["System", "FAR", "One person, accepted", "Rejected", "Strangers, accepted", "Rejected"]
     rows = [[name, f"{own.far:g}", *(f"{count:,}" for count in own.decisions)] for name, own in systems.items()]
     return [
-        (f"ROC and DET: {damage}", page.chart(charts.roc_and_det(systems), "ROC and DET curves")),
-        (f"Scores: {damage}", page.chart(charts.distributions(systems), "Histograms of the scores")),
-        (f"Confusion at the threshold: {damage}", page.table([header, *rows])),
+        (f"ROC and DET: {condition}", page.chart(charts.roc_and_det(systems), "ROC and DET curves")),
+        (f"Scores: {condition}", page.chart(charts.distributions(systems), "Histograms of the scores")),
+        (f"Confusion at the threshold: {condition}", page.table([header, *rows])),
     ]

@@ -19,7 +19,7 @@ class _Gather(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> Tensor:
         total = grad.clone(memory_format=torch.contiguous_format)
         distributed.all_reduce(total)
-        return own_share(total)
+        return local_rows(total)
 
 
 def gathered(own: Tensor) -> Tensor:
@@ -30,7 +30,7 @@ def gathered(own: Tensor) -> Tensor:
     return _Gather.apply(own) if _processes() > 1 else own
 
 
-def own_share(rows: Tensor) -> Tensor:
+def local_rows(rows: Tensor) -> Tensor:
     return rows.tensor_split(_processes())[distributed.get_rank()] if _processes() > 1 else rows
 
 

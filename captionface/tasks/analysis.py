@@ -43,7 +43,9 @@ class Analysis:
 
 def notable(attributes: dict[str, float]) -> list[str]:
     """The attributes to show to people, in words."""
-    return [n.replace("_", " ").lower() for n, chance in attributes.items() if chance > SURE and n not in UNSAID]
+    return [
+        n.replace("_", " ").lower() for n, probability in attributes.items() if probability > SURE and n not in UNSAID
+    ]
 
 
 def chosen_parts(only: Collection[str] | None, race: bool, region: View) -> list[str]:

@@ -40,38 +40,40 @@ class Description:
     def understood(self) -> dict[str, bool]:
         return {NAMES[i]: bool(present) for i, present in zip(self.attributes, self.present, strict=True)}
 
-    def allows(self, chances: np.ndarray) -> np.ndarray:
+    def allows(self, probabilities: np.ndarray) -> np.ndarray:
         """Whether the face is more likely than not to lack everything that is denied."""
-        return (self._truth(chances)[self.denied] > 0.5).all(axis=0)
+        return (self._truth(probabilities)[self.denied] > 0.5).all(axis=0)
 
-    def fits(self, chances: np.ndarray) -> np.ndarray:
+    def fits(self, probabilities: np.ndarray) -> np.ndarray:
         """Whether the face is allowed, most statements should hold of it, and together they are not DOUBTFUL."""
-        truth = self._truth(chances)
+        truth = self._truth(probabilities)
         plausible = np.log(truth.clip(FLOOR)).mean(axis=0) > np.log(DOUBTFUL)
         return (truth[self.denied] > 0.5).all(axis=0) & (truth.mean(axis=0) > 0.5) & plausible
 
-    def scores(self, chances: np.ndarray) -> np.ndarray:
+    def scores(self, probabilities: np.ndarray) -> np.ndarray:
         """0 to 1: the chance that the face would be described so, as a geometric mean over the statements.
 
         Whoever lists several attributes picks them from all that the face has. So a face that has many others, of which
         nothing was said, is less likely to be the one that is meant. Whoever names a single one asks for just that.
         """
         listed = np.count_nonzero(self.present)
-        others = np.log(np.maximum(1, chances.sum(axis=1, dtype=np.float32) / max(1, listed)))
+        others = np.log(np.maximum(1, probabilities.sum(axis=1, dtype=np.float32) / max(1, listed)))
         weight = listed * np.clip((listed - 1) / (THOROUGH - 1), 0, 1)
-        total = np.log(self._truth(chances).clip(FLOOR)).sum(axis=0) - weight * others
+        total = np.log(self._truth(probabilities).clip(FLOOR)).sum(axis=0) - weight * others
         return np.exp(total / len(self.attributes))
 
-    def best(self, chances: np.ndarray, count: int, among: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
+    def best(
+        self, probabilities: np.ndarray, count: int, among: np.ndarray | bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The rows and scores of at most `count` faces that fit, the best first."""
-        rows = np.flatnonzero(self.fits(chances) & among)
-        scores = self.scores(chances[rows])
+        rows = np.flatnonzero(self.fits(probabilities) & among)
+        scores = self.scores(probabilities[rows])
         order = np.argsort(-scores, kind="stable")[:count]
         return rows[order], scores[order]
 
-    def _truth(self, chances: np.ndarray) -> np.ndarray:
+    def _truth(self, probabilities: np.ndarray) -> np.ndarray:
         """[statements, faces]: the chance that the statement holds."""
-        stated = chances.T[self.attributes].astype(np.float32)
+        stated = probabilities.T[self.attributes].astype(np.float32)
         return np.where(self.present[:, None], stated, 1 - stated)
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 # For a word that the lexicon lacks, the first pattern that is found in it gives the tag.
 GUESSES = {
@@ -25,7 +26,7 @@ GUESSES = {
 @cache
 def dictionary() -> dict[str, str]:
     """Return the commonest Penn Treebank tag of each word in the lexicon."""
-    text = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text(encoding="utf-8")
+    text = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt"))).read_text("utf-8")
     rows = (line.split() for line in text.splitlines() if line.strip() and not line.startswith(";;;"))
     return {row[0]: row[1] for row in rows}
 

@@ -12,19 +12,19 @@ from pydantic import NonNegativeInt
 from captionface.datasets.cache.features import FaceSet
 from captionface.datasets.cache.views import Views
 from captionface.datasets.celeba import Texts
-from captionface.datasets.photo_sets import Layout, read_photos
+from captionface.datasets.photo_sets import PhotoLayout, read_photos
 from captionface.datasets.photos import Photo
 from captionface.encoders import source
 from captionface.encoders.auxiliary import AuxiliaryEncoder
 from captionface.errors import UsageError
-from captionface.layers.sizes import Inputs
+from captionface.layers.sizes import FeatureSizes
 from captionface.runtime.trained import SHIPPED
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Task
 
 
 class FeatureConfig(TrainConfig):
-    layout: Layout = "celeba"
+    layout: PhotoLayout = "celeba"
     texts: Texts = "mmceleba"  # which of CelebA's captions
     encoder: str = source.DEFAULT
     branch: Path | None = None  # the degraded-face branch's weights; by default the shipped ones
@@ -51,14 +51,16 @@ class FeatureTask(Task):
     def face_set(self, photos: list[Photo]) -> FaceSet:
         return FaceSet(photos, self.source, whole=self._config.layout == "cub")
 
-    def load_training_faces(self, auxiliary: Sequence[AuxiliaryEncoder] = ()) -> Inputs:
+    def load_training_faces(self, auxiliary: Sequence[AuxiliaryEncoder] = ()) -> FeatureSizes:
         """Sets `faces` and `views`, and returns the sizes of their features."""
         config = self._config
-        damages = [*["random"] * config.damaged_views, *config.further_views]
+        conditions = [*["random"] * config.damaged_views, *config.further_views]
         self.faces = self.face_set(self.splits["train"])
-        self.views = Views(self.faces, config.branch_file, damages, auxiliary, config.cache_features)
+        self.views = Views(self.faces, config.branch_file, conditions, auxiliary, config.cache_features)
         vector, local, *extra = (a.shape for a in self.views.features(np.zeros(1, int), np.zeros(1, int)).values())
-        return Inputs(dim=vector[1], regions=local[1], channels=local[2], auxiliary=tuple(shape[2] for shape in extra))
+        return FeatureSizes(
+            dim=vector[1], regions=local[1], channels=local[2], auxiliary=tuple(shape[2] for shape in extra)
+        )
 
     def with_features(self, batch: Batch) -> Batch:
         if "crops" not in batch:

@@ -73,7 +73,7 @@ def differences(runs: Sequence[History]) -> list[dict[str, Any]]:
     return [{key: value for key, value in run.config.items() if key in varied} for run in runs]
 
 
-def figure_names(runs: Sequence[History]) -> list[str]:
+def metric_names(runs: Sequence[History]) -> list[str]:
     """The validation figures that any of the runs has."""
     names = dict.fromkeys(name for run in runs for name in run.best)
     return [name for name in names if name not in ("step", "seconds") and not name.startswith("loss/")]
@@ -81,7 +81,7 @@ def figure_names(runs: Sequence[History]) -> list[str]:
 
 def curves(runs: Sequence[History]) -> Figure:
     """A panel for the total loss and for each validation figure, with a line for each run."""
-    names = ["loss", *figure_names(runs)]
+    names = ["loss", *metric_names(runs)]
     figure, panels = charts.panels(len(names))
     figure.set_figheight(figure.get_figheight() + 0.25 * len(runs))
     for name, panel in zip(names, panels, strict=True):

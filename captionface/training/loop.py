@@ -86,11 +86,11 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
             run.save_config()
             if due:
                 with torch.no_grad(), accelerator.autocast():
-                    figures = task.eval().validate()
-                if all(figures["score"] > row["score"] for row in history):
+                    metrics = task.eval().validate()
+                if all(metrics["score"] > row["score"] for row in history):
                     checkpoint.save(run.best, task.kind, task.settings(), task.model)
                 means = {f"loss/{name}": float(np.mean(values)) for name, values in sums.items()}
-                history.append({"step": done, "seconds": round(seconds), **means, **figures})
+                history.append({"step": done, "seconds": round(seconds), **means, **metrics})
                 messages.print("  ".join(f"{name} {value:.5g}" for name, value in history[-1].items()))
                 accelerator.log(history[-1], done)
                 sums.clear()

@@ -14,7 +14,7 @@ from captionface.datasets.cache.arrays import WHOLE, aligned_crops, cached_rows,
 from captionface.datasets.photos import Photo
 from captionface.encoders.source import DEFAULT_SOURCE, EncoderSource
 from captionface.errors import DataError
-from captionface.faces.degrade import Damage, damage_rows
+from captionface.faces.degrade import Degradation, degrade_rows
 from captionface.io.files import digest
 from captionface.runtime import graphs
 
@@ -41,12 +41,12 @@ class FaceSet:
     def crops(self, rows: range | np.ndarray) -> np.ndarray:
         return np.asarray(self._crops[self._rows[rows]])
 
-    def damaged(self, rows: range | np.ndarray, damage: Damage, seed: int = 0) -> np.ndarray:
-        return damage_rows(self.crops(rows), rows, damage, seed)
+    def degraded(self, rows: range | np.ndarray, degradation: Degradation, seed: int = 0) -> np.ndarray:
+        return degrade_rows(self.crops(rows), rows, degradation, seed)
 
-    def pair(self, rows: np.ndarray, damage: Damage, reference: int, probe: int) -> list[np.ndarray]:
+    def pair(self, rows: np.ndarray, degradation: Degradation, reference: int, probe: int) -> list[np.ndarray]:
         """A clean and a damaged face, by their places among these rows."""
-        return [*self.crops(rows[[reference]]), *self.damaged(rows[[probe]], damage)]
+        return [*self.crops(rows[[reference]]), *self.degraded(rows[[probe]], degradation)]
 
     @cached_property
     def clean(self) -> list[np.ndarray]:

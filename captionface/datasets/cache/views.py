@@ -19,20 +19,20 @@ Arrays = dict[str, np.ndarray]  # "vector", "local", and "auxiliary/N" for each 
 
 
 class Views:
-    """View 0 of a face is the clean one. Each other has one of `damages`: "random", or a benchmark's condition."""
+    """View 0 of a face is the clean one. Each other has one of `conditions`: "random", or a benchmark's condition."""
 
     def __init__(
         self,
         faces: FaceSet,
         branch: Path,
-        damages: Sequence[str],
+        conditions: Sequence[str],
         auxiliary: Sequence[AuxiliaryEncoder] = (),
         cached: bool = True,
     ) -> None:
-        self._faces, self._auxiliary, self._names = faces, auxiliary, ["clean", *damages]
+        self._faces, self._auxiliary, self._names = faces, auxiliary, ["clean", *conditions]
         self.encoder = routing.load_encoder(branch, inference_device(), faces.source)
-        random = augment.reframe if faces.whole else degrade.mirror_and_damage
-        self._harms = [random if name == "random" else degrade.named(name) for name in self._names]
+        random = augment.reframe if faces.whole else degrade.mirror_and_degrade
+        self._degradations = [random if name == "random" else degrade.named(name) for name in self._names]
         self._seeds = [self._names[:view].count(name) for view, name in enumerate(self._names)]
         self._views = [self._cache(view) for view in range(len(self._names))] if cached else []
         self.clean_vectors = self._views[0]["vector"] if cached else faces.vectors
@@ -41,7 +41,7 @@ class Views:
         name, faces = self._names[view], self._faces
 
         def crops(rows: range) -> np.ndarray:
-            return faces.damaged(rows, self._harms[view], self._seeds[view])
+            return faces.degraded(rows, self._degradations[view], self._seeds[view])
 
         recipe = Path((augment if faces.whole else degrade).__file__ or "")
         key = digest(faces.key, self.encoder.key, recipe, self._seeds[view])
@@ -78,7 +78,9 @@ class Views:
         """The faces that those features were made from."""
         crops = self._faces.crops(rows)
         for view in np.unique(views[views > 0]):
-            crops[views == view] = self._faces.damaged(rows[views == view], self._harms[view], self._seeds[view])
+            crops[views == view] = self._faces.degraded(
+                rows[views == view], self._degradations[view], self._seeds[view]
+            )
         return crops
 
     def sample(self, rows: np.ndarray, clean_share: float, rng: np.random.Generator) -> Arrays:
@@ -87,7 +89,9 @@ class Views:
         if self._views:
             return self.features(rows, views)
         return {
-            "crops": np.stack([self._harms[v](c, rng) for v, c in zip(views, self._faces.crops(rows), strict=True)])
+            "crops": np.stack(
+                [self._degradations[v](c, rng) for v, c in zip(views, self._faces.crops(rows), strict=True)]
+            )
         }
 
     def encoded(self, crops: np.ndarray) -> Arrays:

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from captionface.datasets.cache.arrays import aligned_crops, cached_rows
 from captionface.datasets.cache.features import FaceSet, encode, training_device
 from captionface.datasets.celeba import read_celeba
-from captionface.datasets.impostors import read_strangers, wider_crops
+from captionface.datasets.impostors import read_impostors, wider_crops
 from captionface.encoders.branch.data import DetectorErrors
 from captionface.encoders.branch.network import DegradedFaceBranch
 from captionface.encoders.source import PUBLISHED_SOURCE
@@ -65,7 +65,7 @@ class BranchTask(Task):
         self._misalignment = DetectorErrors(paths[:: -(-len(paths) // MEASURED_PHOTOS)])
         sets = [aligned_crops(paths)]
         for root in filter(None, (config.fairface, config.utkface)):
-            sets.append(aligned_crops([person.path for person in read_strangers(root)["train"]]))
+            sets.append(aligned_crops([person.path for person in read_impostors(root)["train"]]))
         if config.wider:
             sets.append((crops := wider_crops(config.wider), np.ones(len(crops), bool)))
         self._faces = [crops[row] for crops, found in sets for row in np.flatnonzero(found)]  # views of mapped files
@@ -86,7 +86,9 @@ class BranchTask(Task):
         rows = epoch_rows(len(self._faces), self.config.batch_size, step, self.config.seed)
         clean = np.stack([self._faces[row][:, :: rng.choice([1, -1])] for row in rows])
         poor = [
-            crop if rng.random() < self.config.clean_share else degrade.random_damage(crop, rng, self._misalignment)
+            crop
+            if rng.random() < self.config.clean_share
+            else degrade.random_degradation(crop, rng, self._misalignment)
             for crop in clean
         ]
         return {"rows": torch.tensor(rows), "clean": torch.tensor(clean), "poor": torch.tensor(np.stack(poor))}
@@ -110,20 +112,20 @@ class BranchTask(Task):
         faces = self.held_out
         rows = np.argsort(faces.identities, kind="stable")[: self.config.validation_faces]
         parts = np.array_split(rows, max(1, len(rows) // 32))
-        figures = {}
-        damages: dict[str, degrade.Damage] = {
+        metrics = {}
+        degradations: dict[str, degrade.Degradation] = {
             "16px": degrade.named("16px"),
             "mask": lambda crop, rng: occluders.wearing(crop, occluders.face_mask(rng)),
-            "mixed": degrade.random_damage,
+            "mixed": degrade.random_degradation,
         }
-        for name, damage in damages.items():
-            probes = np.concatenate([encode(self.model, faces.damaged(part, damage))[0] for part in parts])
+        for name, degradation in degradations.items():
+            probes = np.concatenate([encode(self.model, faces.degraded(part, degradation))[0] for part in parts])
             pairs = all_pairs(faces.vectors[rows], probes, faces.identities[rows])
             if report:
                 sides = faces.vectors[rows], probes
-                report.all_pairs("branch", name, sides, faces.identities[rows], partial(faces.pair, rows, damage))
-            figures[f"tar/{name}"] = tar_at_far(*pairs, 1e-4).tar
-        return {**figures, "score": float(np.mean(list(figures.values())))}
+                report.all_pairs("branch", name, sides, faces.identities[rows], partial(faces.pair, rows, degradation))
+            metrics[f"tar/{name}"] = tar_at_far(*pairs, 1e-4).tar
+        return {**metrics, "score": float(np.mean(list(metrics.values())))}
 
 
 def _vectors(teacher: Graph, crops: np.ndarray) -> np.ndarray:

@@ -20,10 +20,10 @@ from captionface.tasks.appearance.predictor import BUCKETS, CUTS, SIZES, Region,
 from captionface.tasks.appearance.ubipr import read_ubipr
 from captionface.text.attributes import NAMES, PRESENT
 
-Layout = Literal["utkface", "celeba", "ubipr", "blitz"]
+PeopleLayout = Literal["utkface", "celeba", "ubipr", "blitz"]
 
 
-def read_people(path: Path, layout: Layout) -> Splits[Person]:
+def read_people(path: Path, layout: PeopleLayout) -> Splits[Person]:
     if layout != "celeba":
         return {"utkface": read_utkface, "ubipr": read_ubipr, "blitz": read_blitz_ages}[layout](path)
     male = NAMES.index("Male")

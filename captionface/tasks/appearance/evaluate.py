@@ -8,7 +8,7 @@ import numpy as np
 
 from captionface.datasets.people import UNKNOWN, Person
 from captionface.errors import DataError
-from captionface.metrics.classification import calibration_error, class_figures, vote_accuracy
+from captionface.metrics.classification import calibration_error, class_metrics, vote_accuracy
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
 from captionface.reports.results import Result, exhibit
@@ -29,20 +29,20 @@ AGE_GROUPS = {"0-9": (0, 10), "10-19": (10, 20), "20-39": (20, 40), "40-59": (40
 def evaluate_appearance(estimator: AppearanceEstimator, labelled: list[Person]) -> Result:
     """Figures for each trait that the estimator and the labels share. A photo without a face is in no class."""
     people = PeopleSet(labelled, estimator.region)
-    chances, identities = estimator.estimate(people.crops).chances, people.identities
+    probabilities, identities = estimator.estimate(people.crops).probabilities, people.identities
     record: dict[str, Any] = {"photos": len(people), "undetected": int((~people.found).sum())}
     errors: dict[str, np.ndarray] = {}  # of each photo; NaN without a label
-    for trait, values in chances.items():
+    for trait, values in probabilities.items():
         labels = people.labels[trait]
         if not (known := (labels != UNKNOWN).reshape(len(labels), -1)[:, 0]).any():
             continue
         if trait == "age":
             errors[trait] = np.where(known, abs(age_quantile(values) - labels.mean(axis=1)), np.nan)
-            record[trait] = _age_figures(values[known], labels[known], people.found[known], identities[known])
+            record[trait] = _age_metrics(values[known], labels[known], people.found[known], identities[known])
             continue
         predicted = np.where(people.found, values.argmax(axis=1), -1)
         errors[trait] = np.where(known, predicted != labels, np.nan)
-        record[trait] = class_figures(labels[known], predicted[known], NAMES[trait], identities[known]) | {
+        record[trait] = class_metrics(labels[known], predicted[known], NAMES[trait], identities[known]) | {
             "calibration_error": calibration_error(values.max(axis=1)[known], (predicted == labels)[known]),
             "by_vote": vote_accuracy(labels[known], predicted[known], identities[known]),
         }
@@ -57,12 +57,14 @@ def evaluate_appearance(estimator: AppearanceEstimator, labelled: list[Person]) 
         for name, rows in groups.items()
         if rows.any()
     }
-    shown = {trait: values[people.found] for trait, values in chances.items() if trait in errors}
+    shown = {trait: values[people.found] for trait, values in probabilities.items() if trait in errors}
     return Result(record, [exhibit(show_traits, people, np.flatnonzero(people.found), shown)])
 
 
-def _age_figures(chances: np.ndarray, labels: np.ndarray, found: np.ndarray, people: np.ndarray) -> dict[str, Any]:
-    ages, truth, (low, high) = age_quantile(chances), labels.mean(axis=1), age_interval(chances)
+def _age_metrics(
+    probabilities: np.ndarray, labels: np.ndarray, found: np.ndarray, people: np.ndarray
+) -> dict[str, Any]:
+    ages, truth, (low, high) = age_quantile(probabilities), labels.mean(axis=1), age_interval(probabilities)
     buckets = np.where(found, bucket_of(ages), -1)
     return {
         "mae": float(abs(ages - truth).mean()),
@@ -70,13 +72,13 @@ def _age_figures(chances: np.ndarray, labels: np.ndarray, found: np.ndarray, peo
         "coverage": float(np.mean((low <= labels[:, 1]) & (labels[:, 0] <= high) & found)),
         "interval_width": float(np.mean(high - low)),
         "within_one_bucket": float(np.mean((abs(buckets - bucket_of(truth)) <= 1) & found)),
-        **class_figures(bucket_of(truth), buckets, BUCKETS, people),
+        **class_metrics(bucket_of(truth), buckets, BUCKETS, people),
     }
 
 
-def show_traits(report: Report, people: PeopleSet, rows: np.ndarray, chances: dict[Trait, np.ndarray]) -> None:
-    """Each trait's confusion matrix and worst errors. `chances` are those of these rows."""
-    for trait, values in chances.items():
+def show_traits(report: Report, people: PeopleSet, rows: np.ndarray, probabilities: dict[Trait, np.ndarray]) -> None:
+    """Each trait's confusion matrix and worst errors. `probabilities` are those of these rows."""
+    for trait, values in probabilities.items():
         known = (people.labels[trait][rows] != UNKNOWN).reshape(len(rows), -1)[:, 0]
         labels, faces = people.labels[trait][rows[known]], people.crops[rows[known]]
         if trait == "age":

@@ -9,8 +9,8 @@ from torch.nn import functional as F
 AGE_UNIT = 10  # ages are normalised to decades
 
 
-def mean_age(chances: Tensor) -> Tensor:
-    return (chances * torch.arange(chances.shape[1], device=chances.device)).sum(1)
+def mean_age(probabilities: Tensor) -> Tensor:
+    return (probabilities * torch.arange(probabilities.shape[1], device=probabilities.device)).sum(1)
 
 
 def age_loss(logits: Tensor, ages: Tensor) -> Tensor:

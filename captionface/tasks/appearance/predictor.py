@@ -33,17 +33,17 @@ CUTS: dict[Region, Cut] = {"face": inner_face, "periocular": periocular}
 
 @dataclass(frozen=True)
 class Estimates:
-    chances: dict[Trait, np.ndarray]  # [faces, classes], for the traits that the network was trained on
+    probabilities: dict[Trait, np.ndarray]  # [faces, classes], for the traits that the network was trained on
     features: np.ndarray  # [faces, channels], from which the chances were read
 
 
-def age_quantile(chances: np.ndarray, share: float = 0.5) -> np.ndarray:
+def age_quantile(probabilities: np.ndarray, share: float = 0.5) -> np.ndarray:
     """The first whole age by which the chances [faces, YEARS] add up to `share`. The median is the estimate."""
-    return np.count_nonzero(chances.cumsum(axis=1) < share, axis=1)
+    return np.count_nonzero(probabilities.cumsum(axis=1) < share, axis=1)
 
 
-def age_interval(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return age_quantile(chances, (1 - COVERAGE) / 2), age_quantile(chances, (1 + COVERAGE) / 2)
+def age_interval(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return age_quantile(probabilities, (1 - COVERAGE) / 2), age_quantile(probabilities, (1 + COVERAGE) / 2)
 
 
 def bucket_of(ages: np.ndarray) -> np.ndarray:
@@ -61,8 +61,8 @@ class AppearanceEstimator:
 
     def estimate(self, crops: np.ndarray) -> Estimates:
         """`crops` show the estimator's region."""
-        features, *chances = graphs.in_batches(self._graph, crops)
-        return Estimates(dict(zip(self.traits, chances, strict=True)), features)
+        features, *probabilities = graphs.in_batches(self._graph, crops)
+        return Estimates(dict(zip(self.traits, probabilities, strict=True)), features)
 
 
 class AppearanceAnalyzer(TaskAnalyzer):
@@ -85,7 +85,7 @@ class AppearanceAnalyzer(TaskAnalyzer):
             if estimator.region != region or not set(traits) <= set(estimator.traits):
                 held = f"{' and '.join(estimator.traits)} from the {estimator.region}"
                 raise WeightsError(f"{estimator.path}: estimates {held}, not {' and '.join(traits)} from the {region}")
-            for trait, values in estimator.estimate(crops).chances.items():
+            for trait, values in estimator.estimate(crops).probabilities.items():
                 if trait in traits:
                     columns |= _age_columns(values) if trait == "age" else top_class(trait, NAMES[trait], values)
         return columns

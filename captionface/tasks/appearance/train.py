@@ -21,7 +21,7 @@ from captionface.reports.report import Report
 from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.runtime.settings import Share
 from captionface.tasks.appearance import losses
-from captionface.tasks.appearance.data import Layout, PeopleSet, read_people
+from captionface.tasks.appearance.data import PeopleLayout, PeopleSet, read_people
 from captionface.tasks.appearance.evaluate import show_traits
 from captionface.tasks.appearance.network import AppearanceNetwork, AppearanceShape
 from captionface.tasks.appearance.predictor import AppearanceEstimator, age_quantile, bucket_of
@@ -38,7 +38,7 @@ class AppearanceConfig(TrainConfig):
     weight_decay: NonNegativeFloat = 0.05
     max_grad_norm: PositiveFloat = 5.0
     validate_every: PositiveInt = 600
-    layout: Layout = "utkface"
+    layout: PeopleLayout = "utkface"
     shape: AppearanceShape = AppearanceShape()
     head_rate: PositiveFloat = 2  # times the learning rate, for all that is not pretrained
     frozen_through: str | None = None  # a module of the backbone, such as layer1; neither it nor those before it learn
@@ -65,7 +65,7 @@ class AppearanceTask(Task):
         if config.balance:
             labels = self.people.labels[shape.traits[0]][self.rows]
             self.rows = balanced(self.rows, bucket_of(labels.mean(1)) if labels.ndim > 1 else labels)
-        self.taught = self._teachers_chances(config.teacher) if config.teacher else {}
+        self.taught = self._teacher_probabilities(config.teacher) if config.teacher else {}
         torch.manual_seed(config.seed)
         self.model = AppearanceNetwork(shape)
         if config.frozen_through:
@@ -74,14 +74,14 @@ class AppearanceTask(Task):
                 raise UsageError(f"frozen_through: {shape.backbone} has no module {config.frozen_through}")
             last.register_forward_hook(lambda module, inputs, output: output.detach())
 
-    def _teachers_chances(self, path: Path) -> dict[str, np.ndarray]:
+    def _teacher_probabilities(self, path: Path) -> dict[str, np.ndarray]:
         teacher, shape = AppearanceEstimator(path, inference_device()), self.config.shape
         if not set(shape.traits) <= set(teacher.traits):
             raise WeightsError(f"{path}: estimates only {', '.join(teacher.traits)}")
         seen = PeopleSet(self.people.people, teacher.region)
 
         def compute(rows: range) -> list[np.ndarray]:
-            return list(teacher.estimate(seen.crops[rows]).chances.values())
+            return list(teacher.estimate(seen.crops[rows]).probabilities.values())
 
         return dict(zip(teacher.traits, cached_rows("taught", digest(seen.key, path), len(seen), compute), strict=True))
 
@@ -100,7 +100,7 @@ class AppearanceTask(Task):
             vary_colours(jitter(crop[:, :: rng.choice([1, -1])], rng, 1.5), rng) for crop in self.people.crops[rows]
         ]
         arrays = {"crops": np.stack(crops)} | {trait: labels[rows] for trait, labels in self.people.labels.items()}
-        arrays |= {f"taught/{trait}": chances[rows] for trait, chances in self.taught.items()}
+        arrays |= {f"taught/{trait}": probabilities[rows] for trait, probabilities in self.taught.items()}
         return {name: torch.tensor(array) for name, array in arrays.items()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -119,19 +119,19 @@ class AppearanceTask(Task):
     def validate(self, report: Report | None = None) -> dict[str, float]:
         people, estimate = self.held_out, on_arrays(self.model)
         rows = np.flatnonzero(people.found)[: self.config.validation_faces]
-        figures, score = {}, 0.0
+        metrics, score = {}, 0.0
         estimates = dict(zip(self.config.shape.traits, in_batches(estimate, people.crops[rows])[1:], strict=True))
         if report:
             show_traits(report, people, rows, estimates)
-        for trait, chances in estimates.items():
+        for trait, probabilities in estimates.items():
             labels = people.labels[trait][rows]
             if trait == "age":
-                figures["age_mae"] = float(abs(age_quantile(chances) - labels.mean(1)).mean())
-                score -= figures["age_mae"] / losses.AGE_UNIT
+                metrics["age_mae"] = float(abs(age_quantile(probabilities) - labels.mean(1)).mean())
+                score -= metrics["age_mae"] / losses.AGE_UNIT
             else:
-                figures[trait] = float((chances.argmax(1) == labels)[labels != UNKNOWN].mean())
-                score += figures[trait]
-        return {**figures, "score": score}
+                metrics[trait] = float((probabilities.argmax(1) == labels)[labels != UNKNOWN].mean())
+                score += metrics[trait]
+        return {**metrics, "score": score}
 
 
 def balanced(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:

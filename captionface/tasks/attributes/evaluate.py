@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from captionface.datasets.captioned import CaptionedSplit
-from captionface.datasets.degraded import damaged_batches
+from captionface.datasets.degraded import degraded_batches
 from captionface.encoders.routing import FaceEncoder
 from captionface.faces import degrade
 from captionface.metrics.resampling import mean_interval
@@ -23,10 +23,10 @@ RANKS = (1, 5, 10)
 
 
 def evaluate_attributes(
-    encoder: FaceEncoder, estimator: AttributeEstimator, split: CaptionedSplit, damages: Sequence[str]
+    encoder: FaceEncoder, estimator: AttributeEstimator, split: CaptionedSplit, conditions: Sequence[str]
 ) -> Iterator[Result]:
     """One record for each damage, after two for scale: the commoner value for every face, and the true labels."""
-    harms = {name: degrade.named(name) for name in damages}
+    degradations = {name: degrade.named(name) for name in conditions}
     labels = np.stack([photo.attributes for photo in split.photos]) == PRESENT
     queries = {
         "captions": [(row, Description.read(text)) for row, text in enumerate(split.captions)],
@@ -35,9 +35,9 @@ def evaluate_attributes(
         ],
     }
 
-    def record(system: str, damage: str, chances: np.ndarray) -> dict[str, Any]:
-        right = ((chances > 0.5) == labels) & split.found[:, None]
-        figures = {
+    def record(system: str, condition: str, probabilities: np.ndarray) -> dict[str, Any]:
+        right = ((probabilities > 0.5) == labels) & split.found[:, None]
+        metrics = {
             "accuracy": float(right.mean()),
             "accuracy_interval": mean_interval(right.mean(axis=1), split.identities),
             "by_attribute": dict(zip(NAMES, right.mean(axis=0).round(4).tolist(), strict=True)),
@@ -45,27 +45,29 @@ def evaluate_attributes(
         for source, pairs in queries.items():
             if pairs:
                 rows = np.array([row for row, _ in pairs])
-                found = np.array([_recalled(query, chances, row) for row, query in pairs]) * split.found[rows, None]
-                figures[source] = {
+                found = (
+                    np.array([_recalled(query, probabilities, row) for row, query in pairs]) * split.found[rows, None]
+                )
+                metrics[source] = {
                     "queries": len(pairs),
                     **{f"recall_at_{rank}": float(share) for rank, share in zip(RANKS, found.mean(0), strict=True)},
                     "interval_at_10": mean_interval(found[:, -1], split.identities[rows]),
                 }
-        return {"benchmark": "attributes", "damage": damage, "system": system, "photos": len(labels), **figures}
+        return {"benchmark": "attributes", "damage": condition, "system": system, "photos": len(labels), **metrics}
 
     yield Result(record("majority", "clean", np.tile(labels.mean(axis=0), (len(labels), 1))))
     yield Result(record("labels", "clean", labels.astype(np.float32)))
-    for damage, harm in harms.items():
-        batches = damaged_batches(split.crops, harm)
-        chances = np.concatenate([estimator.estimate(encoder.encode(batch)) for _, batch in batches])
-        errors = exhibit(Report.attributes, NAMES, labels, chances, partial(split.probe, harm))
-        yield Result(record("estimator", damage, chances), [errors] if damage == damages[0] else [])
+    for condition, degradation in degradations.items():
+        batches = degraded_batches(split.crops, degradation)
+        probabilities = np.concatenate([estimator.estimate(encoder.encode(batch)) for _, batch in batches])
+        errors = exhibit(Report.attributes, NAMES, labels, probabilities, partial(split.probe, degradation))
+        yield Result(record("estimator", condition, probabilities), [errors] if condition == conditions[0] else [])
 
 
-def _recalled(query: Description | None, chances: np.ndarray, row: int) -> np.ndarray:
+def _recalled(query: Description | None, probabilities: np.ndarray, row: int) -> np.ndarray:
     """For each of RANKS, the chance that a search lists this face so early, if equal scores come in a random order."""
     if query is not None:
-        rows, scores = query.best(chances, len(chances))
+        rows, scores = query.best(probabilities, len(probabilities))
         if len(own := scores[rows == row]):
             return ((np.array(RANKS) - np.count_nonzero(scores > own)) / np.count_nonzero(scores == own)).clip(0, 1)
     return np.zeros(len(RANKS))

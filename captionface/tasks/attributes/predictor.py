@@ -28,7 +28,7 @@ class AttributeEstimator:
 
     def estimate(self, features: Features) -> np.ndarray:
         """The chance [faces, 40] that each face has each attribute."""
-        features = self._encoder.own(features)
+        features = self._encoder.ensure_features(features)
         return self._graph(features.vectors, features.local, thumbnails(features.crops))[0]
 
 

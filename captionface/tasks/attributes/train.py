@@ -62,10 +62,10 @@ class AttributeTask(FeatureTask):
     def validate(self, report: Report | None = None) -> dict[str, float]:
         faces, estimate = self.held_out, on_arrays(self.model)
         parts = np.array_split(np.arange(len(faces)), max(1, len(faces) // 128))
-        chances = [
+        probabilities = [
             estimate(*(array[rows] for array in faces.clean), thumbnails(faces.crops(rows)))[0] for rows in parts
         ]
         if report:
             labels = faces.attributes == PRESENT
-            report.attributes(NAMES, labels, np.concatenate(chances), lambda row: faces.crops(np.array(row)))
-        return {"score": float(np.mean((np.concatenate(chances) > 0.5) == (faces.attributes == PRESENT)))}
+            report.attributes(NAMES, labels, np.concatenate(probabilities), lambda row: faces.crops(np.array(row)))
+        return {"score": float(np.mean((np.concatenate(probabilities) > 0.5) == (faces.attributes == PRESENT)))}

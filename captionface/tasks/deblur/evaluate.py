@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from captionface.datasets.captioned import CaptionedSplit
-from captionface.datasets.degraded import damaged_batches
+from captionface.datasets.degraded import degraded_batches
 from captionface.faces import degrade
 from captionface.metrics.resampling import mean_interval
 from captionface.metrics.restoration import psnr, ssim
@@ -16,25 +16,25 @@ from captionface.reports.results import Result, exhibit
 from captionface.tasks.deblur.predictor import Deblurrer
 
 
-def restored_faces(split: CaptionedSplit, damage: str, deblurrer: Deblurrer | None) -> np.ndarray:
-    batches = (batch for _, batch in damaged_batches(split.crops, degrade.named(damage)))
+def restored_faces(split: CaptionedSplit, condition: str, deblurrer: Deblurrer | None) -> np.ndarray:
+    batches = (batch for _, batch in degraded_batches(split.crops, degrade.named(condition)))
     return np.concatenate([deblurrer.crops(batch) if deblurrer else batch for batch in batches])
 
 
 def evaluate_deblur(deblurrers: Mapping[str, Deblurrer], split: CaptionedSplit) -> Iterator[Result]:
     """Each also gets the sharp faces, which it should leave alone."""
     sharp, people = split.crops[split.found], split.identities[split.found]
-    for damage in ("blur", "clean"):
-        for system, deblurrer in (({"input": None} if damage == "blur" else {}) | dict(deblurrers)).items():
-            faces = restored_faces(split, damage, deblurrer)[split.found]
+    for condition in ("blur", "clean"):
+        for system, deblurrer in (({"input": None} if condition == "blur" else {}) | dict(deblurrers)).items():
+            faces = restored_faces(split, condition, deblurrer)[split.found]
             values = psnr(faces, sharp)
-            record = {"system": system, "damage": damage, "faces": len(faces), "psnr": float(values.mean())} | {
+            record = {"system": system, "damage": condition, "faces": len(faces), "psnr": float(values.mean())} | {
                 "interval": mean_interval(values, people),
                 "lowest_psnr": float(values.min()),
                 "ssim": float(ssim(faces, sharp).mean()),
             }
             examples = exhibit(_show_restorations, split, values, faces)
-            yield Result(record, [examples] if deblurrer and damage == "blur" else [])
+            yield Result(record, [examples] if deblurrer and condition == "blur" else [])
 
 
 def _show_restorations(report: Report, split: CaptionedSplit, values: np.ndarray, restored: np.ndarray) -> None:

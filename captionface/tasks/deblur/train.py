@@ -81,7 +81,7 @@ class DeblurTask(Task):
             return in_batches(on_arrays(self.model), crops, 16)[0].round().clip(0, 255).astype(np.uint8)
 
         rows = np.random.default_rng(0).permutation(len(self.held_out))[: self.config.validation_faces]
-        sharp, blurred = self.held_out.crops(rows), self.held_out.damaged(rows, random_blur)
+        sharp, blurred = self.held_out.crops(rows), self.held_out.degraded(rows, random_blur)
         sharper = restored(blurred)
         if report:
             report.restorations(psnr(sharper, sharp), blurred, sharper, sharp)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from captionface.errors import DataError
-from captionface.metrics.classification import class_figures
+from captionface.metrics.classification import class_metrics
 from captionface.reports.report import Report
 from captionface.reports.results import Result, exhibit
 from captionface.tasks.expression.data import ExpressionSet, read_expressions
@@ -20,10 +20,10 @@ def evaluate_expression(reader: ExpressionReader, path: Path) -> list[Result]:
         raise DataError(f"{path}: has vectors of {faces.inputs.shape[1]} numbers; {reader.path} reads {reader.width}")
     truth = faces.expressions
     systems = {"majority": np.full_like(truth, np.bincount(truth).argmax())}
-    systems["expression"] = (chances := reader.chances(faces.inputs)).argmax(axis=1)
-    errors = exhibit(Report.classes, "expression", EXPRESSIONS, truth, chances, faces.pictures)
+    systems["expression"] = (probabilities := reader.probabilities(faces.inputs)).argmax(axis=1)
+    errors = exhibit(Report.classes, "expression", EXPRESSIONS, truth, probabilities, faces.pictures)
     results = []
     for system, predicted in systems.items():
-        figures = class_figures(truth, predicted, EXPRESSIONS, faces.identities)
-        results.append(Result({"system": system, "samples": len(truth)} | figures, [errors] * (system == "expression")))
+        metrics = class_metrics(truth, predicted, EXPRESSIONS, faces.identities)
+        results.append(Result({"system": system, "samples": len(truth)} | metrics, [errors] * (system == "expression")))
     return results

@@ -41,7 +41,7 @@ class ExpressionReader:
         self.input: Input = settings["input"]
         self._graph = graphs.load_trained("captionface.tasks.expression.network:ExpressionNetwork", path, device)
 
-    def chances(self, inputs: np.ndarray) -> np.ndarray:
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
         """Grey faces or float32 vectors, as `input` says -> [faces, 3], in the order of EXPRESSIONS."""
         return graphs.in_batches(self._graph, inputs)[0]
 
@@ -63,4 +63,4 @@ class ExpressionAnalyzer(TaskAnalyzer):
             inputs = shared_features(self.front_end.encoder, crops_of(request.faces))
         else:
             inputs = np.stack([face.regions[grey_face] for face in request.faces])
-        return top_class("expression", EXPRESSIONS, self.reader.chances(inputs))
+        return top_class("expression", EXPRESSIONS, self.reader.probabilities(inputs))

@@ -89,12 +89,14 @@ class ExpressionTask(Task):
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
         rows = self.held_out_rows
-        truth, chances = (
+        truth, probabilities = (
             self.held_out.expressions[rows],
             in_batches(on_arrays(self.model), self.held_out.inputs[rows])[0],
         )
         if report:
             pictures = self.held_out.pictures
-            report.classes("expression", EXPRESSIONS, truth, chances, None if pictures is None else pictures[rows])
-        score = float(f1_score(truth, chances.argmax(axis=1), average="weighted"))
+            report.classes(
+                "expression", EXPRESSIONS, truth, probabilities, None if pictures is None else pictures[rows]
+            )
+        score = float(f1_score(truth, probabilities.argmax(axis=1), average="weighted"))
         return {"weighted_f1": score, "score": score}

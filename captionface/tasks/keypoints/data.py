@@ -16,19 +16,19 @@ from captionface.faces.frame import moved
 from captionface.io.images import load_image, photos_under
 from captionface.io.text_files import read_lines, read_xml, report_missing
 
-Layout = Literal["ibug", "dlib", "imm"]
+KeypointLayout = Literal["ibug", "dlib", "imm"]
 
 IMM_VALIDATION, IMM_TEST = 29, 33  # the first people of these splits, of IMM's 40
 
 
 @dataclass(frozen=True)
-class Shape:
+class KeypointAnnotation:
     path: Path
     identity: str  # the person in IMM, and elsewhere the photo
     points: np.ndarray  # [points, 2], in pixels from the middle of the top left one
 
 
-def read_shapes(root: Path, layout: Layout) -> Splits[Shape]:
+def read_keypoints(root: Path, layout: KeypointLayout) -> Splits[KeypointAnnotation]:
     """With ibug and dlib, a folder or file with "test" in its name is the test split. Without one, a hash splits."""
     pattern, count = {"ibug": ("*.pts", 68), "dlib": ("*.xml", 68), "imm": ("*.asf", 58)}[layout]
     files = [root] if root.is_file() else sorted(root.rglob(f"[!.]{pattern}"))
@@ -38,7 +38,7 @@ def read_shapes(root: Path, layout: Layout) -> Splits[Shape]:
     if layout == "dlib" and tested:  # beside its two splits, the 300-W download has a file with both
         files = [file for file in files if file in tested or "train" in file.name.lower()]
     photos = {path.with_suffix(""): path for path in photos_under(root)}
-    shapes: list[tuple[Split, Shape]] = []
+    shapes: list[tuple[Split, KeypointAnnotation]] = []
     missing = []
     for file in files:
         for photo, points in _dlib(file) if layout == "dlib" else [(photos.get(file.with_suffix("")), _numbers(file))]:
@@ -52,16 +52,18 @@ def read_shapes(root: Path, layout: Layout) -> Splits[Shape]:
                 name = photo.relative_to(root).as_posix() if photo.is_relative_to(root) else photo.name
                 name = name.replace("_mirror", "")  # 300-W holds each photo's mirror image too
                 split = "test" if file in tested else train_or_validation(name) if tested else split_by_hash(name)
-                shapes.append((split, Shape(photo, name, points - (layout == "ibug"))))  # ibug counts from 1
+                shapes.append(
+                    (split, KeypointAnnotation(photo, name, points - (layout == "ibug")))
+                )  # ibug counts from 1
     report_missing(root, missing, len(shapes), root)
     return gather(shapes, root)
 
 
-def _imm(photo: Path, shares: np.ndarray) -> tuple[Split, Shape]:
+def _imm(photo: Path, shares: np.ndarray) -> tuple[Split, KeypointAnnotation]:
     if not (person := photo.stem.split("-")[0]).isdecimal():
         raise DataError(f"{photo}: expected a name like 01-1m.jpg, which starts with the person's number")
     split: Split = "test" if int(person) >= IMM_TEST else "validation" if int(person) >= IMM_VALIDATION else "train"
-    return split, Shape(photo, person, shares * load_image(photo).shape[1::-1] - 0.5)
+    return split, KeypointAnnotation(photo, person, shares * load_image(photo).shape[1::-1] - 0.5)
 
 
 def _numbers(file: Path) -> np.ndarray:
@@ -85,7 +87,7 @@ def _dlib(file: Path) -> Iterator[tuple[Path | None, np.ndarray]]:
                 raise DataError(f"{file}: an image needs a file, and each of its parts a number, x and y") from None
 
 
-def framed_points(shapes: list[Shape]) -> tuple[Frames, np.ndarray]:
+def framed_points(shapes: list[KeypointAnnotation]) -> tuple[Frames, np.ndarray]:
     """The frames, and the points in the wide ones."""
     frames = Frames([shape.path for shape in shapes], [shape.points for shape in shapes])
     return frames, np.stack([moved(shapes[row].points, m) for row, m in zip(frames.rows, frames.matrices, strict=True)])

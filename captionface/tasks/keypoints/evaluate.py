@@ -14,13 +14,13 @@ from captionface.faces.frame import moved, moved_back
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
 from captionface.reports.results import Result, exhibit
-from captionface.tasks.keypoints.data import Shape
+from captionface.tasks.keypoints.data import KeypointAnnotation
 from captionface.tasks.keypoints.predictor import KeypointFinder, point_errors
 
 FAILED = 0.1  # the error above which a face's keypoints count as a failure
 
 
-def _detected(finder: FaceFinder, shapes: Sequence[Shape]) -> list[tuple[Shape, Face]]:
+def _detected(finder: FaceFinder, shapes: Sequence[KeypointAnnotation]) -> list[tuple[KeypointAnnotation, Face]]:
     pairs = []
     for shape in progress(shapes, "Detecting"):
         faces = finder.all_frames(shape.path)
@@ -32,7 +32,7 @@ def _detected(finder: FaceFinder, shapes: Sequence[Shape]) -> list[tuple[Shape, 
 
 
 def evaluate_keypoints(
-    finder: FaceFinder, network: KeypointFinder, train: Sequence[Shape], test: Sequence[Shape]
+    finder: FaceFinder, network: KeypointFinder, train: Sequence[KeypointAnnotation], test: Sequence[KeypointAnnotation]
 ) -> Iterator[Result]:
     """The mean shape of the training frames, then the network. An undetected face is a failure, and has no error."""
     if odd := [shape for shape in (*train, *test) if len(shape.points) != len(network.scheme.mirror)]:

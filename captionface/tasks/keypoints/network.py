@@ -59,9 +59,9 @@ class Heatmaps(nn.Module):
         *finer, x = (skip(stage) for skip, stage in zip(self.skips, self.backbone(pixels), strict=True))
         for mix, stage in zip(self.mixes, reversed(finer), strict=True):
             x = mix((F.interpolate(x, scale_factor=2.0) + stage).relu())
-        chances = self.output(x.relu()).flatten(2).float().log_softmax(2)
+        probabilities = self.output(x.relu()).flatten(2).float().log_softmax(2)
         with torch.autocast(x.device.type, enabled=False):  # in bf16, a place would be rounded to half a pixel
-            return chances.exp() @ cell_centres(x.device), chances
+            return probabilities.exp() @ cell_centres(x.device), probabilities
 
 
 def cell_centres(device: torch.device) -> Tensor:
@@ -69,10 +69,10 @@ def cell_centres(device: torch.device) -> Tensor:
     return torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=2).flatten(0, 1)
 
 
-def heatmap_loss(chances: Tensor, points: Tensor) -> Tensor:
+def heatmap_loss(probabilities: Tensor, points: Tensor) -> Tensor:
     """KL to a Gaussian around each point. It finds the right place much sooner than the distance alone does."""
     target = (-((points[:, :, None] - cell_centres(points.device)) ** 2).sum(3) / (2 * (0.7 * CELL) ** 2)).softmax(2)
-    return F.kl_div(chances, target, reduction="none").sum(2).mean()
+    return F.kl_div(probabilities, target, reduction="none").sum(2).mean()
 
 
 class KeypointNetwork(TrainedNetwork):

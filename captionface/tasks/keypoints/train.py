@@ -15,7 +15,7 @@ from captionface.faces import augment
 from captionface.faces.frame import FRAME, framed, moved
 from captionface.reports.report import Report
 from captionface.runtime.graphs import in_batches, on_arrays
-from captionface.tasks.keypoints.data import Layout, framed_points, read_shapes
+from captionface.tasks.keypoints.data import KeypointLayout, framed_points, read_keypoints
 from captionface.tasks.keypoints.network import KeypointNetwork, KeypointShape, Regressor, heatmap_loss
 from captionface.tasks.keypoints.predictor import SCHEMES, point_errors
 from captionface.training.config import Optimizer, TrainConfig
@@ -32,7 +32,7 @@ class KeypointConfig(TrainConfig):
     weight_decay: NonNegativeFloat = 0.05
     max_grad_norm: PositiveFloat = 5.0
     validate_every: PositiveInt = 300
-    layout: Layout = "ibug"
+    layout: KeypointLayout = "ibug"
     shape: KeypointShape = KeypointShape()
     rotation: NonNegativeFloat = 15  # the standard deviation of the random turn, in degrees
 
@@ -49,7 +49,7 @@ class KeypointTask(Task):
     def __init__(self, config: KeypointConfig) -> None:
         super().__init__()
         self.config, self.scheme = config, SCHEMES[config.shape.scheme]
-        splits = read_shapes(config.data, config.layout)
+        splits = read_keypoints(config.data, config.layout)
         self.frames, self.points = framed_points(splits["train"])
         held_out, points = framed_points(splits["validation"])
         self.held_out, self.truth = held_out.central(), points - (WIDE - FRAME) / 2

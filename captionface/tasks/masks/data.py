@@ -21,21 +21,21 @@ from captionface.io.images import photos_under
 from captionface.io.text_files import read_xml, report_missing
 from captionface.text.attributes import NAMES, PRESENT
 
-Layout = Literal["voc", "blitz"]
+MaskLayout = Literal["voc", "blitz"]
 
 BARE = ("", "bare", "none", "nomask", "withoutmask")
 ALIKE = 0.97  # the correlation of two thumbnails above which the photos are copies
 
 
 @dataclass(frozen=True)
-class Marked:
+class MaskAnnotation:
     path: Path
     identity: str  # the same for a photo's faces, and for those of its copies
     kind: str | None  # in lower case; None for a bare face
     box: np.ndarray | None  # x1, y1, x2, y2 of the mask or of the bare lower face; None means the main face
 
 
-def read_masks(path: Path, layout: Layout) -> Splits[Marked]:
+def read_masks(path: Path, layout: MaskLayout) -> Splits[MaskAnnotation]:
     """A folder with "test" in its name is the test split, and copies of its photos are dropped from the others.
 
     Without such a folder, a hash splits.
@@ -45,13 +45,13 @@ def read_masks(path: Path, layout: Layout) -> Splits[Marked]:
     tested = {photo for photo in photos if layout == "voc" and "test" in str(photo.parent.relative_to(path)).lower()}
     photos.sort(key=lambda photo: photo not in tested)
     original = dict(zip(photos, (photos[first] for first in first_copies(photos)), strict=True))
-    faces: list[tuple[Split, Marked]] = []
+    faces: list[tuple[Split, MaskAnnotation]] = []
     for photo, kind, box in rows:
         if photo in tested or original[photo] not in tested:
             name = f"{original[photo].parent.name}/{original[photo].name}"
             split = "test" if photo in tested else train_or_validation(name) if tested else split_by_hash(name)
             bare = re.sub(r"[\W_]", "", kind.lower()) in BARE
-            faces.append((split, Marked(photo, name, None if bare else kind.strip().lower(), box)))
+            faces.append((split, MaskAnnotation(photo, name, None if bare else kind.strip().lower(), box)))
     return gather(faces, path)
 
 
@@ -98,8 +98,8 @@ def _box(corners: list[str], where: str) -> np.ndarray:
     return box
 
 
-class MarkedFrames:
-    def __init__(self, faces: list[Marked], types: list[str]) -> None:
+class MaskFrames:
+    def __init__(self, faces: list[MaskAnnotation], types: list[str]) -> None:
         faces = [face for face in faces if face.kind is None or face.kind in types]
         corners = [None if face.box is None else face.box.reshape(2, 2) for face in faces]
         self.frames = Frames([face.path for face in faces], corners)
@@ -109,8 +109,8 @@ class MarkedFrames:
         self.corners = np.stack(list(map(moved, marked, self.frames.matrices)))
 
 
-def bare_faces(root: Path, count: int) -> list[Marked]:
+def bare_faces(root: Path, count: int) -> list[MaskAnnotation]:
     photos = read_celeba(root)["train"]
     bearded = [photo for photo in photos if photo.attributes[NAMES.index("No_Beard")] != PRESENT][: count // 2]
     paths = dict.fromkeys(photo.path for photo in [*bearded, *photos[::-1]])
-    return [Marked(path, path.name, None, None) for path in list(paths)[:count]]
+    return [MaskAnnotation(path, path.name, None, None) for path in list(paths)[:count]]

@@ -16,32 +16,36 @@ from captionface.metrics.classification import average_precision
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
 from captionface.reports.results import Result, exhibit
-from captionface.tasks.masks.data import Marked
+from captionface.tasks.masks.data import MaskAnnotation
 from captionface.tasks.masks.predictor import WORN, Mask
 
 
-def evaluate_masks(finder: FaceFinder, find: Callable[[list[Face]], list[Mask]], test: Sequence[Marked]) -> Result:
+def evaluate_masks(
+    finder: FaceFinder, find: Callable[[list[Face]], list[Mask]], test: Sequence[MaskAnnotation]
+) -> Result:
     """`find` gives each face's likeliest mask. A labelled face that is not detected is wrong in every figure."""
-    by_photo: dict[Path, list[Marked]] = defaultdict(list)
-    for marked in test:
-        by_photo[marked.path].append(marked)
+    by_photo: dict[Path, list[MaskAnnotation]] = defaultdict(list)
+    for annotation in test:
+        by_photo[annotation.path].append(annotation)
     worn, typed, claims, detected = [], [], [], []
     seen: list[tuple[np.ndarray | None, str, str, float]] = []  # for the report: frame, label, estimate, confidence
     for path in progress(list(by_photo), "Finding masks"):
         masks = find(faces) if (faces := finder.all_frames(path)) else []
-        for marked in by_photo[path]:
+        for annotation in by_photo[path]:
             boxes = [face.box for face in faces]
-            chosen = (0 if faces else None) if marked.box is None else labelled_face(boxes, marked.box.reshape(2, 2))
+            chosen = (
+                (0 if faces else None) if annotation.box is None else labelled_face(boxes, annotation.box.reshape(2, 2))
+            )
             mask = None if chosen is None else masks[chosen]
             detected.append(mask is not None)
             if mask and chosen is not None:
                 said = mask.type if mask.probability > WORN else "bare"
                 seen.append(
-                    (faces[chosen].frame, marked.kind or "bare", said, max(mask.probability, 1 - mask.probability))
+                    (faces[chosen].frame, annotation.kind or "bare", said, max(mask.probability, 1 - mask.probability))
                 )
-            worn.append(mask is not None and (mask.probability > WORN) == bool(marked.kind))
-            typed += [worn[-1] and mask is not None and mask.type == marked.kind] if marked.kind else []
-        unclaimed = [marked.box for marked in by_photo[path] if marked.kind and marked.box is not None]
+            worn.append(mask is not None and (mask.probability > WORN) == bool(annotation.kind))
+            typed += [worn[-1] and mask is not None and mask.type == annotation.kind] if annotation.kind else []
+        unclaimed = [annotation.box for annotation in by_photo[path] if annotation.kind and annotation.box is not None]
         for mask in sorted(masks, key=lambda mask: -mask.probability):
             overlaps = [overlap(np.array(mask.box), box) for box in unclaimed]
             claims.append((mask.probability, hit := max(overlaps, default=0) >= 0.5))
@@ -49,8 +53,8 @@ def evaluate_masks(finder: FaceFinder, find: Callable[[list[Face]], list[Mask]],
                 del unclaimed[int(np.argmax(overlaps))]
     if not typed:
         raise DataError("the split has no masked face")
-    photos = np.array([marked.identity for faces in by_photo.values() for marked in faces])
-    masked = np.array([bool(marked.kind) for faces in by_photo.values() for marked in faces])
+    photos = np.array([annotation.identity for faces in by_photo.values() for annotation in faces])
+    masked = np.array([bool(annotation.kind) for faces in by_photo.values() for annotation in faces])
     record = {
         "faces": len(worn),
         "masks": len(typed),

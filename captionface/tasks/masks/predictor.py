@@ -32,10 +32,10 @@ class MaskFinder:
     def candidates(self, faces: Sequence[Face]) -> list[Mask]:
         """For each face, the mask that it wears if it wears one."""
         masks = []
-        for chances, corners, face in zip(*self._graph(frames_of(faces)[0]), faces, strict=True):
+        for probabilities, corners, face in zip(*self._graph(frames_of(faces)[0]), faces, strict=True):
             (placed,) = moved_boxes(corners.reshape(1, 4), cv2.invertAffineTransform(face.frame_matrix))
             box = tuple(placed.clip(0, face.photo_size * 2).round(1).tolist())
-            masks.append(Mask(self.types[chances[1:].argmax()], box, round(1 - float(chances[0]), 4)))
+            masks.append(Mask(self.types[probabilities[1:].argmax()], box, round(1 - float(probabilities[0]), 4)))
         return masks
 
 

@@ -18,7 +18,7 @@ from captionface.faces.frame import FRAME, framed, moved
 from captionface.reports.report import Report
 from captionface.runtime.graphs import in_batches, on_arrays
 from captionface.runtime.settings import Share
-from captionface.tasks.masks.data import Layout, MarkedFrames, bare_faces, read_masks
+from captionface.tasks.masks.data import MaskFrames, MaskLayout, bare_faces, read_masks
 from captionface.tasks.masks.network import MaskNetwork
 from captionface.training.config import Optimizer, TrainConfig
 from captionface.training.task import Batch, Group, Task, epoch_rows
@@ -34,7 +34,7 @@ class MaskConfig(TrainConfig):
     weight_decay: NonNegativeFloat = 0.05
     max_grad_norm: PositiveFloat = 5.0
     validate_every: PositiveInt = 200
-    layout: Layout = "voc"
+    layout: MaskLayout = "voc"
     backbone: str = "mobilenetv2_100.ra_in1k"  # a convolutional timm model
     celeba: Path | None = Path("data/celeba")  # for more bare faces, half of them bearded
     celeba_photos: PositiveInt = 3000
@@ -51,8 +51,8 @@ class MaskTask(Task):
         self.types = sorted({face.kind for face in splits["train"] if face.kind})
         if not self.types or (config.celeba is None and all(face.kind for face in splits["train"])):
             raise DataError(f"{config.data}: training needs masked faces, and bare ones from it or from celeba=FOLDER")
-        self.own, self.held_out = (MarkedFrames(splits[split], self.types) for split in ("train", "validation"))
-        self.bare = MarkedFrames(bare_faces(config.celeba, config.celeba_photos), []) if config.celeba else None
+        self.own, self.held_out = (MaskFrames(splits[split], self.types) for split in ("train", "validation"))
+        self.bare = MaskFrames(bare_faces(config.celeba, config.celeba_photos), []) if config.celeba else None
         torch.manual_seed(config.seed)
         self.model = MaskNetwork(config.backbone, len(self.types))
 
@@ -90,14 +90,14 @@ class MaskTask(Task):
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
         faces, frames = self.held_out, self.held_out.frames.central()
-        chances, corners = in_batches(on_arrays(self.model), frames)
+        probabilities, corners = in_batches(on_arrays(self.model), frames)
         if report:
-            report.classes("masks", ["bare", *self.types], faces.labels, chances, frames)
+            report.classes("masks", ["bare", *self.types], faces.labels, probabilities, frames)
         worn, truth = faces.labels > 0, faces.corners - (WIDE - FRAME) / 2
         overlaps = np.array([overlap(a.ravel(), b.ravel()) for a, b in zip(corners, truth, strict=True)])
-        figures = {
-            "worn": float(np.mean((chances[:, 0] < 0.5) == worn)),
-            "type": float(np.sum(worn & (1 + chances[:, 1:].argmax(1) == faces.labels)) / max(1, worn.sum())),
+        metrics = {
+            "worn": float(np.mean((probabilities[:, 0] < 0.5) == worn)),
+            "type": float(np.sum(worn & (1 + probabilities[:, 1:].argmax(1) == faces.labels)) / max(1, worn.sum())),
             "overlap": float(overlaps[worn].sum() / max(1, worn.sum())),
         }
-        return {**figures, "score": float(np.mean(list(figures.values())))}
+        return {**metrics, "score": float(np.mean(list(metrics.values())))}
