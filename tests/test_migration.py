@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from synthetic import made_up, path_of
 
 from captionface import CaptionFace, DataError, Embeddings, Gallery, GalleryError, Query, WeightsError, migration
 from captionface.gallery import index, migrating
 from captionface.gallery.database import FORMAT
 from captionface.io.files import digest
 from captionface.migration import RELEASED, VectorMap, fitted_for, migrate, shipped_map
+from tests.synthetic import made_up, path_of
 
 STORED = Path(__file__).with_name("stored") / "0.1.0"
 CAPTION = "She wears a hat and glasses."

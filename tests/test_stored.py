@@ -10,7 +10,7 @@ from captionface.fusion.thresholds import Thresholds
 from captionface.runtime import checkpoint
 from captionface.training.history import History
 from captionface.training.loop import train
-from tests.test_training import Regression, toy
+from tests.training.test_loop import Regression, toy
 
 
 @pytest.fixture

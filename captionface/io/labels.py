@@ -39,7 +39,7 @@ def read_labels(
     on_error: OnError = raise_it,
     columns: Iterable[str] = tuple(COLUMNS),
 ) -> dict[str, Label]:
-    """Labels by `canonical_path` their photo. A row whose photo is nowhere goes to `on_error`; any other fault is raised.
+    """Labels by their photo's `canonical_path`. A row without a photo goes to `on_error`; other faults are raised.
 
     `places` are the photos at hand, which need not be on disk, and `folders` those that they were sought in.
     """

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from transformers import AutoModel, AutoTokenizer, GenerationConfig, GPT2Config, GPT2LMHeadModel
+from transformers import GenerationConfig, GPT2Config, GPT2LMHeadModel
 
 from captionface import CaptionFace
 from captionface.encoders.branch.network import DegradedFaceBranch
@@ -13,7 +13,6 @@ from captionface.encoders.source import BRANCH, tuned_sface
 from captionface.faces import degrade
 from captionface.runtime import checkpoint, weights
 from captionface.runtime.store import locate
-from captionface.text.encoder import TextEncoder
 from gptface import Decoding
 from gptface.decoder import SHIPPED, CachedCursor
 from gptface.network import GPTFaceNetwork, GPTFaceShape
@@ -66,15 +65,6 @@ def test_untrained_gptface_is_transformers_gpt2(text_models):
     with torch.no_grad():
         logits = network(torch.randn(1, 5, 256), tokens, tokens >= 0)[0]
         assert torch.allclose(logits, reference(torch.tensor([vocabulary])).logits[..., vocabulary], atol=2e-3)
-
-
-def test_the_text_encoder_matches_transformers(text_models):
-    texts, folder = [text for text in TEXTS if text], locate(weights.MINILM).parent
-    inputs = AutoTokenizer.from_pretrained(folder)(texts, padding=True, return_tensors="pt")
-    expected = AutoModel.from_pretrained(folder)(**inputs).last_hidden_state.detach().numpy()
-    tokens, mask = TextEncoder().encode(texts)
-    assert np.array_equal(mask, inputs["attention_mask"])
-    assert np.abs(tokens - expected)[mask].max() < 1e-3
 
 
 def test_our_encoder_is_a_part_of_the_way_to_the_branch_which_needs_no_download(faces):

@@ -153,7 +153,7 @@ def test_ones_own_encoder_is_calibrated_on_a_table_and_then_verifies_and_searche
     photos = sorted((data / "lfw/lfw").glob("*/*.jpg"))
     table = tmp_path / "people.csv"
     table.write_text("image;identity\n" + "".join(f"{photo};{photo.parent.name}\n" for photo in photos))
-    encoder, weights = ("--encoder", "python:tests.test_encoders:make_own"), ("--weights", tmp_path / "own")
+    encoder, weights = ("--encoder", "python:tests.encoders.test_sources:make_own"), ("--weights", tmp_path / "own")
     assert "too few" in run("captionface", "evaluate", "calibrate", table, tmp_path / "own", *encoder).stderr
     assert run("captionface", "evaluate", "calibrate", table, tmp_path / "own", "--everyone", *encoder).exit_code == 0
     assert json.loads((tmp_path / "own/thresholds.json").read_text())["fars"][0] in (3e-5, 1e-4)

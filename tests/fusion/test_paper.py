@@ -25,7 +25,7 @@ from gptface.train import GPTFaceConfig, GPTFaceTask
 from tests.conftest import unavailable
 from tests.published import write_checkpoint
 
-CONFIGS = Path(__file__).parents[1] / "configs"
+CONFIGS = Path(__file__).parents[2] / "configs"
 SMALL = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
 TEXT = SMALL | {"vocab_size": 30522, "max_position_embeddings": 64, "bos_token_id": 101, "eos_token_id": 102}
 BOTH = {"text_config": TEXT, "vision_config": SMALL | {"image_size": 16, "patch_size": 8}}

@@ -14,15 +14,15 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
-from synthetic import made_up, path_of
 
 from captionface import Gallery, Query
 from captionface.gallery import index
+from tests.synthetic import made_up, path_of
 
 # Adds twenty photos at a time, names every other batch and removes it again, and says what it was told is done.
 WRITER = """
 import itertools, sys
-from synthetic import made_up
+from tests.synthetic import made_up
 from captionface import Gallery, GalleryError
 from captionface.gallery import index
 
@@ -42,7 +42,7 @@ except GalleryError as error:
 def writer(folder, first, batches=9999, **options):
     command = [sys.executable, "-c", WRITER, folder, str(first), str(batches)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, cwd=Path(__file__).parent, text=True, **pipes, **options)
+    return subprocess.Popen(command, cwd=Path(__file__).parents[2], text=True, **pipes, **options)
 
 
 def check(folder, model, said):

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from synthetic import made_up, path_of, vector_of
 
 from captionface import DescriptionError, Gallery, Query, UsageError
 from captionface.faces import degrade
 from captionface.gallery import index
 from captionface.io.images import load_image
 from captionface.text.attributes import NAMES
+from tests.synthetic import made_up, path_of, vector_of
 
 
 @pytest.fixture(scope="module")

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from synthetic import made_up, path_of
 
 from captionface import Gallery
 from captionface.fusion.cohort import REASONS
 from captionface.fusion.thresholds import NEVER, Thresholds
+from tests.synthetic import made_up, path_of
 
 CROWDED, INFANT = 254, 255  # the coordinates that the plain cohort reads
 

@@ -31,7 +31,7 @@ from captionface.tasks.keypoints.data import read_keypoints
 from captionface.tasks.masks.data import read_masks
 from captionface.training.config import load_config
 from captionface.training.history import History
-from tests.test_images import png_header
+from tests.faces.test_finder import png_header
 
 
 def picture(kind):

@@ -8,8 +8,6 @@ from captionface import UsageError
 from captionface.metrics import verification as v
 from captionface.metrics.identification import identification_metrics
 from captionface.metrics.resampling import interval, mean_interval
-from captionface.text.attributes import NAMES
-from gptface import metrics
 
 # Few distinct values, so that most examples have ties.
 scores = st.lists(st.integers(0, 12), min_size=1, max_size=60).map(lambda values: np.array(values) / 12)
@@ -86,37 +84,6 @@ def test_the_interval_matches_a_plain_bootstrap_of_identities():
     assert interval(v.resampled_tars(references, probes, people, 0.02)) == pytest.approx(
         np.quantile(tars, [0.025, 0.975]), abs=0.03
     )
-
-
-def test_caption_metrics_on_cases_worked_by_hand():
-    # 4/5, 3/4, 2/3 and 1/2 of the n-grams match, and the lengths are equal.
-    assert metrics.bleu4(["A b, c d x."], [["a b c d e"]]) == pytest.approx(0.2**0.25)
-    # The longest common subsequence has 3 words: precision 3/4, recall 3/5.
-    assert metrics.rouge_l("a x c e", ["a b c d e", "z"]) == pytest.approx(2.44 * 0.75 * 0.6 / (0.6 + 1.44 * 0.75))
-    # Three of four words match, one by its stem, in one chunk.
-    assert metrics.meteor("she wears glasses", ["she wearing glasses now"]) == pytest.approx(
-        0.75 / (0.9 + 0.1 * 0.75) * (1 - 0.5 / 27)
-    )
-    assert metrics.rouge_l("", ["a"]) == metrics.meteor("", ["a"]) == 0
-
-
-def test_attribute_figures_count_statements_and_facts():
-    labels = np.array([[1 if name in ("Smiling", "Young", "Bangs", "No_Beard") else -1 for name in NAMES]])
-    figures = metrics.attribute_metrics(["She is smiling, and bald."], labels)
-    assert (figures["attribute_precision"], figures["attribute_recall"]) == pytest.approx((2 / 3, 2 / 4))
-
-
-@pytest.mark.parametrize(
-    ("caption", "faulty"),
-    [
-        ("She is young. She has wavy hair, and brown hair.", False),
-        ("She is young. She is young.", True),
-        ("She is young. He is smiling.", True),
-        ("He has black hair, and gray hair.", True),
-    ],
-)
-def test_repeats_and_contradictions_are_noticed(caption, faulty):
-    assert metrics.is_faulty(caption) == faulty
 
 
 def test_the_interval_of_a_mean_counts_people_and_not_photos():

@@ -28,7 +28,7 @@ from captionface.tasks.appearance.train import AppearanceConfig, AppearanceTask,
 from captionface.training.config import load_config
 from captionface.training.loop import train
 
-CONFIGS = Path(__file__).parents[1] / "configs"
+CONFIGS = Path(__file__).parents[2] / "configs"
 
 
 @given(st.floats(-60, 60), st.floats(0.7, 4), st.floats(-14, 10))

@@ -20,9 +20,9 @@ from captionface.tasks.keypoints.predictor import SCHEMES, point_errors
 from captionface.tasks.keypoints.train import KeypointConfig, KeypointTask
 from captionface.training.config import load_config
 from captionface.training.loop import train
-from tests.test_reports import Page
+from tests.reports.test_reports import Page
 
-CONFIGS = Path(__file__).parents[1] / "configs"
+CONFIGS = Path(__file__).parents[2] / "configs"
 
 
 def shapes_of(root, layout):

@@ -16,9 +16,9 @@ from captionface import UsageError
 from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
 from captionface.training.config import load_config
 from captionface.training.loop import train
-from tests.test_training import Regression, toy
+from tests.training.test_loop import Regression, toy
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def gradients(run):
