@@ -91,9 +91,10 @@ def benchmark(*, without: Collection[str] = (), encoder: str = "sface") -> Calla
             for key, (annotation, default) in options.items()
             if key not in without
         ]
-        # Typer reads a command's options from its signature.
+        # Typer reads a command's options from its signature and its annotations.
         signature = inspect.Signature([first.replace(name="context", annotation=typer.Context), data, *others, *added])
         command.__signature__ = signature  # type: ignore[attr-defined]
+        command.__annotations__ = {key: one.annotation for key, one in signature.parameters.items()}
         command.__name__, command.__doc__ = function.__name__, function.__doc__
         return command
 
