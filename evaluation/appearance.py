@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from trained import trained
 
-from captionface.auxiliary.appearance import SIZES, AppearanceEstimator
-from captionface.benchmarks.appearance import evaluate_appearance
-from captionface.data.people_sets import read_people
 from captionface.runtime.trained import SHIPPED
-from captionface.training.appearance_task import AppearanceConfig, AppearanceTask
+from captionface.tasks.appearance.data import read_people
+from captionface.tasks.appearance.evaluate import evaluate_appearance
+from captionface.tasks.appearance.predictor import SIZES, AppearanceEstimator
+from captionface.tasks.appearance.train import AppearanceConfig, AppearanceTask
 
 TRAIN_SAMPLE = 8  # one in this many of the training photos is scored
 PERIOCULAR = {"age": ("resnet18", "resnet34", "hybrid"), "gender": ("resnet18",)}
@@ -50,13 +50,13 @@ def distillation(utkface: Path, celeba: Path) -> Iterator[dict[str, Any]]:
     for system, file in face_networks(utkface).items():
         # The teacher takes ten times as long, and is not for use on other photos.
         for name, people in (sets | ({} if system == "teacher" else {"celeba": ordinary})).items():
-            yield {"system": system, "split": name} | evaluate_appearance(AppearanceEstimator(file), people)
+            yield {"system": system, "split": name} | evaluate_appearance(AppearanceEstimator(file), people).record
 
 
 def periocular(utkface: Path, celeba: Path) -> Iterator[dict[str, Any]]:
     people = {"age": read_people(utkface, "utkface")["test"], "gender": read_people(celeba, "celeba")["test"]}
     for system, file in eye_networks(utkface, celeba).items():
-        yield {"system": system} | evaluate_appearance(AppearanceEstimator(file), people[system.split("-")[0]])
+        yield {"system": system} | evaluate_appearance(AppearanceEstimator(file), people[system.split("-")[0]]).record
 
 
 def speed(utkface: Path, celeba: Path) -> Iterator[dict[str, Any]]:

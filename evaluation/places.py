@@ -13,29 +13,30 @@ from sklearn.preprocessing import StandardScaler
 from trained import trained
 
 from captionface import CaptionFace
-from captionface.auxiliary.expression import shared_features
-from captionface.auxiliary.keypoints import KeypointFinder
-from captionface.auxiliary.masks import Mask
-from captionface.benchmarks.places import all_faces, evaluate_keypoints, evaluate_masks
-from captionface.data.celeba import read_celeba
-from captionface.data.frames import labelled_face
-from captionface.data.masks import read_masks
-from captionface.data.shapes import read_shapes
+from captionface.datasets.cache.frames import labelled_face
+from captionface.datasets.celeba import read_celeba
 from captionface.faces.finder import Face, crops_of
 from captionface.faces.frame import moved, moved_back
+from captionface.tasks.expression.predictor import shared_features
+from captionface.tasks.keypoints.data import read_keypoints
+from captionface.tasks.keypoints.evaluate import evaluate_keypoints
+from captionface.tasks.keypoints.predictor import KeypointAnalyzer, KeypointFinder
+from captionface.tasks.keypoints.train import KeypointConfig, KeypointTask
+from captionface.tasks.masks.data import read_masks
+from captionface.tasks.masks.evaluate import evaluate_masks
+from captionface.tasks.masks.predictor import Mask, MaskAnalyzer
 from captionface.text.attributes import NAMES, PRESENT
-from captionface.training.keypoint_task import KeypointConfig, KeypointTask
 
 
 def keypoints(lfpw: Path, imm: Path) -> Iterator[dict[str, Any]]:
     model = CaptionFace()
-    networks = {"ibug": (model.analyzer.keypoints(), read_shapes(lfpw, "ibug"))}
+    networks = {"ibug": (KeypointAnalyzer(model.front_end).finder, read_keypoints(lfpw, "ibug"))}
     for name in ("imm", "nose"):
         file = trained(KeypointTask, KeypointConfig, f"keypoints-{name}", f"data={imm}")
-        networks[name] = KeypointFinder(file), read_shapes(imm, "imm")
+        networks[name] = KeypointFinder(file), read_keypoints(imm, "imm")
     for name, (network, splits) in networks.items():
-        for record in evaluate_keypoints(model.finder, network, splits["train"], splits["test"]):
-            yield {"scheme": name} | record
+        for result in evaluate_keypoints(model.finder, network, splits["train"], splits["test"]):
+            yield {"scheme": name} | result.record
 
 
 def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
@@ -45,20 +46,22 @@ def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
         return shared_features(model.encoder, crops_of(faces))
 
     rows, kinds, corners = [], [], []
-    for marked in splits["train"]:
-        faces, box = all_faces(model.finder, marked.path), np.reshape(marked.box, (2, 2))  # type: ignore[arg-type]
+    for annotation in splits["train"]:
+        faces, box = model.finder.all_frames(annotation.path), np.reshape(annotation.box, (2, 2))  # type: ignore[arg-type]
         if (chosen := labelled_face([face.box for face in faces], box)) is not None:
             rows.append(features([faces[chosen]])[0])
-            kinds.append(marked.kind or "")
-            corners += [moved(box, faces[chosen].frame_matrix)] if marked.kind else []
+            kinds.append(annotation.kind or "")
+            corners += [moved(box, faces[chosen].frame_matrix)] if annotation.kind else []
     head = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=500)).fit(rows, kinds)
 
     def baseline(faces: list[Face]) -> list[Mask]:
         boxes = (tuple(moved_back(np.mean(corners, axis=0), face.frame_matrix).ravel()) for face in faces)
-        chances = head.predict_proba(features(faces))
-        return [Mask(head.classes_[1 + c[1:].argmax()], box, 1 - c[0]) for c, box in zip(chances, boxes, strict=True)]
+        probabilities = head.predict_proba(features(faces))
+        return [
+            Mask(head.classes_[1 + c[1:].argmax()], box, 1 - c[0]) for c, box in zip(probabilities, boxes, strict=True)
+        ]
 
-    yield {"system": "head"} | evaluate_masks(model.finder, baseline, splits["test"])
+    yield {"system": "head"} | evaluate_masks(model.finder, baseline, splits["test"]).record
     photos = read_celeba(celeba)["test"]
     results = model.analyze([photo.path for photo in photos], only=["mask"], on_error=lambda error: None)
     bearded = {str(photo.path) for photo in photos if photo.attributes[NAMES.index("No_Beard")] != PRESENT}
@@ -67,7 +70,11 @@ def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
         "false_alarms": float(np.mean([result.mask is not None for result in results])),
         "with_beards": float(np.mean([result.mask is not None for result in results if result.image in bearded])),
     }
-    yield {"system": "masks"} | evaluate_masks(model.finder, model.analyzer.masks().candidates, splits["test"]) | alarms
+    yield (
+        {"system": "masks"}
+        | evaluate_masks(model.finder, MaskAnalyzer(model.front_end).finder.candidates, splits["test"]).record
+        | alarms
+    )
 
 
 if __name__ == "__main__":

@@ -13,17 +13,17 @@ import numpy as np
 from trained import part_of, trained
 
 from captionface import CaptionFace
-from captionface.benchmarks.captioned import CaptionedSplit
-from captionface.benchmarks.figures import all_pairs_figures
-from captionface.benchmarks.systems import damaged_batches
+from captionface.benchmarks.verification import all_pairs_metrics
+from captionface.datasets.captioned import CaptionedSplit
+from captionface.datasets.degraded import degraded_batches
 from captionface.faces import degrade
-from captionface.fuser import Fuser
+from captionface.fusion.objective import LossWeights
+from captionface.fusion.predictor import Fuser
+from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
+from captionface.io.files import digest
 from captionface.metrics.resampling import interval
 from captionface.metrics.verification import resampled_tars
-from captionface.model.objective import LossWeights
-from captionface.runtime.files import digest
 from captionface.runtime.graphs import EXACT
-from captionface.training.fusion_task import CaptionFaceConfig, CaptionFaceTask
 
 ABLATION_STEPS = 100
 
@@ -36,7 +36,7 @@ class Bench:
         self.batches = {
             name: [
                 (rows, self.model.encoder.encode(b))
-                for rows, b in damaged_batches(self.split.crops, degrade.named(name))
+                for rows, b in degraded_batches(self.split.crops, degrade.named(name))
             ]
             for name in damages
         }
@@ -63,13 +63,13 @@ class Bench:
         people = self.split.identities
         for damage, pair in sides.items():
             gains = resampled_tars(*pair, people, 1e-4) - resampled_tars(*against[damage], people, 1e-4)
-            yield {"system": system, "damage": damage, **all_pairs_figures(*pair, people), "gain": interval(gains)}
+            yield {"system": system, "damage": damage, **all_pairs_metrics(*pair, people), "gain": interval(gains)}
 
     def controls(self) -> Iterator[dict[str, Any]]:
         control = self.sides(self.trained("captionface-no-text"), captions=False)
         yield from self.records("linear", self.sides(self.trained("captionface-linear")), control)
         yield from self.records("control", control, control)
-        yield from self.records("given", self.sides(self.model.fuser), control)
+        yield from self.records("given", self.sides(self.model.require_fuser()), control)
 
     def ablations(self) -> Iterator[dict[str, Any]]:
         budget = [f"steps={ABLATION_STEPS}", f"validate_every={ABLATION_STEPS}", "warmup_steps=10"]
@@ -87,7 +87,7 @@ class Bench:
             for damage, batches in self.batches.items()
         }
         yield from self.records("encoder", {damage: (frozen["clean"], frozen[damage]) for damage in frozen}, control)
-        yield from self.records("none", self.sides(self.model.fuser, captions=False), control)
+        yield from self.records("none", self.sides(self.model.require_fuser(), captions=False), control)
         yield from self.records("covered", control, control)
         for name in ("appearance", "periocular-age"):
             fuser = self.trained("captionface-occlusion", [fifth, f"auxiliary=[{name}]"])

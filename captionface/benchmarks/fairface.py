@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import cv2
 import numpy as np
@@ -12,12 +11,14 @@ from numpy.random import Generator
 
 from captionface.benchmarks.altered import found_crops, turned
 from captionface.benchmarks.promise import promise_records
-from captionface.benchmarks.systems import CLEAN, Systems
-from captionface.data.cache import aligned_crops
-from captionface.data.fairface import FairFacePhoto
+from captionface.benchmarks.systems import Systems
+from captionface.datasets.cache.arrays import aligned_crops
+from captionface.datasets.degraded import CLEAN
+from captionface.datasets.fairface import FairFacePhoto
 from captionface.faces import degrade, occluders
 from captionface.faces.finder import FaceFinder
-from captionface.faces.load import load_image
+from captionface.io.images import load_image
+from captionface.reports.results import Result
 
 AGES = {"0-2": (0, 2), "3-9": (3, 9)} | {f"{age}-{age + 9}": (age, age + 9) for age in range(10, 60, 10)}
 AGES |= {"60+": (60, 200)}
@@ -31,7 +32,7 @@ def _dark(crop: np.ndarray, rng: Generator) -> np.ndarray:
     return degrade.sensor_noise(cv2.convertScaleAbs(crop, alpha=DARKNESS), DARK_NOISE, rng)
 
 
-CONDITIONS: dict[str, degrade.Damage] = {
+CONDITIONS: dict[str, degrade.Degradation] = {
     "masked": lambda crop, rng: occluders.wearing(crop, occluders.face_mask(rng)),
     "sunglasses": lambda crop, rng: occluders.wearing(crop, occluders.sunglasses(rng)),
     "dark": _dark,
@@ -55,7 +56,7 @@ def groups_of(photos: Sequence[FairFacePhoto]) -> dict[str, np.ndarray | bool]:
 
 def evaluate_promise(
     systems: Systems, finder: FaceFinder, photos: Sequence[FairFacePhoto], per_condition: int
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Result]:
     """Count the false accepts of `verify` among photos that all show different people.
 
     Args:
@@ -75,10 +76,10 @@ def evaluate_promise(
 
     def records(
         condition: str, crops: np.ndarray, found: np.ndarray, groups: dict[str, np.ndarray | bool]
-    ) -> Iterator[dict[str, Any]]:
+    ) -> Iterator[Result]:
         faces = systems.embed(crops, found, CONDITIONS.get(condition, CLEAN))[systems.main]
         for record in promise_records(thresholds, faces, np.arange(len(crops)), groups):
-            yield {"benchmark": "promise", **systems.label(systems.main), "condition": condition} | record
+            yield Result({"benchmark": "promise", **systems.label(systems.main), "condition": condition} | record)
 
     crops, found = aligned_crops([photo.path for photo in photos])
     yield from records("clean", crops, found, groups_of(photos))

@@ -10,29 +10,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from captionface.benchmarks.templates import Templates
-from captionface.console import note, progress
-from captionface.encoders.routing import Features, RoutedEncoder
+from captionface.console import note
+from captionface.datasets.degraded import CLEAN, degraded_batches
+from captionface.encoders.routing import FaceEncoder, Features, RoutedEncoder
 from captionface.errors import WeightsError
 from captionface.faces import degrade
-from captionface.faces.finder import BATCH
-from captionface.fuser import Fuser
-from captionface.model.thresholds import Thresholds
+from captionface.fusion.predictor import CaptionSource, Fuser
+from captionface.fusion.thresholds import Thresholds
 
 if TYPE_CHECKING:
     from captionface.pipeline import CaptionFace
 
-Describe = Callable[[Features], Sequence[str]]
-CaptionSource = Sequence[str | None] | Describe  # one for each face, or a captioner
 
-CLEAN = degrade.named("clean")
 CONTROLS = ("encoder", "branch", "unnormalised")  # the systems that score by the plain cosine
-
-
-def damaged_batches(crops: np.ndarray, damage: degrade.Damage, seed: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
-    """The rows of each batch, and its damaged crops. A face's damage depends only on the seed and its row."""
-    for first in progress(range(0, len(crops), BATCH), "Encoding"):
-        rows = slice(first, first + BATCH)
-        yield rows, degrade.damage_rows(crops[rows], range(len(crops))[rows], damage, seed)
 
 
 @dataclass(frozen=True)
@@ -46,7 +36,7 @@ class Systems:
     calibrated    the same, for an encoder that has thresholds but no fusion
     """
 
-    encoder: RoutedEncoder
+    encoder: FaceEncoder
     fuser: Fuser | None = None
     thresholds: Thresholds | None = None
     controls: bool = True  # if not, only `main` and the systems with captions are computed
@@ -58,7 +48,7 @@ class Systems:
         Raises:
             WeightsError: The fusion's weights are damaged, or were trained on another encoder.
         """
-        fuser = model.fuser if model.fuses else None
+        fuser = model.fuser
         try:
             return cls(model.encoder, fuser, model.thresholds, controls)
         except WeightsError as error:
@@ -84,7 +74,7 @@ class Systems:
         self,
         crops: np.ndarray,
         found: np.ndarray,
-        damage: degrade.Damage = CLEAN,
+        degradation: degrade.Degradation = CLEAN,
         captions: Mapping[str, CaptionSource] | None = None,
         mirror: bool = False,
         watch: Callable[[Features], object] | None = None,
@@ -94,7 +84,7 @@ class Systems:
         Args:
             crops: Aligned faces [photos, 112, 112, 3].
             found: Whether each photo has a face.
-            damage: What is done to each crop first.
+            degradation: What is done to each crop first.
             captions: For each further system of CaptionFace, its name and where its captions come from.
             mirror: Whether to average each vector with that of the mirror image, which gets the same caption.
             watch: Is given the features of each batch, in order.
@@ -102,10 +92,10 @@ class Systems:
         Returns:
             The templates of each system, with the controls first.
         """
-        parts, damages = defaultdict(list), []
-        for rows, batch in damaged_batches(crops, damage):
+        parts, severities = defaultdict(list), []
+        for rows, batch in degraded_batches(crops, degradation):
             sides = [self.encoder.encode(side) for side in ([batch, batch[:, :, ::-1]] if mirror else [batch])]
-            damages.append(sides[0].damage)
+            severities.append(sides[0].severity)
             if watch:
                 watch(sides[0])
             for name, vectors in self._vectors(sides, rows, captions or {}):
@@ -114,7 +104,7 @@ class Systems:
         embedded = {}
         for name, batches in parts.items():
             joined, thresholds = np.concatenate(batches), None if name in CONTROLS else self.thresholds
-            assessment = thresholds.assess(joined, np.concatenate(damages)) if thresholds else None
+            assessment = thresholds.assess(joined, np.concatenate(severities)) if thresholds else None
             embedded[name] = Templates(joined, np.asarray(found), assessment)
         return embedded
 
@@ -124,7 +114,7 @@ class Systems:
         own = [side.vectors for side in sides]
         if self.controls or self.main == "encoder":
             yield "encoder", [self.encoder.frozen_vectors(side) for side in sides]
-        if self.controls and self.encoder.routes:
+        if self.controls and isinstance(self.encoder, RoutedEncoder):
             yield "branch", own
         if not self.fuser:
             if self.thresholds:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.console import messages, progress
 from captionface.errors import UsageError
 
@@ -41,7 +41,7 @@ def verify(
 
 
 def embed(
-    inputs: shared.Inputs,
+    inputs: shared.ImagePaths,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="F.npz", help="Gets paths, boxes, embeddings.")],
     captions: Annotated[str, typer.Option(metavar="FILE|generated|none", help="Captions to fuse in.")] = "none",
     encoder_only: Annotated[bool, typer.Option("--encoder-only", help="The published encoder's own vectors.")] = False,
@@ -54,8 +54,8 @@ def embed(
 ) -> None:
     """Write a unit vector for each face. The inner product of two is their match score."""
     from captionface import CaptionFace
-    from captionface.faces.load import expand
-    from captionface.runtime.files import check_writable
+    from captionface.io.files import check_writable
+    from captionface.io.images import expand
 
     with shared.reporting() as outcome:
         if output.suffix.lower() != ".npz":  # which also keeps `-o *.jpg` from overwriting a photo

@@ -2,26 +2,16 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from pkgutil import resolve_name
+from typing import Annotated
 
 import typer
 
-from captionface import commands as shared
+from captionface.cli import common as shared
 from captionface.errors import CaptionFaceError
+from captionface.registry import tasks
 
-
-class Model(StrEnum):
-    appearance = "appearance"
-    attributes = "attributes"
-    branch = "branch"
-    captionface = "captionface"
-    deblur = "deblur"
-    detector = "detector"
-    expression = "expression"
-    gptface = "gptface"
-    keypoints = "keypoints"
-    masks = "masks"
-    refiner = "refiner"
+Model = StrEnum("Model", sorted(tasks()))  # type: ignore[misc]
 
 
 def train(
@@ -30,38 +20,12 @@ def train(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML recipe.")] = None,
 ) -> None:
     """Train a model, or resume its run. Without a config, the recipe is the shipped weights'."""
-    from captionface.training import (
-        appearance_task,
-        attribute_task,
-        branch_task,
-        deblur_task,
-        detector_task,
-        expression_task,
-        fusion_task,
-        keypoint_task,
-        loop,
-        mask_task,
-        refiner_task,
-    )
+    from captionface.training import loop
     from captionface.training.config import load_config
-    from gptface import task as gptface_task
 
-    kinds: dict[Model, tuple[Any, Any]] = {
-        Model.appearance: (appearance_task.AppearanceTask, appearance_task.AppearanceConfig),
-        Model.attributes: (attribute_task.AttributeTask, attribute_task.AttributeConfig),
-        Model.branch: (branch_task.BranchTask, branch_task.BranchConfig),
-        Model.captionface: (fusion_task.CaptionFaceTask, fusion_task.CaptionFaceConfig),
-        Model.deblur: (deblur_task.DeblurTask, deblur_task.DeblurConfig),
-        Model.detector: (detector_task.DetectorTask, detector_task.DetectorConfig),
-        Model.expression: (expression_task.ExpressionTask, expression_task.ExpressionConfig),
-        Model.gptface: (gptface_task.GPTFaceTask, gptface_task.GPTFaceConfig),
-        Model.keypoints: (keypoint_task.KeypointTask, keypoint_task.KeypointConfig),
-        Model.masks: (mask_task.MaskTask, mask_task.MaskConfig),
-        Model.refiner: (refiner_task.RefinerTask, refiner_task.RefinerConfig),
-    }
-    task, settings = kinds[model]
+    task = tasks()[model]
     with shared.reporting():
-        loop.train(task, load_config(settings, config, overrides or ()))
+        loop.train(resolve_name(task.trainer), load_config(resolve_name(task.config), config, overrides or ()))
 
 
 def runs(
@@ -70,7 +34,7 @@ def runs(
     as_json: shared.Json = False,
 ) -> None:
     """Compare training runs: their best validation figures, their curves, and the settings that differ."""
-    from captionface.faces.save import check_target
+    from captionface.io.pictures import check_target
     from captionface.training import history
 
     with shared.reporting() as outcome:
@@ -90,7 +54,7 @@ def runs(
             row = {"Run": run.folder, "Step": f"{last['step']}/{run.config.get('steps')}"}
             row |= {"Minutes": f"{last['seconds'] / 60:.1f}", "Loss": run.sparkline("loss")}
             row |= {"Score": run.sparkline("score"), "Best at": run.best.get("step", "")}
-            row |= {name: f"{run.best[name]:.4g}" for name in history.figure_names([run])}
+            row |= {name: f"{run.best[name]:.4g}" for name in history.metric_names([run])}
             rows.append((row, " ".join(f"{key}={value}" for key, value in own.items())))
         if rows and not as_json:
             columns = list(dict.fromkeys(name for row, _ in rows for name in row))

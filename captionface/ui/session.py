@@ -14,8 +14,8 @@ import numpy as np
 from captionface.console import printable
 from captionface.errors import CaptionFaceError, DataError, UsageError
 from captionface.faces.align import SIZE
-from captionface.faces.load import photos_under
 from captionface.gallery import Change, Gallery
+from captionface.io.images import photos_under
 from captionface.pipeline import CaptionFace
 from captionface.text.description import Description
 
@@ -67,8 +67,7 @@ class Session:
             with self.model() as model:
                 model.finder.detector.detect(blank := np.zeros((SIZE, SIZE, 3), np.uint8))
                 features = model.encoder.encode(blank[None])
-                if model.fuses:
-                    model.fuser.fuse(features)
+                model.vectors(features)
             with self.gallery() as gallery:
                 gallery.search(text="a smiling woman")
 

@@ -1,1 +1,0 @@
-"""Models that stand beside CaptionFace and read the same faces."""

@@ -1,1 +1,0 @@
-"""Data set readers, splits and the feature cache."""

@@ -1,0 +1,38 @@
+"""The CSV files of AI Blitz XIII: an `ImageID`, which is the stem of a photo's name, and its labels."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from captionface.io.files import staged
+from captionface.io.images import photos_under
+from captionface.io.tables import read_table
+from captionface.io.text_files import report_missing
+
+FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell that starts so; an apostrophe prevents it
+
+
+def blitz_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[str, Path, dict[str, str]]]:
+    """Each row's place for errors, its photo and its cells. The photos of train.csv are in train/."""
+    photos = {path.stem: path for path in photos_under(file.with_suffix(""))}
+    present, missing = 0, []
+    for number, cells in read_table(file, {name: (name.lower(),) for name in ("ImageID", *columns)}):
+        name = cells.get("ImageID", "")
+        if path := photos.get(name) or photos.get(name.removeprefix("'")) or photos.get(Path(name).stem):
+            present += 1
+            yield f"{file}, line {number}", path, cells
+        else:
+            missing.append(name)
+    report_missing(file, missing, present, file.with_suffix(""))
+
+
+def write_submission(file: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Each row starts with its photo's path."""
+    with staged(file) as stage, stage.open("w", encoding="utf-8", errors="replace", newline="") as output:
+        writer = csv.writer(output)
+        writer.writerow(["ImageID", *columns])
+        for image, *cells in rows:
+            texts = map(str, (Path(str(image)).stem, *cells))
+            writer.writerow([f"'{text}" if text.startswith(FORMULA) else text for text in texts])

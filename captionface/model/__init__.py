@@ -1,1 +1,0 @@
-"""The CaptionFace network and its losses."""

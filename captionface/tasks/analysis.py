@@ -1,0 +1,110 @@
+"""What the auxiliary models estimate of a face."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pkgutil import resolve_name
+
+from captionface.encoders.routing import Features
+from captionface.errors import UsageError
+from captionface.faces.finder import Box, Face, InputOptions
+from captionface.frontend import FrontEnd
+from captionface.io.images import Images
+from captionface.registry import default_parts, tasks
+from captionface.tasks.base import Columns, Request, TaskAnalyzer, View
+from captionface.tasks.masks.predictor import Mask
+
+SURE = 0.7  # the chance above which an attribute is worth naming
+UNSAID = {"Attractive", "Male", "No_Beard", "Young"}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Estimates of appearance. What was not asked for is None."""
+
+    image: str
+    box: Box
+    faces_in_image: int
+    age: int | None = None
+    age_interval: tuple[int, int] | None = None  # meant to hold the true age for four faces in five
+    age_bucket: str | None = None
+    gender: str | None = None
+    gender_probability: float | None = None
+    race: str | None = None
+    race_probability: float | None = None
+    attributes: dict[str, float] | None = None
+    keypoints: list[tuple[float, float]] | None = None  # x and y in the upright photo
+    expression: str | None = None
+    expression_probability: float | None = None
+    mask: Mask | None = None  # None for a bare face too
+
+
+def notable(attributes: dict[str, float]) -> list[str]:
+    """The attributes to show to people, in words."""
+    return [
+        n.replace("_", " ").lower() for n, probability in attributes.items() if probability > SURE and n not in UNSAID
+    ]
+
+
+def chosen_parts(only: Collection[str] | None, race: bool, region: View) -> list[str]:
+    if not (known := default_parts(region)):
+        raise UsageError(f"region must be 'face' or 'periocular', not {region!r}")
+    only = known if only is None else [only] if isinstance(only, str) else only
+    if unknown := [part for part in only if part not in known]:
+        raise UsageError(f"only: {unknown[0]!r} is not one of {', '.join(known)}, which the {region} gives")
+    if race and region != "face":
+        raise UsageError("race is estimated from the whole face only")
+    return [*only, *["race"] * race]
+
+
+class Analyzer:
+    """Runs the tasks whose records list the wanted parts, and loads no other model.
+
+    Args:
+        front_end: Finds and encodes the faces, and says where the weights are.
+    """
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._finder = front_end.finder
+        self.task: Callable[[str], TaskAnalyzer] = cache(lambda name: resolve_name(tasks()[name].analyzer)(front_end))
+
+    def stream(self, images: Images, parts: Sequence[str], region: View, options: InputOptions) -> Iterator[Analysis]:
+        """Find the faces of images and folders, and yield `of` each batch of them."""
+        for faces in self._finder.batches(images, self.with_crops(options, parts, region)):
+            yield from self.of(faces, parts, region)
+
+    def with_crops(self, options: InputOptions, parts: Sequence[str], region: View) -> InputOptions:
+        """Return the options, with the cuts and the frame that these parts need."""
+        analyzers = [analyzer for analyzer, _ in self._tasks_for(parts, region)]
+        cuts = [cut for analyzer in analyzers for cut in analyzer.cuts(region)]
+        return replace(options, cuts=cuts, frame=any(analyzer.needs_frame for analyzer in analyzers))
+
+    def of(
+        self, faces: Sequence[Face], parts: Sequence[str], region: View, features: Features | None = None
+    ) -> list[Analysis]:
+        """Estimate parts of faces that are already found.
+
+        Args:
+            faces: Found with the options of `with_crops`.
+            parts: As `chosen_parts` returns them.
+            region: What the estimates are read from.
+            features: The faces' features, if they are encoded already.
+
+        Returns:
+            A result for each face.
+
+        Raises:
+            WeightsError: A task's weights are damaged, or were trained for something else.
+        """
+        columns: Columns = {}
+        for analyzer, wanted in self._tasks_for(parts, region):
+            columns |= analyzer.columns(Request(faces, wanted, region, features))
+        rows = ({field: column[row] for field, column in columns.items()} for row in range(len(faces)))
+        return [Analysis(f.image, f.box, f.faces_in_image, **row) for f, row in zip(faces, rows, strict=True)]
+
+    def _tasks_for(self, parts: Sequence[str], region: View) -> Iterator[tuple[TaskAnalyzer, list[str]]]:
+        for name, task in tasks().items():
+            if wanted := [part for part in parts if part in (*task.parts.get(region, ()), *task.parts_on_request)]:
+                yield self.task(name), wanted

@@ -1,0 +1,100 @@
+"""Estimate the apparent age, gender and race of a face, or of its eye region."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from captionface.errors import WeightsError
+from captionface.faces.align import EYES_SIZE, SIZE, Cut, inner_face, periocular
+from captionface.frontend import FrontEnd
+from captionface.runtime import checkpoint, graphs
+from captionface.tasks.base import Columns, Request, TaskAnalyzer, View, top_class
+
+Trait = Literal["age", "gender", "race"]
+Region = Literal["face", "periocular", "eye"]
+
+YEARS = 101  # a network gives a chance for each age from 0 to 100
+GENDERS = ("male", "female")
+RACES = ("white", "black", "asian", "indian", "other")  # UTKFace's classes
+BUCKETS = tuple(f"{low}-{low + 10}" for low in range(0, 100, 10))
+NAMES = {"gender": GENDERS, "race": RACES}
+CLASSES: dict[Trait, int] = {"age": YEARS, "gender": len(GENDERS), "race": len(RACES)}
+COVERAGE = 0.8  # of an age's interval
+
+# Width and height. An "eye" is a close-up of one, as UBIPr's photos are, and so is not cut from a face.
+SIZES: dict[Region, tuple[int, int]] = {"face": (SIZE, SIZE), "periocular": EYES_SIZE, "eye": (80, 64)}
+CUTS: dict[Region, Cut] = {"face": inner_face, "periocular": periocular}
+
+
+@dataclass(frozen=True)
+class Estimates:
+    probabilities: dict[Trait, np.ndarray]  # [faces, classes], for the traits that the network was trained on
+    features: np.ndarray  # [faces, channels], from which the chances were read
+
+
+def age_quantile(probabilities: np.ndarray, share: float = 0.5) -> np.ndarray:
+    """The first whole age by which the chances [faces, YEARS] add up to `share`. The median is the estimate."""
+    return np.count_nonzero(probabilities.cumsum(axis=1) < share, axis=1)
+
+
+def age_interval(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return age_quantile(probabilities, (1 - COVERAGE) / 2), age_quantile(probabilities, (1 + COVERAGE) / 2)
+
+
+def bucket_of(ages: np.ndarray) -> np.ndarray:
+    """Indices into BUCKETS. A bucket holds its lower end, and the last one everything above."""
+    return np.minimum(ages // 10, len(BUCKETS) - 1).astype(int)
+
+
+class AppearanceEstimator:
+    def __init__(self, path: Path, device: str = "cpu") -> None:
+        shape = checkpoint.read_settings(path, "appearance")["shape"]
+        self.path = path
+        self.region: Region = shape["region"]
+        self.traits: list[Trait] = shape["traits"]
+        self._graph = graphs.load_trained("captionface.tasks.appearance.network:AppearanceNetwork", path, device)
+
+    def estimate(self, crops: np.ndarray) -> Estimates:
+        """`crops` show the estimator's region."""
+        features, *probabilities = graphs.in_batches(self._graph, crops)
+        return Estimates(dict(zip(self.traits, probabilities, strict=True)), features)
+
+
+class AppearanceAnalyzer(TaskAnalyzer):
+    """The parts "age", "gender" and "race". One network reads the whole face; each periocular trait has its own."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        super().__init__(front_end)
+        self._estimator = cache(lambda name: AppearanceEstimator(front_end.weights_file(name), front_end.device))
+
+    def cuts(self, region: View) -> list[Cut]:
+        return [CUTS[region]]
+
+    def columns(self, request: Request) -> Columns:
+        region = request.region
+        columns: Columns = {}
+        crops = np.stack([face.regions[CUTS[region]] for face in request.faces])
+        models = {"appearance": request.parts} if region == "face" else {f"{region}-{t}": [t] for t in request.parts}
+        for name, traits in models.items():
+            estimator = self._estimator(name)
+            if estimator.region != region or not set(traits) <= set(estimator.traits):
+                held = f"{' and '.join(estimator.traits)} from the {estimator.region}"
+                raise WeightsError(f"{estimator.path}: estimates {held}, not {' and '.join(traits)} from the {region}")
+            for trait, values in estimator.estimate(crops).probabilities.items():
+                if trait in traits:
+                    columns |= _age_columns(values) if trait == "age" else top_class(trait, NAMES[trait], values)
+        return columns
+
+
+def _age_columns(probabilities: np.ndarray) -> Columns:
+    ages, (low, high) = age_quantile(probabilities), age_interval(probabilities)
+    return {
+        "age": ages.tolist(),
+        "age_interval": list(zip(low.tolist(), high.tolist(), strict=True)),
+        "age_bucket": [BUCKETS[bucket] for bucket in bucket_of(ages)],
+    }

@@ -1,0 +1,47 @@
+"""Estimate CelebA's 40 attributes of faces that are already encoded."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from captionface.encoders.routing import FaceEncoder, Features
+from captionface.faces.finder import crops_of
+from captionface.runtime import graphs
+from captionface.tasks.base import Columns, Request, TaskAnalyzer
+from captionface.text.attributes import NAMES
+
+THUMBNAIL = 28
+
+
+def thumbnails(crops: np.ndarray) -> np.ndarray:
+    return np.stack([cv2.resize(crop, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA) for crop in crops])
+
+
+class AttributeEstimator:
+    def __init__(self, path: Path, encoder: FaceEncoder, device: str = "cpu") -> None:
+        self._encoder = encoder.default
+        self._graph = graphs.load_trained("captionface.tasks.attributes.network:AttributeNetwork", path, device)
+
+    def estimate(self, features: Features) -> np.ndarray:
+        """The chance [faces, 40] that each face has each attribute."""
+        features = self._encoder.ensure_features(features)
+        return self._graph(features.vectors, features.local, thumbnails(features.crops))[0]
+
+
+class AttributeAnalyzer(TaskAnalyzer):
+    """The part "attributes"."""
+
+    @cached_property
+    def estimator(self) -> AttributeEstimator:
+        return AttributeEstimator(
+            self.front_end.weights_file("attributes"), self.front_end.encoder, self.front_end.device
+        )
+
+    def columns(self, request: Request) -> Columns:
+        features = request.features or self.front_end.encoder.default.encode(crops_of(request.faces))
+        rows = self.estimator.estimate(features).astype(float).round(4).tolist()
+        return {"attributes": [dict(zip(NAMES, row, strict=True)) for row in rows]}
