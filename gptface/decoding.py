@@ -15,14 +15,26 @@ MAX_BEAMS, MAX_TOKENS = 16, 256
 
 @dataclass(frozen=True)
 class Decoding:
-    """One beam at temperature 0 is greedy decoding. A temperature above 0 samples."""
+    """How a caption's tokens are chosen. The defaults are greedy decoding.
+
+    Attributes:
+        beams: The width of a beam search.
+        temperature: Above 0, tokens are sampled.
+        top_p: Sample among the likeliest tokens whose probabilities add up to this.
+        seed: Makes sampling repeatable.
+        max_tokens: A caption is cut off here.
+        stop_penalty: Subtracted from the log-probability of a full stop, for longer sentences.
+        end_penalty: Subtracted from the log-probability of the caption's end, for more sentences.
+
+    Raises:
+        UsageError: A value is out of range, or both beams and a temperature are given.
+    """
 
     beams: int = 1
     temperature: float = 0.0
     top_p: float = 1.0
     seed: int | None = None
     max_tokens: int = 64
-    # Taken off the log-probabilities of a full stop and of END, for longer sentences and longer captions.
     stop_penalty: float = 0.0
     end_penalty: float = 0.0
 
@@ -49,7 +61,17 @@ class Cursor(Protocol):
 
 
 def generate(cursor: Cursor, count: int, decoding: Decoding, rng: np.random.Generator) -> list[list[int]]:
-    """The tokens of `count` captions, without the END around them."""
+    """Decode a batch of captions.
+
+    Args:
+        cursor: A decoder that has read nothing yet.
+        count: The rows of its batch.
+        decoding: How tokens are chosen.
+        rng: For sampling.
+
+    Returns:
+        Each caption's tokens, without the END around them.
+    """
     if decoding.beams > 1:
         return _beam_search(cursor, count, decoding)
     captions: list[list[int]] = [[] for _ in range(count)]
@@ -68,7 +90,7 @@ def generate(cursor: Cursor, count: int, decoding: Decoding, rng: np.random.Gene
 
 
 def _sample(scores: np.ndarray, decoding: Decoding, rng: np.random.Generator) -> np.ndarray:
-    """Nucleus sampling: draw among the fewest likeliest tokens whose chances reach `top_p`."""
+    """Nucleus sampling: draw among the fewest likeliest tokens whose probabilities reach `top_p`."""
     order = np.argsort(-scores, axis=1)
     ranked = np.take_along_axis(scores, order, axis=1).astype(float)
     probabilities = np.exp((ranked - ranked[:, :1]) / decoding.temperature)

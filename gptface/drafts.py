@@ -14,7 +14,7 @@ Continuation = tuple[int, int, int]  # two tokens, and the one that follows them
 
 
 def continuations(captions: Sequence[Sequence[int]]) -> list[Continuation]:
-    """From training captions as tokens, for their commonest pairs."""
+    """Return the most frequent next token for each of the commonest token pairs in the training captions."""
     following: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
     for caption in captions:
         tokens = [END, END, *caption, END]
@@ -25,7 +25,8 @@ def continuations(captions: Sequence[Sequence[int]]) -> list[Continuation]:
 
 
 def draft(table: Mapping[tuple[int, int], int], before: int, last: int) -> list[int]:
-    """Always of one length, since the runtime takes milliseconds to adjust to another."""
+    """Guess the LENGTH tokens that follow two others, from a table of continuations."""
+    # The length never varies, since the runtime takes milliseconds to adjust to a new shape.
     tokens = [before, last]
     for _ in range(LENGTH):
         tokens.append(table.get((tokens[-2], tokens[-1]), END))

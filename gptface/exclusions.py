@@ -10,14 +10,21 @@ import numpy as np
 
 from gptface.decoding import Cursor
 
-EXPECTED = 3  # what was never seen is ruled out if chance would have made it this often
+EXPECTED = 3  # an unseen pair is ruled out if independent words would have formed it this often
 
 Phrase = Sequence[int]  # of one token or two
 Exclusion = tuple[Phrase, Phrase]  # the second may not come anywhere after the first
 
 
 def exclusions(captions: Sequence[Sequence[int]]) -> list[Exclusion]:
-    """From captions, which must be faultless, as tokens."""
+    """Find the pairs of phrases that never occur in one caption, although both are common.
+
+    Args:
+        captions: As tokens. None may repeat or contradict itself.
+
+    Returns:
+        Pairs in which the first phrase rules out the second for the rest of a caption.
+    """
     tokens, places = np.unique(np.concatenate(captions), return_inverse=True)
     seen = np.zeros((len(tokens),) * 2, bool)
     parts = np.split(places, np.cumsum([len(caption) for caption in captions])[:-1])
@@ -25,8 +32,8 @@ def exclusions(captions: Sequence[Sequence[int]]) -> list[Exclusion]:
         earlier, later = np.triu_indices(len(caption), 1)
         seen[caption[earlier], caption[later]] = True
     holding = np.bincount(np.concatenate([np.unique(caption) for caption in parts]))
-    telling = (np.outer(holding, holding) / (2 * len(captions)) >= EXPECTED) | np.diag(holding >= EXPECTED)
-    found: list[Exclusion] = [((a,), (b,)) for a, b in tokens[np.argwhere(telling & ~seen)].tolist()]
+    frequent = (np.outer(holding, holding) / (2 * len(captions)) >= EXPECTED) | np.diag(holding >= EXPECTED)
+    found: list[Exclusion] = [((a,), (b,)) for a, b in tokens[np.argwhere(frequent & ~seen)].tolist()]
 
     # Two words that may each come twice, as in "big lips, and pointy nose", may still not do so together.
     repeatable, pairs = set(tokens[seen.diagonal()].tolist()), [Counter(pairwise(caption)) for caption in captions]
@@ -48,6 +55,7 @@ class ConsistentCursor:
         self._rows: list[tuple[int, list[Phrase]]] = []  # each caption's last token, and what it has ruled out
 
     def advance(self, rows: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+        """As `Cursor.advance`, with minus infinity for the tokens that are ruled out."""
         scores = self._cursor.advance(rows, tokens).copy()
         before, self._rows = [self._rows[row] if self._rows else (-1, []) for row in rows], []
         for own, (last, barred), token in zip(scores, before, tokens.tolist(), strict=True):

@@ -18,7 +18,7 @@ KeysValues = tuple[Tensor, Tensor]  # each [batch, heads, length, head size]
 
 
 class Block(nn.Module):
-    """The attribute names are those of the published checkpoint."""
+    """One of GPT-2's transformer blocks. The attribute names are those of the published checkpoint."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,7 +29,18 @@ class Block(nn.Module):
     def forward(
         self, x: Tensor, mask: Tensor, cross: Attention, image: KeysValues, past: KeysValues | None
     ) -> tuple[Tensor, KeysValues]:
-        """`x` is a whole caption or, with `past`, its next tokens. `mask` hides from each token the later ones."""
+        """Run self-attention, cross-attention and the perceptron.
+
+        Args:
+            x: The states [batch, length, WIDTH] of a whole caption or, with `past`, of its next tokens.
+            mask: The additive causal mask.
+            cross: This block's cross-attention.
+            image: Its keys and values of the face.
+            past: The self-attention's keys and values of the earlier tokens.
+
+        Returns:
+            The new states, and the keys and values of all tokens so far.
+        """
         query, key, value = split_heads(self.attn["c_attn"](self.ln_1(x)), 3 * HEADS).split([HEADS] * 3, dim=1)
         if past is not None:
             key, value = torch.cat([past[0], key], dim=2), torch.cat([past[1], value], dim=2)
@@ -39,7 +50,7 @@ class Block(nn.Module):
 
 
 class PretrainedGPT2(nn.Module):
-    """The first `layers` blocks, and the embeddings of the given tokens only."""
+    """The published GPT-2's first `layers` blocks, with the embeddings of the ids in `vocabulary` only."""
 
     def __init__(self, vocabulary: list[int], layers: int) -> None:
         super().__init__()

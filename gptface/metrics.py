@@ -24,19 +24,23 @@ class _NoSynonyms:
     """Stands in for WordNet, which NLTK would have to download: METEOR matches exact words and stems only."""
 
     def synsets(self, word: str) -> list[object]:
+        """Return no synonyms."""
         return []
 
 
 def words(text: str) -> list[str]:
+    """Split a text into lower-case words, without punctuation."""
     return re.findall(r"\w+", text.lower())
 
 
 def bleu4(captions: Sequence[str], references: Sequence[Sequence[str]]) -> float:
+    """Return NLTK's corpus BLEU-4, from 0 to 1, of captions that each have several references."""
     with warnings.catch_warnings(action="ignore"):  # that a score is 0 needs no warning
         return float(corpus_bleu([list(map(words, texts)) for texts in references], list(map(words, captions))))
 
 
 def meteor(caption: str, references: Sequence[str]) -> float:
+    """Return NLTK's METEOR against the best reference, with exact and stem matches."""
     return float(meteor_score(map(words, references), words(caption), wordnet=_NoSynonyms()))
 
 
@@ -71,9 +75,12 @@ def is_faulty(caption: str) -> bool:
 
 
 def attribute_metrics(captions: Sequence[str], labels: np.ndarray) -> dict[str, float]:
-    """Precision: the share of statements that the labels confirm. Recall: the share of the facts that are stated.
+    """Score what captions state against CelebA's labels [photos, 40].
 
-    A photo's facts are its gender, whether it has a beard if it shows a man, and its other present attributes.
+    Returns:
+        Precision, the share of statements that the labels confirm, with and without gender. Recall, the share of
+        facts that are stated: a photo's gender, whether it has a beard if it shows a man, and its other present
+        attributes. The mean number of statements in a caption.
     """
     stated = np.stack([extract(caption) for caption in captions])
     male, beardless = NAMES.index("Male"), NAMES.index("No_Beard")
@@ -95,6 +102,7 @@ def attribute_metrics(captions: Sequence[str], labels: np.ndarray) -> dict[str, 
 def caption_metrics(
     captions: Sequence[str], references: Sequence[Sequence[str]], labels: np.ndarray
 ) -> dict[str, float]:
+    """Return the overlap with the references, `attribute_metrics`, and the shares of distinct and faulty captions."""
     return {
         "bleu4": bleu4(captions, references),
         "meteor": float(np.mean(list(map(meteor, captions, references)))),
@@ -106,6 +114,6 @@ def caption_metrics(
 
 
 def show_errors(report: Report, captions: Sequence[str], labels: np.ndarray, face: Callable[[int], np.ndarray]) -> None:
-    """The captions with the most statements that the labels deny."""
+    """Add to a report the captions with the most statements that the labels deny. `face` gives a row's picture."""
     denied = (np.stack([extract(caption) for caption in captions]) * labels < 0).sum(axis=1)
     report.worst("captions", denied, lambda row: ([face(row)], f"{denied[row]} wrong: {captions[row]}"))

@@ -14,7 +14,7 @@ from gptface.exclusions import ConsistentCursor, exclusions
 
 
 class Toy:
-    """A language model whose next-token chances are a fixed function of the face and all tokens so far."""
+    """A language model whose next-token probabilities are a fixed function of the face and all tokens so far."""
 
     def __init__(self, faces, probabilities=None):
         self.histories, self.fixed = [(face,) for face in faces], probabilities
@@ -70,7 +70,7 @@ def test_a_beam_search_does_not_depend_on_its_batch(faces):
         ({"temperature": 1, "top_p": 0.8}, [0, 2 / 3, 1 / 3]),
     ],
 )
-def test_sampling_draws_with_the_right_chances(options, shares):
+def test_sampling_draws_with_the_right_probabilities(options, shares):
     drawn = [(tokens or [END])[0] for tokens in decode(range(6000), [0.1, 0.6, 0.3], max_tokens=1, **options)]
     assert np.bincount(drawn) / 6000 == pytest.approx(shares, abs=0.02)
 
@@ -97,7 +97,8 @@ def test_exclusions_are_the_pairs_that_the_captions_never_show():
 def test_a_token_that_is_ruled_out_is_never_written(faces, options):
     cursor = ConsistentCursor(Toy(faces, [0.02, 0.49, 0.49]), [([1], [1]), ([2], [1]), ([2, 2], [2, 2])])
     for caption in generate(cursor, len(faces), Decoding(max_tokens=5, **options), np.random.default_rng(0)):
-        assert 1 not in caption[1:] and caption.count(2) <= 2
+        assert 1 not in caption[1:]
+        assert caption.count(2) <= 2
 
 
 def test_the_consensus_caption_states_what_the_face_likely_has():
