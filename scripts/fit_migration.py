@@ -35,7 +35,7 @@ COMMITS = ("9ecf81f", "1c4322c")
 FITTED = 2500, 3500  # faces of CelebA and of FairFace
 IMPOSTORS = 600  # validation faces in each group, at most
 AGES = {"3-9": range(3, 10), "10-19": range(10, 20), "20-59": range(20, 60), "60+": range(60, 999)}
-DAMAGES = ("16px", "blur", "24px", "occlusion", "12px", "turbulence2", "40px")  # which both releases make alike
+DEGRADATIONS = ("16px", "blur", "24px", "occlusion", "12px", "turbulence2", "40px")  # which both releases make alike
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)
 FARS = (1e-3, 3e-4, 1e-4)
 ENOUGH = 10  # false accepts; a rate at which a group would have fewer is not measured on it
@@ -71,7 +71,7 @@ class Sample(NamedTuple):
 
     path: Path
     identity: int | str
-    damage: str = "clean"
+    degradation: str = "clean"
     caption: str | None = None
 
 
@@ -79,11 +79,11 @@ class Embedded(NamedTuple):
     """A row for each sample. The vector is NaN where no face was found."""
 
     vectors: np.ndarray
-    damage: np.ndarray
+    severity: np.ndarray
 
     def take(self, rows: np.ndarray) -> Embedded:
         """Some of the rows."""
-        return Embedded(self.vectors[rows], self.damage[rows])
+        return Embedded(self.vectors[rows], self.severity[rows])
 
 
 def release_from_git() -> Path:
@@ -102,7 +102,7 @@ def by_release(samples: Sequence[Sample], release: Path | None = None) -> Embedd
     """What release 0.1.0 makes of the samples, from the cache if it is there."""
     key = digest(files_key([sample.path for sample in samples]), *(sample[2:] for sample in samples))
     if not (file := cache_folder().absolute() / "features" / f"release-0.1.0-{key}.npz").exists():
-        job = json.dumps([RELEASED, [(str(one.path.absolute()), one.damage, one.caption) for one in samples]])
+        job = json.dumps([RELEASED, [(str(one.path.absolute()), one.degradation, one.caption) for one in samples]])
         with staged(file) as stage, tempfile.TemporaryFile() as given:
             given.write(job.encode())
             given.seek(0)
@@ -118,15 +118,15 @@ def by_model(samples: Sequence[Sample], model: CaptionFace) -> Embedded:
     parts = []
     for first in range(0, len(samples), BATCH):
         rows = range(len(samples))[first : first + BATCH]
-        degraded = [degrade.named(samples[row].damage)(crops[row], np.random.default_rng(row)) for row in rows]
+        degraded = [degrade.named(samples[row].degradation)(crops[row], np.random.default_rng(row)) for row in rows]
         features = model.encoder.encode(np.stack(degraded))
         parts.append((model.vectors(features, [samples[row].caption for row in rows]), features.severity))
-    vectors, damage = map(np.concatenate, zip(*parts, strict=True))
-    return Embedded(np.where(found[:, None], vectors, np.nan), damage)
+    vectors, severity = map(np.concatenate, zip(*parts, strict=True))
+    return Embedded(np.where(found[:, None], vectors, np.nan), severity)
 
 
 def chosen(celeba: Path, fairface: Path) -> tuple[list[Sample], dict[str, list[Sample]]]:
-    """The faces to fit on, a quarter of them damaged and a sixth with a caption, and the groups of strangers."""
+    """The faces to fit on, a quarter of them degraded and a sixth with a caption, and the groups of impostors."""
     celebrities, others, rng = read_celeba(celeba), read_fairface(fairface), np.random.default_rng(0)
     texts = [photo.captions[0] for photo in celebrities["train"] if photo.captions] or [""]
 
@@ -134,10 +134,10 @@ def chosen(celeba: Path, fairface: Path) -> tuple[list[Sample], dict[str, list[S
         return [samples[row] for row in rng.permutation(len(samples))[:count]]
 
     def varied(samples: list[Sample], degraded: int, captioned: int) -> list[Sample]:
-        """One in `degraded` is damaged, and one in `captioned` has its own caption or else any."""
+        """One in `degraded` is degraded, and one in `captioned` has its own caption or else any."""
         return [
             sample._replace(
-                damage="clean" if row % degraded else DAMAGES[row % len(DAMAGES)],
+                degradation="clean" if row % degraded else DEGRADATIONS[row % len(DEGRADATIONS)],
                 caption=None if row % captioned else sample.caption or texts[row % len(texts)],
             )
             for row, sample in enumerate(samples)

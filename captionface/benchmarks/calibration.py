@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement, product
 from pathlib import Path
@@ -30,18 +30,18 @@ if TYPE_CHECKING:
     from captionface.pipeline import CaptionFace
 
 MAX_PHOTOS = 4000
-DEGRADED_FACES = 4000  # a small set is damaged more often, to fill every quality
-SHARED_CAPTIONS = 4  # how many different captions strangers are made to share
+DEGRADED_FACES = 4000  # a small set is degraded more often, to fill every quality
+SHARED_CAPTIONS = 4  # how many different captions impostors are made to share
 ALIKE = 3  # times as many false accepts among people of one age and origin as in a mixed crowd
 # Ruined faces all come out near the training set's typical one, so two of them score far higher than any other pair.
-RUINED = {name: degrade.named(name) for name in ("6px", "11px")}
+RUINED = [degrade.named(name) for name in ("6px", "11px")]
 # Which faces of a pair have a caption, and how many captions that makes. "same" gives both the same one.
 WAYS = {"none": 0, "first": 1, "second": 1, "both": 2, "same": 2}
 
 
 @dataclass(frozen=True)
 class Population:
-    """Faces, each fused without a caption, with its own, and with one that it shares with many strangers."""
+    """Faces, each fused without a caption, with its own, and with one that it shares with many impostors."""
 
     identities: np.ndarray
     severity: np.ndarray
@@ -56,7 +56,7 @@ class Population:
         return quality_of(self.severity)
 
     def impostors(self, first: np.ndarray, second: np.ndarray, way: str, cohort: Cohort | None = None) -> np.ndarray:
-        """Scores between the strangers of two sets of rows, with captions in one of the WAYS, less their offsets."""
+        """Scores between the impostors of two sets of rows, with captions in one of the WAYS, less their offsets."""
         wanted = self.identities[first, None] != self.identities[second]
         if way == "same":
             wanted &= self.groups[first, None] == self.groups[second]
@@ -74,7 +74,20 @@ def normalised_scores(first: np.ndarray, second: np.ndarray, cohort: Cohort | No
 def population(
     encoder: FaceEncoder, fuser: Fuser | None, photos: list[Photo], degradations: Sequence[degrade.Degradation]
 ) -> Population:
-    """The photos' faces under each damage in turn. Without a fuser, a caption changes nothing."""
+    """Embed photos' faces under each degradation in turn.
+
+    Args:
+        encoder: The system's encoder.
+        fuser: Its fusion. Without one, a caption changes nothing.
+        photos: With identities. The first MAX_PHOTOS that have a face are used.
+        degradations: One pass over the faces is made for each.
+
+    Returns:
+        All passes' faces.
+
+    Raises:
+        DataError: No face was found.
+    """
     crops, found = aligned_crops([photo.path for photo in photos])
     pool = CaptionPool(photos, descriptions=False) if fuser else None
     rows = np.flatnonzero(found & pool.has_caption if pool else found)[:MAX_PHOTOS]
@@ -103,14 +116,18 @@ def calibrate(
     made_for: str,
     cohort: Cohort | None = None,
 ) -> Thresholds:
-    """Give each kind of pair the highest threshold that any of its ways needs, at each rate that can be measured.
+    """Give each kind of pair the highest threshold that any of its WAYS needs, at each measurable rate.
 
     Args:
-        encoder, fuser: The system. Without a fuser, the encoder stands alone.
+        encoder: The system's encoder.
+        fuser: Its fusion, or None for the encoder alone.
         photos: Of people who were not trained on.
         source: Where they are from, for messages.
         made_for: What the thresholds will hold for, as `CaptionFace.scores_from` names it.
         cohort: Normalises the scores.
+
+    Returns:
+        The thresholds.
 
     Raises:
         DataError: There are too few photos.
@@ -123,7 +140,7 @@ def calibrate(
     faces = population(encoder, fuser, photos, [CLEAN, *[degrade.random_degradation] * passes])
     rows = [np.flatnonzero(faces.qualities == quality)[:MAX_PHOTOS] for quality in range(len(QUALITIES))]
     table: dict[str, list[float]] = {}
-    fewest = impostors // 2  # damaging a photo again makes no new pair of people
+    fewest = impostors // 2  # degrading a photo again makes no new pair of people
     for first, second in combinations_with_replacement(range(len(QUALITIES)), 2):
         for way, captions in WAYS.items():
             kind = kind_of_pair(first, second, captions)
@@ -143,9 +160,13 @@ def calibrate_broadly(
 
     Args:
         model: The system.
-        photos, source: As for `calibrate`.
+        photos: Of people who were not trained on.
         train: Other people from the same source, for the cohort.
-        roots: Data sets of strangers, whose train splits join the cohort. The first's validation split is the crowd.
+        source: Where both are from, for messages.
+        roots: Data sets of impostors, whose train splits join the cohort. The first's validation split is the crowd.
+
+    Returns:
+        The thresholds, with the cohort.
 
     Raises:
         DataError: A data set is damaged or too small.
@@ -157,28 +178,28 @@ def calibrate_broadly(
         return fuser.fuse(features) if fuser else features.vectors, features.severity
 
     impostors = [read_impostors(root) for root in roots]
+    if not impostors[0]["validation"]:
+        raise DataError(f"{roots[0]}: too small: its validation split has no photos")
     known, held_out = (list({p.identity: Person(p.path, p.identity) for p in own}.values()) for own in (train, photos))
     cohort = fit_cohort([people for people in (*(splits["train"] for splits in impostors), known) if people], embed)
     thresholds = calibrate(model.encoder, fuser, photos, source, model.scores_from, cohort)
-    if not impostors[0]["validation"]:
-        raise DataError(f"{roots[0]}: too small: its validation split has no photos")
-    thresholds = raised_for(thresholds, impostors[0]["validation"], embed, {"clean": CLEAN, **CONDITIONS})
+    thresholds = raised_for(thresholds, impostors[0]["validation"], embed, [CLEAN, *CONDITIONS.values()])
     return raised_for(thresholds, held_out, embed, RUINED)
 
 
 def raised_for(
-    thresholds: Thresholds, people: Sequence[Person], embed: Embed, conditions: Mapping[str, degrade.Degradation]
+    thresholds: Thresholds, people: Sequence[Person], embed: Embed, conditions: Sequence[degrade.Degradation]
 ) -> Thresholds:
-    """Raise thresholds until they also hold for these strangers, when both faces share one of the conditions.
+    """Raise thresholds until they also hold for these impostors, when both faces share one of the conditions.
 
     Such a set holds a few people twice without saying so. Their pairs would set the thresholds of the lowest rates,
     which therefore rise only as much as that of LOOSEST_IN_GALLERY does.
     """
     table, fars = {kind: np.array(values) for kind, values in thresholds.table.items()}, thresholds.fars
     rises = dict.fromkeys(combinations_with_replacement(range(len(QUALITIES)), 2), np.zeros(len(fars)))
-    for name, degradation in conditions.items():
-        faces = Impostors.of(people, embed, degradation, MAX_PHOTOS if name == "clean" else DEGRADED_FACES // 2)
-        assessed, share = thresholds.assess(faces.vectors, faces.severity), 1 / ALIKE if name == "clean" else 1
+    for degradation in conditions:
+        faces = Impostors.of(people, embed, degradation, MAX_PHOTOS if degradation is CLEAN else DEGRADED_FACES // 2)
+        assessed, share = thresholds.assess(faces.vectors, faces.severity), 1 / ALIKE if degradation is CLEAN else 1
         rows = [np.flatnonzero((assessed.qualities == q) & (assessed.classes == 0)) for q in range(len(QUALITIES))]
         for (first, second), rise in rises.items():
             scores = normalised_scores(faces.vectors[rows[first]], faces.vectors[rows[second]], thresholds.cohort)

@@ -1,4 +1,4 @@
-"""Fit the cohort and its screen to strangers of all ages and origins, under all kinds of damage."""
+"""Fit the cohort and its screen to impostors of all ages and origins, under all kinds of degradation."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from captionface.faces.non_faces import non_face
 from captionface.fusion.cohort import Cohort
 from captionface.runtime.perceptron import Perceptron
 
-Embed = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # crops -> unit vectors and estimated damage
+Embed = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # crops -> unit vectors and severities
 
 CLEAN_FACES, DEGRADED_FACES = 24000, 1500  # at most; the latter for each of CONDITIONS
 PEOPLE_IN_GROUP, FEWEST_IN_GROUP = 200, 50  # on average, and at least: a group must not stand for any one person
@@ -52,7 +52,7 @@ class Impostors:
     def of(
         cls, people: Sequence[Person], embed: Embed, degradation: degrade.Degradation, most: int, seed: int = 0
     ) -> Impostors:
-        """At most this many of the people's faces, drawn at random, under a damage. Raises DataError for none."""
+        """At most this many of the people's faces, drawn at random, under a degradation. Raises DataError for none."""
         crops, found = aligned_crops([person.path for person in people])
         if not found.any():
             raise DataError(f"{people[0].path.parent}: no face was found to calibrate on")

@@ -1,4 +1,4 @@
-"""The promise: how many times the promised share of strangers match at the thresholds of `verify`."""
+"""The promise: how many times the promised share of impostors match at the thresholds of `verify`."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def matches_among(thresholds: Thresholds, faces: Templates) -> np.ndarray:
 def promise_records(
     thresholds: Thresholds, faces: Templates, identities: np.ndarray, groups: Mapping[str, np.ndarray | bool]
 ) -> Iterator[dict[str, Any]]:
-    """Count the false accepts among all pairs of strangers within each group.
+    """Count the false accepts among all pairs of impostors within each group.
 
     A photo without a face gets no verdict, so its pairs are not counted. A refused face gets "no match", so they are.
 
@@ -35,7 +35,7 @@ def promise_records(
         groups: By name, whether each photo is in the group, or True for all.
 
     Yields:
-        A record for each group. Its `times` and `interval` are None if the group has no two strangers with a face.
+        A record for each group. Its `times` and `interval` are None if the group has no two impostors with a face.
     """
     matches = matches_among(thresholds, faces)
     for group, members in groups.items():

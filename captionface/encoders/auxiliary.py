@@ -8,6 +8,8 @@ import numpy as np
 
 
 class AuxiliaryEncoder(Protocol):
+    """Turns aligned faces into tokens for the fusion."""
+
     identity: str  # the same for two only if they give the same tokens
 
     def tokens(self, crops: np.ndarray) -> np.ndarray:

@@ -11,7 +11,14 @@ from captionface.runtime.backbones import timm_model
 
 
 class Backbone(Encoder):
-    """Takes images of any size, and scales and normalises them as the model's own record says."""
+    """A timm model, which scales and normalises images of any size as its own record says.
+
+    Args:
+        name: The model's name in timm.
+
+    Raises:
+        WeightsError: Its weights cannot be had.
+    """
 
     mean: Tensor
     std: Tensor

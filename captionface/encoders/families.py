@@ -13,6 +13,8 @@ ADAFACE_REPO = "minchul/cvlface_adaface_ir{depth}_webface4m"
 
 @dataclass(frozen=True)
 class Family:
+    """One publisher's conventions."""
+
     design: Literal["adaface", "arcface"]  # which decides the keys' names, the first shortcut and the last batch norm
     prefixes: tuple[str, ...]  # of the network's keys; a file uses one, and may hold a training head under others
     pixels: Pixels

@@ -20,6 +20,8 @@ RESIDUAL = ("bn1", "conv1", "bn2", "prelu", "conv2", "bn3")  # ArcFace's names; 
 
 
 class Block(nn.Module):
+    """A residual block, with the shortcut of its family's design."""
+
     def __init__(self, inputs: int, outputs: int, stride: int, family: Family) -> None:
         super().__init__()
 
@@ -38,6 +40,13 @@ class Block(nn.Module):
 
 
 class IResNet(Encoder):
+    """An IResNet encoder with a 512-d output.
+
+    Args:
+        family: The publisher's conventions.
+        depth: 18, 50, 100 or 101.
+    """
+
     def __init__(self, family: Family, depth: int) -> None:
         super().__init__()
         self.family = family
@@ -55,7 +64,19 @@ class IResNet(Encoder):
 
     @classmethod
     def from_file(cls, path: Path, family: Family, depth: int) -> IResNet:
-        """Every tensor of the network must be in the file with its shape, and the file must have no other there."""
+        """Load a publisher's weights.
+
+        Args:
+            path: Their file.
+            family: The publisher's conventions.
+            depth: 18, 50, 100 or 101.
+
+        Returns:
+            The frozen network.
+
+        Raises:
+            WeightsError: A tensor of the network is missing, extra or of another shape.
+        """
         model, stored = cls(family, depth), read_tensors(path)
         prefix = next((p for p in family.prefixes if any(key.startswith(p) for key in stored)), family.prefixes[0])
         own = {key: value for key, value in model.state_dict().items() if "num_batches" not in key}
@@ -70,6 +91,7 @@ class IResNet(Encoder):
         return model.requires_grad_(False).eval()
 
     def published_name(self, key: str) -> str:
+        """Return the publisher's name for a key of this network's state."""
         arcface, (part, *rest) = self.family.design == "arcface", key.split(".")
         if part == "stem":
             head = ("conv1", "bn1", "prelu")[int(rest[0])] if arcface else f"input_layer.{rest[0]}"

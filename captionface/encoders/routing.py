@@ -16,8 +16,8 @@ from captionface.errors import WeightsError
 from captionface.io.files import digest
 from captionface.runtime import graphs
 
-POOR = 0.2  # the estimated damage above which a face goes through the branch too
-SHARES = {POOR: 0.4, 0.5: 1.0}  # the branch's share of the features, by damage; chosen on held-out identities
+POOR = 0.2  # the severity above which a face goes through the branch too
+SHARES = {POOR: 0.4, 0.5: 1.0}  # the branch's share of the features, by severity; chosen on held-out identities
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Features:
 
 
 def branch_share(severity: np.ndarray) -> np.ndarray:
-    """For each estimated damage, the share of a face's features that comes from the branch."""
+    """For each severity, the share of a face's features that comes from the branch."""
     return np.interp(severity, list(SHARES), list(SHARES.values()), left=0).astype(np.float32)
 
 

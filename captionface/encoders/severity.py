@@ -1,6 +1,6 @@
 """Estimate how poor a face is, from our encoder's local map.
 
-Damage is one minus the cosine between the published SFace's vectors for the face and for its undamaged photo. The map
+Severity is one minus the cosine between the published SFace's vectors for the face and for its clean photo. The map
 knows of masks, sunglasses and darkness as well as of blur, which the pixels' fine detail does not.
 """
 

@@ -31,6 +31,8 @@ class Layer(nn.Module):
 
 
 class SFace(Encoder):
+    """The network of the default encoder, with batch norm folded into its weights."""
+
     dim, regions, channels = 128, 49, 1024
 
     def __init__(self) -> None:

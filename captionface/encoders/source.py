@@ -37,6 +37,8 @@ FORMS = (
 
 @dataclass(frozen=True)
 class EncoderSource:
+    """How to build an encoder, and how to tell its features from another's."""
+
     name: str
     identity: str  # the same for two encoders only if one's heads can read the other's features
     build: Callable[[], nn.Module]
@@ -64,6 +66,7 @@ class EncoderSource:
         return bool(settings.get("encoder", DEFAULT_SOURCE.record())["identity"] == self.identity)
 
     def check(self, settings: dict[str, Any], path: Path) -> None:
+        """Raise WeightsError if the head with these settings, read from `path`, was trained on another encoder."""
         if not self.made(settings):
             name = settings.get("encoder", DEFAULT_SOURCE.record())["name"]
             raise WeightsError(f"{path}: was trained on the encoder {name}, whose weights differ from {self.name}'s")
@@ -122,7 +125,13 @@ def branch_graph(branch: Path, device: str) -> graphs.Graph:
 
 
 def encoder_source(choice: str | nn.Module = DEFAULT) -> EncoderSource:
-    """The source of an encoder that is named in one of the FORMS, or given as a module.
+    """Resolve an encoder.
+
+    Args:
+        choice: A name in one of the FORMS, or a module.
+
+    Returns:
+        Its source.
 
     Raises:
         UsageError: The name is unknown, or the module is not an encoder.

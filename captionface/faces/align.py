@@ -39,7 +39,18 @@ def warp(
     border: int = cv2.BORDER_CONSTANT,
     most: float = np.inf,
 ) -> np.ndarray:
-    """`size` is the result's width and height. At most `most` samples along each side are averaged into a pixel."""
+    """Apply an affine transform without aliasing.
+
+    Args:
+        image: uint8 RGB.
+        matrix: From the image to the result, 2×3.
+        size: The result's width and height.
+        border: OpenCV's border mode.
+        most: At most this many samples along each side are averaged into a pixel.
+
+    Returns:
+        The warped image.
+    """
     # A warp only interpolates. A large face is cut out larger and then averaged down, or its fine detail would alias.
     factor = int(min(most, max(1, round(1 / np.hypot(*matrix[0, :2])))))
     matrix = matrix * factor + [0, 0, (factor - 1) / 2]

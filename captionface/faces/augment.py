@@ -29,7 +29,17 @@ def reframe(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def random_framing(rng: np.random.Generator, wide: int, size: int, degrees: float) -> tuple[np.ndarray, bool]:
-    """A matrix from a wide frame to one of `size` that a detector might have chosen, and whether it mirrors."""
+    """Draw a framing that a detector might have chosen.
+
+    Args:
+        rng: The source of all randomness.
+        wide: The side of the cached frame.
+        size: The side of the frame to cut from it.
+        degrees: The standard deviation of the roll.
+
+    Returns:
+        The 2×3 matrix from the former to the latter, and whether it mirrors.
+    """
     mirrored = bool(rng.random() < 0.5)
     stretch = np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.04, 2)) * (-1 if mirrored else 1, 1)
     linear = cv2.getRotationMatrix2D((0, 0), rng.normal(0, degrees), 1)[:, :2] * stretch
@@ -38,10 +48,31 @@ def random_framing(rng: np.random.Generator, wide: int, size: int, degrees: floa
 
 
 def cover_patch(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Something in front of the face: a patch from elsewhere in the picture."""
+    """Occlude a random rectangle of a copy of the image with a patch from elsewhere in it."""
     size = np.array(image.shape[:2])
     part = (size * rng.uniform(0.1, 0.35, 2)).astype(int)
     target, source = (tuple(map(slice, start, start + part)) for start in rng.integers(0, size - part, (2, 2)))
     image = image.copy()
     image[target] = image[source][::-1]
     return image
+
+
+def morph(first: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Make the face of a person who does not exist, by blending two faces in uneven shares and bending the result.
+
+    Args:
+        first: An aligned uint8 RGB face, which gives the skin's tone.
+        second: Another, of the same size.
+        rng: The source of all randomness.
+
+    Returns:
+        A face of the same size. No label of either face holds for it.
+    """
+    size = first.shape[1::-1]
+    tones = [np.array(cv2.mean(face[size[1] // 3 :, size[0] // 4 : -size[0] // 4])) + 1 for face in (first, second)]
+    second = cv2.multiply(second, tones[0] / tones[1])
+    share = cv2.resize(rng.normal(0.5, 0.8, (4, 2)).astype(np.float32), size, interpolation=cv2.INTER_CUBIC).clip(0, 1)
+    grid = np.stack(np.meshgrid(*map(np.arange, size), copy=False), axis=-1, dtype=np.float32)
+    grid += cv2.resize(rng.normal(0, 1.5, (4, 4, 2)).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
+    blend = cv2.blendLinear(first, second, share, 1 - share)
+    return cv2.remap(blend, grid[..., 0], grid[..., 1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)

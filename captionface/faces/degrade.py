@@ -1,9 +1,12 @@
-"""Damage to uint8 RGB images, shared by training and evaluation. Sizes are in pixels of an aligned crop."""
+"""Degradations, shared by training and evaluation.
+
+Each takes a uint8 RGB image and returns one of the same size. Lengths are in pixels of an aligned crop.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
 import cv2
@@ -22,33 +25,37 @@ TURBULENCE_LEVELS = {1: 2.0, 2: 3.5, 3: 5.0}  # aperture over the Fried paramete
 DIFFRACTION_PIXELS = 2  # wavelength over aperture: the crop samples the optics at the Nyquist rate
 TILT_CELL_PIXELS = 32  # tilts this far apart are independent
 MIXTURE = {
-    "tiny": 0.29,
-    "small": 0.14,
-    "mask": 0.13,
-    "sunglasses": 0.13,
+    "tiny": 0.31,
+    "small": 0.13,
+    "mask": 0.12,
+    "sunglasses": 0.12,
     "blur": 0.08,
-    "turbulence": 0.07,
-    "dark": 0.05,
+    "turbulence": 0.09,
+    "dark": 0.04,
     "compression": 0.04,
     "occlusion": 0.03,
     "noise": 0.02,
     "mild": 0.02,
 }
+MILD_MIXTURE = {"mild": 0.5, "small": 0.25, "sunglasses": 0.1, "mask": 0.05, "dark": 0.05, "occlusion": 0.05}
 SHRUNK = dict.fromkeys(MIXTURE, 0.4) | {"small": 1, "compression": 0.8, "dark": 0.6}  # how often each has fewer pixels
 
 
 def low_resolution(
     image: np.ndarray, side: int, shrink: int = cv2.INTER_AREA, enlarge: int = cv2.INTER_CUBIC
 ) -> np.ndarray:
+    """Shrink the image to `side` × `side` pixels and enlarge it again, with these OpenCV interpolations."""
     return cv2.resize(cv2.resize(image, (side, side), interpolation=shrink), image.shape[1::-1], interpolation=enlarge)
 
 
 def defocus(image: np.ndarray, radius: float) -> np.ndarray:
+    """Blur the image with a disc of this radius."""
     y, x = _grid(radius)
     return _convolve(image, (radius + 0.5 - np.hypot(x, y)).clip(0, 1))
 
 
 def motion_blur(image: np.ndarray, length: float, angle: float) -> np.ndarray:
+    """Blur the image along a straight line of this length, at an angle in radians."""
     y, x = _grid(length / 2)
     along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
     return _convolve(image, (length / 2 + 0.5 - abs(along)).clip(0, 1) * (1 - abs(across)).clip(0, 1))
@@ -61,12 +68,13 @@ def sensor_noise(image: np.ndarray, sigma: float, rng: Generator) -> np.ndarray:
 
 
 def jpeg(image: np.ndarray, quality: int) -> np.ndarray:
+    """Compress the image as a JPEG of this quality, from 1 to 100."""
     encoded = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
 
 
 def turbulence(image: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
-    """Tilt, then blur, through Kolmogorov turbulence of `strength` D/r0."""
+    """Simulate Kolmogorov turbulence of `strength` D/r0: a field of tilts, then a short-exposure blur."""
     height, width = image.shape[:2]
     spread = DIFFRACTION_PIXELS * np.sqrt(0.182 * strength ** (5 / 3))  # Noll's tilt variance, per axis
     # A smooth random field. Bicubic enlargement keeps 0.87 of white noise's spread.
@@ -90,7 +98,7 @@ def _pupil_modes(samples: int = 17) -> tuple[np.ndarray, np.ndarray]:
     plane = np.linalg.qr(np.stack([np.ones_like(x), x, y], axis=1))[0]
     rest = np.eye(len(x)) - plane @ plane.T
     values, vectors = np.linalg.eigh(rest @ (-structure / 2) @ rest)
-    # The symmetric root is unique, so a seed gives the same damage whichever eigenvectors the library picks.
+    # The symmetric root is unique, so a seed gives the same blur whichever eigenvectors the library picks.
     return pupil, (vectors * np.sqrt(values.clip(0))) @ vectors.T
 
 
@@ -147,7 +155,7 @@ def jitter(image: np.ndarray, rng: Generator, amount: float = 1.0) -> np.ndarray
 
 
 def random_misalignment(kind: str, side: int, rng: Generator) -> np.ndarray:
-    """A small error of alignment as a 2×3 matrix, of the same spread whatever the damage."""
+    """A small error of alignment as a 2×3 matrix, of the same spread whatever the degradation."""
     return _jitter_matrix((SIZE, SIZE), rng.random(), rng)
 
 
@@ -159,31 +167,35 @@ def _jitter_matrix(size: tuple[int, ...], amount: float, rng: Generator) -> np.n
 
 
 def random_degradation(
-    image: np.ndarray, rng: Generator, misalignment: Misalignment = random_misalignment
+    image: np.ndarray,
+    rng: Generator,
+    misalignment: Misalignment = random_misalignment,
+    mixture: Mapping[str, float] = MIXTURE,
 ) -> np.ndarray:
-    """Damage an aligned face at random, in a camera's order: clothes, light, optics, sampling, sensor, compression.
+    """Degrade an aligned face at random, in a camera's order: occluders, light, optics, sampling, sensor, codec.
 
     It never makes one of the UNSEEN kinds: no denoising, no double exposure, no codec but JPEG, and nothing that is
     both grey and dark.
 
     Args:
         image: uint8 RGB [112, 112, 3].
-        rng: The source of all chance.
+        rng: The source of all randomness.
         misalignment: Gives the detector's error for a kind of MIXTURE and a resolution.
+        mixture: The probability of each kind of degradation.
 
     Returns:
-        The damaged face, of the same size.
+        The degraded face, of the same size.
     """
 
     def between(low: float, high: float) -> float:
         return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
-    size, kind = image.shape[1::-1], str(rng.choice(list(MIXTURE), p=list(MIXTURE.values())))
+    size, kind = image.shape[1::-1], str(rng.choice(list(mixture), p=list(mixture.values())))
     if kind == "tiny":
         side = round(between(11, 22) if rng.random() < 0.9 else between(7, 12))
     else:
         side = round(between(22, 52) if kind == "small" else between(30, 112)) if rng.random() < SHRUNK[kind] else SIZE
-    severity = min(1.0, side / 64)  # the fewer the pixels, the more each one's damage costs
+    strength = min(1.0, side / 64)  # the fewer the pixels, the more noise in each one costs
     image = _covered(image, kind, rng)
     if rng.random() < 0.6:
         image = cv2.warpAffine(image, misalignment(kind, side, rng), size, borderMode=cv2.BORDER_REPLICATE)
@@ -197,21 +209,37 @@ def random_degradation(
         image = turbulence(image, rng.triangular(1.0, 4.5, 6.0), rng)
     elif kind == "blur" or rng.random() < 0.15:
         image = _blurred(image, rng.uniform(0.3, 1) if kind == "blur" else rng.uniform(0.1, 0.4), rng)
+    # In a whole photo, a small face's pixels are not square to its aligned crop.
+    camera = _camera_matrix(size, side, rng) if side <= SIZE // 2 and rng.random() < 0.55 else None
+    if camera is not None:
+        image = cv2.warpAffine(image, camera, size, borderMode=cv2.BORDER_REPLICATE)
     if rng.random() < 0.75:
         image = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
     else:  # samples a softened image, and so aliases a little
         soft = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.15, 0.5) * size[0] / side)
         image = cv2.resize(soft, (side, side), interpolation=cv2.INTER_LINEAR)
     if kind == "noise" or rng.random() < (0.8 if kind == "dark" else 0.2):
-        image = sensor_noise(image, severity * (between(8, 40) if kind == "noise" else between(1.5, 10)), rng)
+        image = sensor_noise(image, strength * (between(8, 40) if kind == "noise" else between(1.5, 10)), rng)
     if rng.random() < 0.12:
         image = sharpened(image, rng)
-    if kind == "compression" or rng.random() < (0.3 if kind == "tiny" else 0.55):
-        worst = 5 + 20 * (1 - severity) if kind == "compression" else 35 + 40 * (1 - severity)
+    if kind == "compression" or rng.random() < (0.8 if camera is not None else 0.15 if kind == "tiny" else 0.55):
+        worst = 5 + 20 * (1 - strength) if kind == "compression" else 35 + 40 * (1 - strength)
         image = _jpeg_off_grid(image, round(rng.uniform(worst, worst + 20 if kind == "compression" else 95)), rng)
-    kernels = [cv2.INTER_CUBIC, cv2.INTER_LINEAR, cv2.INTER_LANCZOS4, cv2.INTER_NEAREST_EXACT]
-    image = cv2.resize(image, size, interpolation=int(rng.choice(kernels, p=[0.62, 0.3, 0.05, 0.03])))
+    if camera is None:
+        kernels = [cv2.INTER_CUBIC, cv2.INTER_LINEAR, cv2.INTER_LANCZOS4, cv2.INTER_NEAREST_EXACT]
+        image = cv2.resize(image, size, interpolation=int(rng.choice(kernels, p=[0.72, 0.2, 0.05, 0.03])))
+    else:  # as `align` cuts it out
+        half_pixel = np.array([0, 0, 0.5])
+        to_pixels = (camera + half_pixel) * side / size[0] - half_pixel
+        image = cv2.warpAffine(image, cv2.invertAffineTransform(to_pixels), size, borderMode=cv2.BORDER_REPLICATE)
     return tight_crop(image, rng) if rng.random() < 0.15 else image
+
+
+def _camera_matrix(size: tuple[int, ...], side: int, rng: Generator) -> np.ndarray:
+    """From an aligned crop to a camera's view of it: a head's roll, and a shift within one of `side` pixels."""
+    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.normal(0, 7), 1)
+    matrix[:, 2] += rng.uniform(-0.5, 0.5, 2) * size[0] / side
+    return matrix
 
 
 def _covered(image: np.ndarray, kind: str, rng: Generator) -> np.ndarray:
@@ -259,6 +287,7 @@ def random_blur(image: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def mirror_and_degrade(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Apply `random_degradation`, half the time to the mirror image."""
     return random_degradation(image[:, ::-1].copy() if rng.random() < 0.5 else image, rng)
 
 
@@ -289,13 +318,21 @@ def smear(image: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.medianBlur(image, 11)
 
 
-UNSEEN = {
-    degradation.__name__: degradation for degradation in (night, webp, ghost, smear)
-}  # kinds that training must never use
+UNSEEN = {kind.__name__: kind for kind in (night, webp, ghost, smear)}  # training must never use these
 
 
 def named(name: str) -> Degradation:
-    """A benchmark condition: `clean`, `16px` (any size), `turbulence1` to 3, `occlusion`, `blur` or an UNSEEN."""
+    """Look up a benchmark's condition.
+
+    Args:
+        name: `clean`, a size such as `16px`, `turbulence1` to `turbulence3`, `occlusion`, `blur`, or a key of UNSEEN.
+
+    Returns:
+        The degradation.
+
+    Raises:
+        UsageError: The name is unknown.
+    """
     plain: dict[str, Degradation] = {
         "clean": lambda image, rng: image,
         "occlusion": occlusion,
@@ -312,7 +349,17 @@ def named(name: str) -> Degradation:
 
 
 def degrade_rows(crops: np.ndarray, rows: Iterable[int], degradation: Degradation, seed: int) -> np.ndarray:
-    """Damage crops that are these rows of a set. A face's damage depends on the seed and its row alone."""
+    """Degrade some faces of a set, each in a way that depends on the seed and its row alone.
+
+    Args:
+        crops: uint8 RGB [faces, height, width, 3].
+        rows: Each crop's row in the set.
+        degradation: What is done to each.
+        seed: Another seed draws other degradations.
+
+    Returns:
+        The degraded crops.
+    """
     return np.stack(
         [degradation(crop, np.random.default_rng([seed, row])) for crop, row in zip(crops, rows, strict=True)]
     )

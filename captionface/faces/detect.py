@@ -15,12 +15,12 @@ from captionface.faces.refiner.predictor import refined
 from captionface.runtime import graphs
 from captionface.runtime.trained import Folder, trained_file
 
-PROPOSED = -2.0  # the logit at which YuNet's candidate gets a second look
-GLANCED = -4.0  # the same in a glance, since the second look then sees detail that YuNet did not
-# Where there is one face there are often more. So a photo's best candidate needs CONVINCING, and the others ACCEPTED.
+PROPOSED = -2.0  # the logit at which YuNet's candidate is passed to the refiner
+GLANCED = -4.0  # the same in a glance, since the refiner then sees detail that YuNet did not
+# Where there is one face there are often more. So the best candidate needs CONVINCING, and the others ACCEPTED.
 ACCEPTED, CONVINCING = 1.4, 2.5  # logits, chosen on held-out crowds and pets
 TINY = 16  # pixels; a smaller face is of little use, and must always be CONVINCING
-GLANCE_PIXELS = 1_600_000  # a larger photo is first looked at within this size
+GLANCE_PIXELS = 1_600_000  # a larger photo first gets a glance: a search of a reduced copy
 GLANCE_SCALE = 0.7  # of that of a full search; with less, 48-pixel faces in 12 megapixels go unseen
 CLEAR = 20  # a glance that shows a smaller face may well have missed others
 PYRAMID_STEP = 4
@@ -30,11 +30,17 @@ CLOSE_UP_SIDE = 96
 
 @dataclass(frozen=True)
 class Detection:
-    """A face, in the coordinates of its photo."""
+    """A face, in the coordinates of its photo.
 
-    box: np.ndarray  # x1, y1, x2, y2
-    landmarks: np.ndarray  # [5, 2]: eyes, nose tip, mouth corners; of each two, the left one if the face were upright
-    score: float  # from 0 to 1
+    Attributes:
+        box: x1, y1, x2, y2.
+        landmarks: [5, 2]: eyes, nose tip and mouth corners. Of each pair, first the left one if the face were upright.
+        score: The confidence, from 0 to 1.
+    """
+
+    box: np.ndarray
+    landmarks: np.ndarray
+    score: float
 
     def scaled(self, factor: float) -> Detection:
         """The same face in a copy of the photo that is this many times as large."""
@@ -42,13 +48,30 @@ class Detection:
 
 
 class Proposer:
-    """The first stage: YuNet, which by itself sees faces of about 10 to 250 pixels, on a pyramid of scales."""
+    """The first stage: YuNet, which by itself sees faces of about 10 to 250 pixels, on a pyramid of scales.
+
+    Args:
+        path: Its weights.
+        device: As `graphs.load` takes it.
+
+    Raises:
+        WeightsError: The file is damaged.
+    """
 
     def __init__(self, path: Path, device: str = "cpu") -> None:
         self._graph = graphs.load_trained("captionface.faces.detector.network:YuNet", path, device)
 
     def propose(self, image: np.ndarray, finest: float, least: float) -> np.ndarray:
-        """Candidates with a logit of `least` or more, from the scale `finest` downwards."""
+        """Propose faces in an image pyramid.
+
+        Args:
+            image: uint8 RGB.
+            finest: The scale of the pyramid's largest level.
+            least: The lowest logit that is kept.
+
+        Returns:
+            Rows as in `candidates`, after non-maximum suppression.
+        """
         scales = [finest]
         while min(image.shape[:2]) * scales[-1] > LARGEST + 16:
             scales.append(scales[-1] / PYRAMID_STEP)
@@ -96,11 +119,26 @@ class Detector:
         self._refiner = graphs.load_trained("captionface.faces.refiner.network:RefinerNetwork", second, device)
 
     def detect(self, image: np.ndarray) -> list[Detection]:
-        """Every face in an RGB image. The main one, large and central, comes first."""
+        """Find every face in an image.
+
+        Args:
+            image: uint8 RGB [height, width, 3].
+
+        Returns:
+            The faces. The main one, large and central, comes first.
+        """
         return self.glance(image) or self.search(image)
 
     def glance(self, image: np.ndarray) -> list[Detection]:
-        """A large photo's faces, from a small copy. Empty if that shows none, or one so small that others may be."""
+        """Detect a large photo's faces in a reduced copy, which is faster.
+
+        Args:
+            image: uint8 RGB.
+
+        Returns:
+            As `detect`. It is empty if the photo needs `search`: it is small, or the copy shows no face, or it shows
+            one so small that others may have been missed.
+        """
         if image.shape[0] * image.shape[1] <= GLANCE_PIXELS:
             return []
         scale = view_scale(*image.shape[:2]) * GLANCE_SCALE
@@ -126,7 +164,7 @@ def detector_files(weights: Folder = None) -> tuple[Path, Path]:
 
 
 def view_scale(*sides: int) -> float:
-    """The power of a half at which a photo is searched, and beyond which a glance has no use for its detail."""
+    """Return the power of a half at which a photo with these two sides is searched."""
     scale = 1.0
     while sides[0] * sides[1] * scale**2 > 4 * GLANCE_PIXELS:
         scale /= 2

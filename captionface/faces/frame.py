@@ -18,10 +18,10 @@ ALIGNED_BOX = (15.0, 10.0, 97.0, 120.0)  # about where the detector puts the box
 def frame_matrix(
     box: Sequence[float] | np.ndarray, size: int = FRAME, landmarks: np.ndarray | None = None
 ) -> np.ndarray:
-    """From the photo to the frame, as a 2×3 matrix.
+    """Return the 2×3 matrix from a photo to a face's frame.
 
     Args:
-        box: The face's.
+        box: The face's box.
         size: The frame's side. A larger one shows more, at the same scale.
         landmarks: The face's. If they lean by more than MOST_ROLL, the frame is turned with them.
     """
@@ -33,12 +33,15 @@ def frame_matrix(
 
 
 def framed(image: np.ndarray, matrix: np.ndarray, size: int = FRAME) -> np.ndarray:
+    """Cut the frame [size, size, 3] of a `frame_matrix` out of an RGB image."""
     return warp(image, matrix, (size, size), cv2.BORDER_REPLICATE)
 
 
 def moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Apply a 2×3 matrix to points [..., 2]."""
     return points @ matrix[:, :2].T + matrix[:, 2]
 
 
 def moved_back(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Apply the inverse of a 2×3 matrix to points [..., 2]."""
     return moved(points, cv2.invertAffineTransform(matrix))

@@ -1,6 +1,6 @@
 """Score normalisation by a cohort, and the screen for faces that cannot support a verdict.
 
-A face that is like many strangers, as a child's or a masked one is, needs a higher threshold than others. The cohort
+A face that is like many impostors, as a child's or a masked one is, needs a higher threshold than others. The cohort
 says how much higher. It holds the means and covariances of groups of many people, and no person's own vector.
 """
 
@@ -23,14 +23,14 @@ REASONS = (
     "looks like an infant, and infants cannot be told apart reliably",
     "does not look like a photograph of a face",
 )
-TAIL = 3.7  # standard deviations above the mean, which one stranger in 10,000 reaches
+TAIL = 3.7  # standard deviations above the mean, which one impostor in 10,000 reaches
 SOFTNESS = 0.03  # of the maximum over the groups
 ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """Groups of similar strangers, each a Gaussian over unit vectors, and a small classifier of REASONS."""
+    """Groups of similar impostors, each a Gaussian over unit vectors, and a small classifier of REASONS."""
 
     means: np.ndarray  # [groups, width]
     axes: np.ndarray  # [groups, rank, width]: the leading directions of each covariance, times their spread

@@ -1,6 +1,6 @@
 """Match thresholds by false accept rate.
 
-Strangers score higher when both faces are poor, or both have a caption. So each kind of pair has thresholds of its
+Impostors score higher when both faces are poor, or both have a caption. So each kind of pair has thresholds of its
 own: by the two faces' quality, and by how many of them have a caption. To that, each face adds its offset from the
 cohort.
 """
@@ -26,7 +26,7 @@ NEVER = 1.0  # the threshold of a pair that cannot match, since no score is abov
 FARS = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
 LOOSEST_IN_GALLERY = 1e-4  # so that a small gallery matches no pair that `verify` would not
 QUALITIES = ("good", "fair", "poor", "bad")
-QUALITY_LIMITS = (POOR, 0.45, 0.62)  # of the estimated damage
+QUALITY_LIMITS = (POOR, 0.45, 0.62)  # of the severity
 
 
 def quality_of(severity: np.ndarray) -> np.ndarray:
@@ -35,15 +35,18 @@ def quality_of(severity: np.ndarray) -> np.ndarray:
 
 
 def kind_of_pair(first: int, second: int, captions: int) -> str:
+    """Return the key in `Thresholds.table` for two qualities, of which this many faces have a caption."""
     return f"{QUALITIES[min(first, second)]}-{QUALITIES[max(first, second)]}/{captions}"
 
 
 def check_far(far: float) -> None:
+    """Raise UsageError if a false accept rate is outside the calibrated range."""
     if not FARS[0] <= far <= FARS[-1]:
         raise UsageError(f"far must be between {FARS[0]:g} and {FARS[-1]:g}, where it is calibrated, not {far:g}")
 
 
 def check_fpir(fpir: float) -> None:
+    """Raise UsageError if a false positive identification rate is outside the supported range."""
     if not 1e-4 <= fpir <= 0.1:
         raise UsageError(f"fpir must be between 0.0001 and 0.1, not {fpir:g}")
 
@@ -81,16 +84,17 @@ class Thresholds:
     cohort: Cohort | None = None
 
     def assess(self, vectors: np.ndarray, severity: np.ndarray) -> Assessment:
-        """Assess faces by their unit vectors [faces, width] and their estimated damage [faces]."""
+        """Assess faces by their unit vectors [faces, width] and their severity [faces]."""
         if self.cohort is None:
             return Assessment(quality_of(severity), np.zeros(len(vectors)), np.zeros(len(vectors), int))
         return Assessment(quality_of(severity), self.cohort.offsets(vectors), self.cohort.classes(vectors))
 
     def between(self, first: Assessment, second: Assessment, far: float, captions: int = 0) -> np.ndarray:
-        """The thresholds [first, second] of all pairs of two sets of faces, as `verify` applies them.
+        """Return the thresholds [first, second] of all pairs of two sets of faces, as `verify` applies them.
 
         Args:
-            first, second: What `assess` returned.
+            first: What `assess` returned for one set.
+            second: The same for the other.
             far: The false accept rate.
             captions: How many faces of each pair have a caption.
 
@@ -102,17 +106,32 @@ class Thresholds:
         return first.against(second, base[first.qualities[:, None], second.qualities])
 
     def at(self, far: float, kind: str) -> float:
-        """The threshold of a kind of pair, before the faces' offsets."""
+        """Return the threshold of a kind of pair, before the faces' offsets.
+
+        Args:
+            far: The false accept rate.
+            kind: As `kind_of_pair` names it.
+
+        Raises:
+            UsageError: The rate is outside the calibrated range.
+        """
         check_far(far)
         if far < self.fars[0]:
             raise UsageError(f"far {far:g}: these thresholds reach only {self.fars[0]:g}; calibrate on more photos")
         return float(np.interp(np.log(far), np.log(self.fars), self.table[kind]))
 
     def in_gallery(self, fpir: float, size: int, quality: int, captioned: bool) -> np.ndarray:
-        """A query face's thresholds [quality, has a caption] against each kind of face in a gallery of `size`.
+        """Return a query face's thresholds [quality, has a caption] against each kind of face in a gallery.
+        `Assessment.against` adds the faces' offsets.
 
-        A stranger then matches any of them in at most the share `fpir` of searches. `Assessment.against` adds the
-        faces' offsets.
+        Args:
+            fpir: The share of searches in which an impostor may match any face.
+            size: The number of faces in the gallery.
+            quality: The query's index into QUALITIES.
+            captioned: Whether the query has a caption.
+
+        Raises:
+            UsageError: `fpir` is outside the supported range.
         """
         check_fpir(fpir)
         far = min(LOOSEST_IN_GALLERY, fpir / max(1, size))
@@ -121,7 +140,7 @@ class Thresholds:
         return np.array([[at(far, kind) for kind in row] for row in kinds])
 
     def _beyond(self, far: float, kind: str) -> float:
-        """Too few held-out pairs are left to count here. Fisher's z of a cosine has a normal tail, which goes on."""
+        """Extrapolate below the lowest calibrated FAR, assuming that atanh(score) is normal."""
         near, last, wanted = (-NormalDist().inv_cdf(rate) for rate in (1e-3, self.fars[0], far))
         low, high = np.arctanh([self.at(1e-3, kind), self.at(self.fars[0], kind)])
         return float(np.tanh(high + (high - low) * (wanted - last) / (last - near)))

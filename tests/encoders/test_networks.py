@@ -72,7 +72,8 @@ def test_our_encoder_is_a_part_of_the_way_to_the_branch_which_needs_no_download(
     networks = SFace.published(), tuned_sface(), tuned_sface(BRANCH), trained.encoder
     published, ours, branch, expected = (network(torch.tensor(faces))[0] for network in networks)
     assert (branch * expected).sum(1).min() > 0.9999
-    assert ((published * branch).sum(1) < (published * ours).sum(1)).all() and (published * ours).sum(1).max() < 0.999
+    assert ((published * branch).sum(1) < (published * ours).sum(1)).all()
+    assert (published * ours).sum(1).max() < 0.999
 
 
 def test_encoder_only_and_sface_published_are_the_published_model(exact, faces):

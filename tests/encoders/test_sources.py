@@ -40,7 +40,8 @@ def test_a_publishers_file_gives_the_publishers_vector(family, depth, tmp_path):
     assert layout_digest(layout(family, depth)) == keys
     name = write_checkpoint(tmp_path, family, depth)
     vectors, local = encoder_source(name).graph("torch-cpu")(probe())
-    assert vectors[0, :4] == pytest.approx(start, abs=1e-5) and local.shape == (1, 49, 512)
+    assert vectors[0, :4] == pytest.approx(start, abs=1e-5)
+    assert local.shape == (1, 49, 512)
     Path(name.partition(":")[2]).unlink()
 
 
@@ -128,7 +129,8 @@ def test_shipped_heads_and_thresholds_are_not_applied_to_another_encoder(arcface
     embedded, usual = other.embed(collins), model.embed(collins)
     crop = model.finder.find(collins)[0].crop
     assert embedded.embeddings == pytest.approx(other.encoder.source.graph("torch-cpu")(crop[None])[0], abs=1e-4)
-    assert np.array_equal(embedded.details, usual.details) and embedded.fingerprint != usual.fingerprint
+    assert np.array_equal(embedded.details, usual.details)
+    assert embedded.fingerprint != usual.fingerprint
     assert other.captioner.describe(other.encoder.encode(crop[None])) == [model.captioner.caption(collins)[0].caption]
     with pytest.raises(WeightsError, match="evaluate calibrate"):
         other.verify(collins, hopper)
@@ -163,7 +165,9 @@ def test_ones_own_encoder_is_calibrated_on_a_table_and_then_verifies_and_searche
 
     ada, again = (data / f"lfw/lfw/Abel_Pacheco/Abel_Pacheco_000{number}.jpg" for number in (1, 4))
     (same,), (different,) = verify(ada, again).records, verify(collins, hopper).records
-    assert same["match"] and not different["match"] and 0.3 < different["threshold"] < 0.6
+    assert same["match"]
+    assert not different["match"]
+    assert 0.3 < different["threshold"] < 0.6
     assert "calibrate on more photos" in verify(ada, again, "--far", "1e-5").stderr
     assert run("captionface", "verify", ada, again, *weights).exit_code == 1  # they are not SFace's thresholds
 

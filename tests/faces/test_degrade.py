@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from captionface import UsageError
-from captionface.faces import degrade
+from captionface.faces import augment, degrade
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,8 @@ def test_blurs_keep_brightness_and_have_their_stated_size():
     line = np.zeros((41, 41, 3), np.uint8)
     line[:, 20] = 255
     across = degrade.motion_blur(line, 15, 0)[20, :, 0]
-    assert np.count_nonzero(across) == 15 and across.sum() == 255
+    assert np.count_nonzero(across) == 15
+    assert across.sum() == 255
     assert np.array_equal(degrade.motion_blur(line, 15, np.pi / 2), line)
     assert np.count_nonzero(degrade.defocus(line, 5)[20, :, 0]) == 11
 
@@ -66,7 +67,9 @@ def test_an_unknown_damage_is_refused(name):
 @pytest.mark.parametrize("name", degrade.UNSEEN)
 def test_unseen_damage_does_harm_and_training_never_uses_it(name, crop, monkeypatch):
     degraded = degrade.named(name)(crop, np.random.default_rng(0))
-    assert degraded.shape == crop.shape and degraded.dtype == np.uint8 and error(degraded, crop) > 3
+    assert degraded.shape == crop.shape
+    assert degraded.dtype == np.uint8
+    assert error(degraded, crop) > 3
     monkeypatch.delattr(degrade, name)
     for seed in range(100):
         degrade.random_degradation(crop, np.random.default_rng(seed))
@@ -75,4 +78,15 @@ def test_unseen_damage_does_harm_and_training_never_uses_it(name, crop, monkeypa
 def test_occlusion_covers_the_mouth_and_leaves_the_eyes():
     for seed in range(20):
         covered = (degrade.occlusion(np.zeros((112, 112, 3), np.uint8), np.random.default_rng(seed)) > 0).any(axis=2)
-        assert covered[80:100, 38:74].all() and not covered[:54].any()
+        assert covered[80:100, 38:74].all()
+        assert not covered[:54].any()
+
+
+def test_a_morph_is_a_face_between_its_two_parents():
+    first, second = np.zeros((2, 112, 112, 3), np.uint8) + 100
+    first[:, ::8], second[::8] = 200, 200
+    morphs = [augment.morph(first, second, np.random.default_rng(seed)).astype(float) for seed in range(20)]
+    columns, rows = (np.mean([np.abs(np.diff(morph, axis=axis)).mean() for morph in morphs]) for axis in (1, 0))
+    assert 5 < columns < 20  # a parent's own stripes give 25, and none give 0
+    assert 5 < rows < 20
+    assert np.mean(morphs) == pytest.approx(first.mean(), abs=3)

@@ -47,7 +47,8 @@ def test_a_turned_face_is_found_in_place_and_read_upright(degrees, model, collin
         assert overlaps(np.array([face.box]), moved_boxes(np.array([upright.box]), matrix)) > 0.7
         assert np.linalg.norm(face.keypoints - moved(np.array(upright.keypoints), matrix), axis=1).mean() < 0.04 * side
         verdict = model.verify(image, picture)
-        assert verdict.match and verdict.score > 0.85
+        assert verdict.match
+        assert verdict.score > 0.85
         pictures.append(picture)
     assert model.verify(*pictures).score < 0.35
 
@@ -55,7 +56,8 @@ def test_a_turned_face_is_found_in_place_and_read_upright(degrees, model, collin
 def test_pets_have_no_face(finder, data):
     photos = pet_photos(data / "pets", "test")
     found = [not isinstance(result, NoFaceError) for result in finder.find_each(photos, InputOptions())]
-    assert len(photos) >= 20 and np.mean(found) <= 0.05
+    assert len(photos) >= 20
+    assert np.mean(found) <= 0.05
 
 
 def test_crowds_are_found(finder, data):
@@ -65,7 +67,9 @@ def test_crowds_are_found(finder, data):
         shared = overlaps(found, scene.boxes) >= 0.5
         hits += shared.any(axis=0)[extents(scene.boxes)[:, 1] >= 20].tolist()
         true += shared.any(axis=1).tolist()
-    assert len(hits) > 20 and np.mean(hits) > 0.75 and np.mean(true) > 0.85
+    assert len(hits) > 20
+    assert np.mean(hits) > 0.75
+    assert np.mean(true) > 0.85
 
 
 def test_the_published_yunet_gives_opencvs_face(portrait, face_models):
@@ -104,7 +108,9 @@ def test_a_faces_targets_decode_to_that_face(x, y, size):
     landmarks = centres(box) + size * (TEMPLATE[None] - 56) / 112
     cells = np.split(cell_targets(box, landmarks), np.cumsum([(WINDOW // stride) ** 2 for stride in STRIDES[:2]]))
     rows = from_grids([grid.reshape(WINDOW // s, -1, 15) for grid, s in zip(cells, STRIDES, strict=True)], 1)
-    assert len(rows) and abs(rows[BOX] - box).max() < 1e-3 and abs(rows[LANDMARKS] - landmarks.ravel()).max() < 1e-3
+    assert len(rows)
+    assert abs(rows[BOX] - box).max() < 1e-3
+    assert abs(rows[LANDMARKS] - landmarks.ravel()).max() < 1e-3
 
 
 @pytest.fixture
@@ -125,6 +131,8 @@ def test_a_stage_trains_and_its_weights_replace_the_shipped_ones(task, config, w
     sets = {"data": wider, "celeba": data / "celeba", "fairface": None, "pets": None, "cub": data / "cub"}
     sizes = {"steps": 60, "validate_every": 30, "batch_size": 16, "portraits": 40, "validation_batches": 1}
     early, late = train(task, config(**sets, **sizes, run=tmp_path / "run", warmup_steps=1))
-    assert late["loss/face"] < early["loss/face"] and torch.isfinite(torch.tensor(late["score"]))
+    assert late["loss/face"] < early["loss/face"]
+    assert torch.isfinite(torch.tensor(late["score"]))
     own = (tmp_path / "run/best.safetensors").rename(tmp_path / f"{task.kind}.safetensors")
-    assert own in detector_files(tmp_path) and CaptionFace(weights=tmp_path).fingerprint != model.fingerprint
+    assert own in detector_files(tmp_path)
+    assert CaptionFace(weights=tmp_path).fingerprint != model.fingerprint

@@ -35,7 +35,8 @@ def test_real_strangers_under_one_condition_keep_the_promise(condition, model, i
     matches = (vectors @ vectors.T > model.thresholds.between(assessed, assessed, 1e-2))[
         np.triu_indices(len(vectors), 1)
     ]
-    assert len(matches) > 500 and matches.mean() < 3e-2
+    assert len(matches) > 500
+    assert matches.mean() < 3e-2
 
 
 def test_a_baby_matches_nobody_and_the_command_says_why(run, model, data):
@@ -44,8 +45,10 @@ def test_a_baby_matches_nobody_and_the_command_says_why(run, model, data):
     refused = [baby for baby, verdict in verdicts.items() if verdict.reason]
     assert len(refused) > len(babies) / 2  # the others must rely on their offsets
     verdict = verdicts[baby := refused[0]]
-    assert not verdict.match and verdict.threshold == NEVER
-    assert "infant" in verdict.reason and baby.name in verdict.reason
+    assert not verdict.match
+    assert verdict.threshold == NEVER
+    assert "infant" in verdict.reason
+    assert baby.name in verdict.reason
     assert "infant" in run("captionface", "verify", baby, baby).stdout
     assert run("captionface", "verify", baby, baby, "--json").records[0]["reason"] == verdict.reason
 
@@ -63,7 +66,8 @@ def test_what_is_no_photograph_matches_nothing(draw, model):
     rng = np.random.default_rng(2027)
     for _ in range(5):
         verdict = model.verify(image := draw(rng), image, aligned=True)
-        assert not verdict.match and "not look like a photograph" in verdict.reason
+        assert not verdict.match
+        assert "not look like a photograph" in verdict.reason
 
 
 def test_adults_are_not_refused(model, crops):
@@ -83,7 +87,8 @@ def test_offsets_even_out_the_false_accepts_of_a_tight_and_a_loose_group():
     for one in (None, cohort):
         scores = [normalised_scores(own, own, one)[np.triu_indices(400, 1)] for own in people(400)]
         rates.append([np.mean(own > np.quantile(scores[1], 0.999)) for own in scores])
-    assert rates[0][0] > 0.5 and rates[1][0] < 5e-3
+    assert rates[0][0] > 0.5
+    assert rates[1][0] < 5e-3
 
 
 def test_a_group_never_stands_for_a_few_people():

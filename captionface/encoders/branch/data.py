@@ -42,7 +42,17 @@ class DetectorErrors:
 
 
 def poor_photo(image: np.ndarray, landmarks: np.ndarray, condition: int | str, seed: int) -> tuple[np.ndarray, float]:
-    """A whole photo under one of CONDITIONS, saved as a JPEG, and how many times as large as before it is."""
+    """Degrade a whole photo, and save it as a JPEG.
+
+    Args:
+        image: uint8 RGB.
+        landmarks: Its face's [5, 2].
+        condition: One of CONDITIONS.
+        seed: For what the face wears.
+
+    Returns:
+        The photo, and how many times as large as before it is.
+    """
     to_photo, rng = similarity(TEMPLATE, landmarks), np.random.default_rng(seed)
     if isinstance(condition, str):
         return degrade.jpeg(occluders.wearing(image, occluders.WORN[condition](rng), to_photo), 90), 1.0

@@ -28,7 +28,17 @@ ANIMAL_SIDE = 384  # photos without faces are kept no larger than this
 
 
 def labelled_portraits(paths: Sequence[Path]) -> list[Scene]:
-    """Label portraits with the published YuNet, averaged over four views. Those without one clear face are left out."""
+    """Label portraits with the published YuNet, averaged over four views.
+
+    Args:
+        paths: The photos.
+
+    Returns:
+        A scene for each photo that has one clear face.
+
+    Raises:
+        ImageError: A photo cannot be read.
+    """
     network = cache(lambda: YuNet.published().to(memory_format=torch.channels_last))
 
     def label(path: Path) -> np.ndarray:

@@ -60,9 +60,11 @@ class YuNet(nn.Module):
         return checkpoint.loaded(cls(), path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
+        """Return an example input for the export, with its free axes."""
         return [(torch.zeros(1, 64, 96, 3, dtype=torch.uint8), {1, 2})]
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        """Return the three grids for uint8 RGB images."""
         # The first convolution, on rows of interleaved RGB as one channel: reordering them took a fifth of the time.
         weight, bias = self.stem[0].parameters()
         x = F.conv2d(

@@ -31,6 +31,8 @@ SMALLEST = 9  # pixels; smaller faces are neither sought nor counted as backgrou
 
 
 class SceneConfig(TrainConfig):
+    """The data sets that both stages of the detector are trained on."""
+
     data: Path = Path("data/wider")
     celeba: Path | None = Path("data/celeba")  # portraits, which the published YuNet labels
     fairface: Path | None = Path("data/fairface")
@@ -63,6 +65,8 @@ class Scenes:
 
 
 class SceneTask(Task):
+    """The base of both stages' tasks. It holds the photos, and a subclass draws `sample`s from them."""
+
     def __init__(self, config: SceneConfig) -> None:
         super().__init__()
         self._config, crowds = config, read_wider_train(config.data)

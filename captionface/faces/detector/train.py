@@ -30,6 +30,8 @@ _CELLS = np.array([(x, y, s, *SIZES[s]) for s in STRIDES for y in range(0, WINDO
 
 
 class DetectorConfig(SceneConfig):
+    """The recipe of the shipped first stage."""
+
     run: Path = Path("runs/detector")
     steps: PositiveInt = 9000
     batch_size: PositiveInt = 24
@@ -41,6 +43,8 @@ class DetectorConfig(SceneConfig):
 
 
 class DetectorTask(SceneTask):
+    """Trains YuNet on windows around faces and animals, with losses for the label, the box and the landmarks."""
+
     kind = "detector"
     model: YuNet
 
@@ -98,9 +102,15 @@ class DetectorTask(SceneTask):
 
 
 def cell_targets(boxes: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """What each cell of a window should output [cells, 15], with a label in place of the logit.
+    """Assign faces to the cells of a window's three grids.
 
-    A cell near the centre of a face of its size has the label 1. Other cells on the middle of a face are IGNORED.
+    Args:
+        boxes: [faces, 4], in the window's coordinates.
+        landmarks: [faces, 5, 2], NaN where they are unknown.
+
+    Returns:
+        What each cell should output [cells, 15], with a label in place of the logit: 1 near the centre of a face of the
+        cell's size, IGNORED elsewhere on the middle of a face, and else 0.
     """
     target = np.zeros((len(_CELLS), 15), np.float32)
     if not len(boxes):

@@ -39,9 +39,11 @@ class RefinerNetwork(nn.Module):
         return checkpoint.loaded(cls(), path)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
+        """Return an example input for the export, with its free axes."""
         return [(torch.zeros(2, CROP, CROP, 3, dtype=torch.uint8), {0})]
 
     def forward(self, crops: Tensor) -> tuple[Tensor]:
+        """Return a row for each crop."""
         x = self.layers((crops.float().permute(0, 3, 1, 2) - 110) / 64)
         x = self.hidden(x.permute(0, 2, 3, 1).flatten(1))
         with torch.autocast(x.device.type, enabled=False):  # bf16 is too coarse for a landmark

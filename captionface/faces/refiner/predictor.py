@@ -1,4 +1,4 @@
-"""The detector's second look: each candidate is cut out upright, judged, and given a better box and landmarks."""
+"""The detector's second stage: each candidate is cut out upright, judged, and given a better box and landmarks."""
 
 from __future__ import annotations
 
@@ -12,14 +12,21 @@ from captionface.runtime.graphs import Graph
 CROP = 64
 FACE = 40  # a candidate's size in its crop
 MIRRORED = [1, 0, 2, 4, 3]  # for each landmark, the one that takes its place in a mirror image
-LOOKS = 3
+PASSES = 3
 PROPOSER_SHARE = 0.5  # a face's logit is the refiner's plus this share of YuNet's
-HOPELESS, SURE = -2.0, 5.0  # logits; a candidate between them is looked at again
-SMALL = 48  # and so is a smaller face than this, whose landmarks gain from the mean of two looks
+HOPELESS, SURE = -2.0, 5.0  # logits; a candidate between them gets another pass
+SMALL = 48  # and so does a smaller face than this, whose landmarks gain from the mean of two passes
 
 
 def crop_matrix(centre: np.ndarray, size: np.ndarray, angle: np.ndarray, mirror: bool = False) -> np.ndarray:
-    """Matrices [n, 2, 3] to the photo, from each candidate's own coordinates: centred, upright and in its size."""
+    """Return the matrices [n, 2, 3] from each candidate's own coordinates to the photo's.
+
+    Args:
+        centre: [n, 2], which becomes the origin.
+        size: [n], which becomes the unit.
+        angle: [n], the roll in radians.
+        mirror: Whether the candidate's x axis is reversed.
+    """
     cos, sin, sign = size * np.cos(angle), size * np.sin(angle), -1 if mirror else 1
     return np.array([[sign * cos, -sin, centre[:, 0]], [sign * sin, cos, centre[:, 1]]]).transpose(2, 0, 1)
 
@@ -36,8 +43,8 @@ def cut(image: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 def refined(network: Graph, image: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """Judge candidates, and correct their boxes and landmarks.
 
-    A candidate that a look moves or turns much is looked at again from there. Every other look is mirrored, and two
-    looks from one place are averaged.
+    A candidate that a pass moves or turns much gets another from there. Every other pass is mirrored, and two
+    passes from one place are averaged.
 
     Args:
         network: The `RefinerNetwork`.
@@ -48,11 +55,11 @@ def refined(network: Graph, image: np.ndarray, candidates: np.ndarray) -> np.nda
         A row for each candidate, whose logit holds both stages' verdicts.
     """
     rows, due = candidates.copy(), np.arange(len(candidates))
-    settled = np.zeros(len(rows), bool)  # whether the last look left it about where it was
-    for look in range(LOOKS):
+    settled = np.zeros(len(rows), bool)  # whether the last pass left it about where it was
+    for number in range(PASSES):
         if not len(due):
             break
-        before, mirror = rows[due], look % 2 == 1
+        before, mirror = rows[due], number % 2 == 1
         angle = roll(before[LANDMARKS].reshape(-1, 5, 2))
         matrices = crop_matrix(centres(before[BOX]), sides(before[BOX]).clip(1), angle, mirror)
         after = decoded(network(np.stack([cut(image, matrix) for matrix in matrices]))[0])

@@ -27,10 +27,12 @@ from captionface.runtime.trained import SHIPPED
 from captionface.training.config import Optimizer
 from captionface.training.task import Batch
 
-MINED_LOGIT = -4.0  # lower than inference ever proposes, for more and more varied mistakes
+MINED_LOGIT = -4.0  # lower than inference ever proposes, for more and more varied hard negatives
 
 
 class RefinerConfig(SceneConfig):
+    """The recipe of the shipped second stage."""
+
     run: Path = Path("runs/refiner")
     steps: PositiveInt = 12000
     batch_size: PositiveInt = 128
@@ -48,6 +50,8 @@ class RefinerConfig(SceneConfig):
 
 
 class RefinerTask(SceneTask):
+    """Trains the refiner on crops around labelled faces and the first stage's hard negatives."""
+
     kind = "refiner"
     model: RefinerNetwork
 
@@ -55,8 +59,10 @@ class RefinerTask(SceneTask):
         super().__init__(config)
         self.config = config
         proposer = Proposer(config.detector or SHIPPED / "detector.safetensors")
-        self._mistakes = {
-            id(scenes): [_mistakes(proposer, scenes, rows) for rows in (scenes.crowds, scenes.animals) if len(rows)]
+        self._hard_negatives = {
+            id(scenes): [
+                _hard_negatives(proposer, scenes, rows) for rows in (scenes.crowds, scenes.animals) if len(rows)
+            ]
             for scenes in (self.train_scenes, self.held_out)
         }
         torch.manual_seed(config.seed)
@@ -70,9 +76,9 @@ class RefinerTask(SceneTask):
             (x, y), size, angle = centres(box), sides(box), np.nan_to_num(roll(landmarks))
             is_portrait = row >= len(scenes.crowds)
         else:
-            places, cumulative = self._mistakes[id(scenes)][-1 if rng.random() < self.config.animal_share else 0]
+            places, cumulative = self._hard_negatives[id(scenes)][-1 if rng.random() < self.config.animal_share else 0]
             row, x, y, size, angle = places[cumulative.searchsorted(rng.random() * cumulative[-1])]
-        # Most looks start from a good candidate, and some from a poor one.
+        # Most passes start from a good candidate, and some from a poor one.
         error = rng.normal(0, (0.06, 0.06, 0.1, 0.14)) * (2 if rng.random() < 0.25 else 1)
         angle += random_turn(rng) if rng.random() < self.config.turned_share else error[3]
         centre, mirror = np.array([[x, y]]) + size * error[:2], bool(rng.random() < 0.5)
@@ -106,10 +112,10 @@ class RefinerTask(SceneTask):
         }
 
 
-def _mistakes(proposer: Proposer, scenes: Scenes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _hard_negatives(proposer: Proposer, scenes: Scenes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Candidates that are on no face: each one's scene, centre, size and angle, and their summed sampling weights."""
 
-    def mistakes(row: int) -> np.ndarray:
+    def mine(row: int) -> np.ndarray:
         image, boxes = scenes.images[row], scenes.scenes[row].boxes
         found = proposer.propose(image, 1.0, MINED_LOGIT)
         found = found[overlaps(found[BOX], boxes).max(axis=1, initial=0) < 0.12]
@@ -117,5 +123,5 @@ def _mistakes(proposer: Proposer, scenes: Scenes, rows: np.ndarray) -> tuple[np.
         weights = np.exp(0.5 * found[LOGIT].clip(max=0)) * sides(found[BOX]).clip(8, 64) ** 0.7
         return np.column_stack([np.full(len(found), row), centres(found[BOX]), sides(found[BOX]), angles, weights])
 
-    table = np.concatenate(list(in_order(mistakes, progress(rows.tolist(), "Finding mistakes"))))
+    table = np.concatenate(list(in_order(mine, progress(rows.tolist(), "Mining hard negatives"))))
     return table[:, :5], np.cumsum(table[:, 5])
