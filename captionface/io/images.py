@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from captionface.errors import ImageError
@@ -103,10 +103,9 @@ def colour_profile(image: ImageInput) -> bytes | None:
     return profile if profile and profile[16:20] == b"RGB " else None
 
 
-def software_of(path: Path) -> object:
-    """What the file's EXIF data names as its maker."""
-    with _opened(path, str(path)) as picture:
-        return picture.getexif().get(ExifTags.Base.Software)
+def opened(path: Path) -> Any:
+    """Open a picture without decoding it."""
+    return _opened(path, str(path))
 
 
 @contextmanager

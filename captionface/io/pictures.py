@@ -2,40 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
-from contextlib import suppress
+import io
+import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from PIL import ExifTags, Image
 
 from captionface.errors import ImageError, UsageError
-from captionface.io.files import check_writable, staged
-from captionface.io.images import software_of
+from captionface.io.images import opened
+from captionface.io.outputs import check_outputs, writing
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 MAKER = "CaptionFace"  # in the EXIF data, which also tells a reader that this is no original
+ANALYSIS_SUFFIX = ".analysis.jpg"  # of the copies from `analyze --draw`
 
 
-def check_target(target: Path, inputs: Container[Path] = ()) -> None:
-    """`inputs` are resolved paths."""
-    if target.resolve() in inputs:
-        raise UsageError(f"{target}: is an input, and would be replaced; choose another name")
-    if target.suffix.lower() not in SUFFIXES:
-        raise UsageError(f"{target}: the name must end in .png, .jpg or .webp")
-    check_writable(target)
-    if target.exists() and target.stat().st_size:
-        with suppress(ImageError):
-            if software_of(target) == MAKER:
-                return
-        raise UsageError(f"{target}: exists, and was not written by captionface; choose another name, or remove it")
+def check_target(target: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    """Do `check_targets` for one picture."""
+    check_targets([target], inputs)
+
+
+def check_targets(targets: Iterable[Path], inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    """Refuse, before the work starts, any picture that could not be saved.
+
+    Args:
+        targets: The pictures to be written.
+        inputs: The files that the command reads, spelt in any way.
+
+    Raises:
+        UsageError: A target has an unknown suffix, is an input or someone else's file, or cannot be written.
+    """
+    targets = list(targets)
+    for target in targets:
+        if target.suffix.lower() not in SUFFIXES:
+            raise UsageError(f"{target}: the name must end in .png, .jpg or .webp")
+    check_outputs(targets, _is_our_picture, inputs)
 
 
 def save_picture(picture: Image.Image, target: Path) -> None:
-    exif = Image.Exif()
+    """Write a private picture that is marked as ours, with its colour profile and no other metadata.
+
+    Args:
+        picture: In RGB.
+        target: Its suffix decides the format.
+
+    Raises:
+        ImageError: The picture is too large for the format.
+        UsageError: The target is someone else's file.
+    """
+    exif, profile = Image.Exif(), picture.info.get("icc_profile")
     exif[ExifTags.Base.Software] = MAKER
-    with staged(target) as stage:
-        try:
-            profile = picture.info.get("icc_profile")
-            picture.save(stage, exif=exif, icc_profile=profile, quality=95, subsampling=0, compress_level=1)
-        except ValueError as error:  # WebP ends at 16,383 pixels a side
-            raise ImageError(f"{target}: cannot be written ({error})") from error
+    kind = Image.registered_extensions()[target.suffix.lower()]  # a link's own file may have any name
+    if max(picture.size) > (longest := {"JPEG": 65_500, "WEBP": 16_383}.get(kind, 2**31)):
+        raise ImageError(f"{target}: cannot be written, since {kind} ends at {longest:,} pixels a side")
+    with writing(target, _is_our_picture) as stage:
+        picture.save(stage, kind, exif=exif, icc_profile=profile, quality=95, subsampling=0, compress_level=1)
+
+
+def _is_our_picture(path: Path) -> bool:
+    try:
+        with opened(path) as picture:
+            if picture.getexif().get(ExifTags.Base.Software) == MAKER:
+                return True
+            return path.name.endswith(ANALYSIS_SUFFIX) and _is_drawn_by_0_1_0(picture)
+    except ImageError:
+        return False
+
+
+def _is_drawn_by_0_1_0(picture: Image.Image) -> bool:
+    """Recognise an unmarked copy from that release by its header: Pillow's at quality 92, without any metadata."""
+
+    def header(jpeg: Any) -> tuple[object, ...]:
+        return jpeg.applist, jpeg.quantization, jpeg.layer, jpeg.info
+
+    Image.new("RGB", (1, 1)).save(sample := io.BytesIO(), "JPEG", quality=92)
+    return picture.format == "JPEG" and header(picture) == header(Image.open(sample))
