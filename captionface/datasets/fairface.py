@@ -12,18 +12,32 @@ from captionface.io.tables import read_table
 from captionface.io.text_files import report_missing
 
 HOW_TO_GET = "Download the images with padding 0.25 and the labels from https://github.com/joojs/fairface"
-COLUMNS = {"file": ("file",), "age": ("age",), "race": ("race",)}
+COLUMNS = {"file": ("file",), "age": ("age",), "race": ("race",), "gender": ("gender",)}
 AGE = re.compile(r"(\d+)-\d+|more than (\d+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class FairFacePhoto:
-    """One face, with its publishers' labels."""
+    """One face, with its publishers' labels.
+
+    Attributes:
+        path: The photo.
+        identity: Its name in the list.
+        age: The lowest age of its group: 0, 3, 10, 20 and so on to 70.
+        race: Only ever used to measure.
+        gender: "male" or "female", or empty if the list has no such column.
+    """
 
     path: Path
-    identity: str  # its name in the list
-    age: int  # the lowest of its group: 0, 3, 10, 20 and so on to 70
-    race: str  # only ever used to measure
+    identity: str
+    age: int
+    race: str
+    gender: str = ""
+
+    @property
+    def oldest(self) -> int:
+        """The highest age of its group."""
+        return {0: 2, 3: 9, 70: 99}.get(self.age, self.age + 9)
 
 
 def read_fairface(root: Path) -> Splits[FairFacePhoto]:
@@ -49,7 +63,8 @@ def read_fairface(root: Path) -> Splits[FairFacePhoto]:
                 cause = "is not an age group such as 3-9; a spreadsheet may have made a date of it"
                 raise DataError(f"{file}, line {number}: {cells.get('age', '')!r} {cause}")
             if (root / name).is_file():
-                photo = FairFacePhoto(root / name, name, int(age[1] or age[2]), cells.get("race", ""))
+                race, gender = cells.get("race", ""), cells.get("gender", "").lower()
+                photo = FairFacePhoto(root / name, name, int(age[1] or age[2]), race, gender)
                 photos.append(("test" if part == "val" else train_or_validation(name), photo))
             else:
                 missing.append(name)

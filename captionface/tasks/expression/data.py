@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 
 from captionface.datasets.cache.arrays import cached_rows, files_key, main_landmarks
+from captionface.datasets.copies import without_leaks
 from captionface.datasets.splits import Split, Splits, gather, split_by_hash, train_or_validation
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
@@ -49,7 +50,7 @@ def _read_fer(root: Path) -> Splits[Sample]:
     kept = [(split, one) for split, samples in listed.items() for one in samples if place[one.identity] == split]
     if not listed["validation"]:
         kept = [(train_or_validation(one.identity) if split == "train" else split, one) for split, one in kept]
-    return gather(kept, root)
+    return without_leaks(gather(kept, root), lambda sample: cast(Path, sample.source))
 
 
 def _read_blitz(file: Path) -> Splits[Sample]:
