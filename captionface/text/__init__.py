@@ -1,1 +1,1 @@
-"""Captions as input: the 40 attributes, their extraction, the text encoder."""
+"""Text as input: the vocabulary of appearance, the parser of descriptions, and the text encoders."""

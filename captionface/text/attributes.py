@@ -15,5 +15,6 @@ ADJECTIVES = {"Attractive", "Bald", "Blurry", "Chubby", "Mouth_Slightly_Open", "
 
 
 def in_words(attribute: str, present: bool) -> str:
+    """Return a statement about an attribute in plain words, such as "no eyeglasses"."""
     words = attribute.lower().removeprefix("wearing_").replace("_", " ")
     return WORDS.get(attribute, (f"not {words}" if attribute in ADJECTIVES else f"no {words}", words))[present]

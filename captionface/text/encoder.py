@@ -33,7 +33,12 @@ NETWORK = graphs.Network("minilm", _build, (MINILM, *graphs.sources(__name__)))
 
 
 class TextEncoder:
-    """The pinned MiniLM or, if it is given one, another transformer, which then runs in PyTorch."""
+    """Encodes captions with the pinned MiniLM, or with another transformer.
+
+    Args:
+        device: Where the network runs.
+        other: A transformer to use in place of MiniLM. It runs in PyTorch, not as an exported graph.
+    """
 
     def __init__(self, device: str = "cpu", other: Transformer | None = None) -> None:
         from tokenizers import Tokenizer
@@ -47,6 +52,7 @@ class TextEncoder:
 
     @classmethod
     def named(cls, name: str, device: str = "cpu") -> TextEncoder:
+        """Load "minilm", or the transformer in a hub repository or folder of this name."""
         if name == DEFAULT:
             return cls(device)
         from captionface.text.transformer import Transformer
@@ -55,6 +61,7 @@ class TextEncoder:
 
     @cached_property
     def identity(self) -> str:
+        """The key of this encoder in caches: "minilm", or a digest of another transformer's weights."""
         if self._other is None:
             return DEFAULT
         from captionface.runtime.tensors import weights_digest
@@ -68,12 +75,27 @@ class TextEncoder:
         return graphs.load(graphs.Network("text", lambda: other, ()), graphs.eager(self._device))
 
     def encode(self, captions: Sequence[str], cut: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Token features [captions, tokens, width], and which of the tokens are real [captions, tokens]."""
+        """Encode a batch of captions. The arguments and errors are those of `tokenise`.
+
+        Returns:
+            Token features [captions, tokens, width], and a mask [captions, tokens] that is false for padding.
+        """
         ids, mask = self.tokenise(captions, cut)
         return self._graph(ids, mask)[0], mask.astype(bool)
 
     def tokenise(self, captions: Sequence[str], cut: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Token ids and their mask. A caption that is too long raises UsageError, unless all are `cut` to a length."""
+        """Turn a batch of captions into padded token ids.
+
+        Args:
+            captions: The texts.
+            cut: Truncate every caption to this many tokens, and refuse none.
+
+        Returns:
+            Token ids and their attention mask, both int64 [captions, tokens].
+
+        Raises:
+            UsageError: If a caption is longer than the encoder reads, and `cut` is None.
+        """
         encodings = self._tokenizer.encode_batch([text.encode(errors="replace").decode() for text in captions])
         for caption, encoding in zip(captions, encodings, strict=True):
             if encoding.overflowing and cut is None:

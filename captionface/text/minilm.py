@@ -23,9 +23,11 @@ class MiniLM(nn.Module):
         self.requires_grad_(False)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
+        """Return example inputs for export, each with its dynamic axes."""
         return [(torch.ones(2, 5, dtype=torch.long), {0, 1}), (torch.ones(2, 5, dtype=torch.long).tril(3), {0, 1})]
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor]:
+        """Return the last layer's token features."""
         # A ready additive mask, since transformers decides from a plain one's values, which an export cannot follow.
         padding = (mask[:, None, None] - 1) * 1e4
         return (self.encoder(self.embeddings(ids), attention_mask=padding)[0],)
