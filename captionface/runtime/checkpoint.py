@@ -20,12 +20,22 @@ FORMAT = 1
 
 
 def trained_state(model: nn.Module) -> dict[str, Tensor]:
-    """The model's state without its frozen parameters, which come from the base models."""
+    """Return the model's state without its frozen parameters, which come from the base models."""
     frozen = {name for name, value in model.named_parameters(remove_duplicate=False) if not value.requires_grad}
     return {name: value for name, value in model.state_dict().items() if name not in frozen}
 
 
 def restore(model: nn.Module, state: dict[str, Tensor], source: Path) -> None:
+    """Load a state that `trained_state` returned.
+
+    Args:
+        model: Changed in place.
+        state: Its tensors by name.
+        source: Where they came from, for the error message.
+
+    Raises:
+        WeightsError: If a tensor is missing, extra or of another shape.
+    """
     expected, found = ({name: value.shape for name, value in s.items()} for s in (trained_state(model), state))
     if odd := sorted(name for name, _ in expected.items() ^ found.items()):
         raise WeightsError(f"{source}: does not fit the model ({odd[0]} is missing, extra or of another shape)")
@@ -33,6 +43,14 @@ def restore(model: nn.Module, state: dict[str, Tensor], source: Path) -> None:
 
 
 def save(path: Path, kind: str, settings: dict[str, Any], model: nn.Module) -> None:
+    """Write a model's trained tensors in half precision, atomically.
+
+    Args:
+        path: The safetensors file.
+        kind: Names the model, so that the file is refused for any other.
+        settings: What it takes to build the model again, as JSON values.
+        model: Its frozen parameters are left out.
+    """
     from safetensors.torch import save as serialise
 
     tensors = {
@@ -45,7 +63,18 @@ def save(path: Path, kind: str, settings: dict[str, Any], model: nn.Module) -> N
 
 
 def read_settings(path: Path, kind: str) -> dict[str, Any]:
-    """The settings that the model was built from. Does not import PyTorch."""
+    """Read the settings that a model was built from, without importing PyTorch.
+
+    Args:
+        path: A file that `save` wrote.
+        kind: The model that it must hold.
+
+    Returns:
+        The settings as they were saved.
+
+    Raises:
+        WeightsError: If the file is missing, damaged, of another kind or of a newer format.
+    """
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})["captionface"])
@@ -61,7 +90,14 @@ def read_settings(path: Path, kind: str) -> dict[str, Any]:
 
 
 def loaded(model: Model, path: Path) -> Model:
-    """The model with the file's weights, ready for inference."""
+    """Load a file's weights into a model.
+
+    Returns:
+        The same model, in evaluation mode.
+
+    Raises:
+        WeightsError: If the weights do not fit it.
+    """
     from safetensors.torch import load_file
 
     retired = getattr(model, "retired", ())  # prefixes of tensors that files of an earlier release also hold

@@ -25,7 +25,7 @@ _rounded.register_fake(lambda x, steps, lowest: torch.empty_like(x))
 
 
 def conversion() -> Any:
-    """Turns our rounding into OpenVINO's, which gives 8-bit arithmetic only if its bounds are constants."""
+    """Return the extension that turns our rounding into OpenVINO's, with the constant bounds that 8 bits need."""
     runtime = openvino()
     from openvino.frontend import ConversionExtension
 
@@ -39,18 +39,19 @@ def conversion() -> Any:
 
 
 def rounded_values(x: Tensor) -> Tensor:
-    """Values from -1 to 1, in 8 bits. They are signed, since unsigned ones overflow on processors without VNNI."""
+    """Quantise values from -1 to 1 to signed bytes. Unsigned ones overflow on processors without VNNI."""
     if torch.compiler.is_exporting():
         return _rounded(x, _VALUE_STEP, -128)
     return torch.fake_quantize_per_tensor_affine(x, 1 / 127, 0, -128, 127)
 
 
 def weight_steps(weight: Tensor) -> Tensor:
+    """Return each output channel's quantisation step."""
     return weight.flatten(1).abs().amax(1).clamp_min(1e-12) / 127
 
 
 def rounded_weight(weight: Tensor, steps: Tensor) -> Tensor:
-    """In 8 bits, with a step for each output channel."""
+    """Quantise a weight to 8 bits, with a step for each output channel."""
     if torch.compiler.is_exporting():
         return _rounded(weight, steps, -127)
     return torch.fake_quantize_per_channel_affine(
@@ -76,10 +77,12 @@ class ByteLinear(nn.Module):
         self.register_buffer("step", step)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Apply the layer with its weights dequantised."""
         return F.linear(x, (self.codes.float() - self.zero.float()) * self.step, self.bias)
 
 
 def narrow_linear_layers(module: nn.Module) -> None:
+    """Replace every `nn.Linear` in the module by a `ByteLinear`, in place."""
     for name, child in module.named_children():
         if isinstance(child, nn.Linear):
             setattr(module, name, ByteLinear(child))

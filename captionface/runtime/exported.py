@@ -17,7 +17,8 @@ import numpy as np
 from captionface import __version__
 from captionface.console import note, waiting
 from captionface.io.files import cache_folder, digest, sole_writer, staged
-from captionface.runtime.threads import workers
+from captionface.runtime.forks import forked, uses_thread_pool
+from captionface.runtime.threads import cores, workers
 
 if TYPE_CHECKING:
     from torch import nn
@@ -26,7 +27,15 @@ ROWS_AT_ONCE = 8  # in one core, whose cache more would overflow
 
 
 class Exported:
-    """A function from arrays to arrays. Several threads may call it at once."""
+    """A function from arrays to arrays. Several threads may call it at once, and so may a forked process.
+
+    Args:
+        name: Starts the name of the cached file.
+        build: Makes the module. It is called only if the cache lacks the graph.
+        depends_on: What the cached graph is valid for. A path stands for its content.
+        precision: OpenVINO's "f32" or "bf16".
+        by_rows: Whether the cores share a batch's rows, or all work on each layer together.
+    """
 
     def __init__(
         self, name: str, build: Callable[[], nn.Module], depends_on: tuple[object, ...], precision: str, by_rows: bool
@@ -38,19 +47,28 @@ class Exported:
             # Values that meet 8-bit weights are rounded in groups within a row, so no row depends on another.
             # That takes VNNI. OpenVINO does without on a processor that lacks it, but fails if oneDNN is only told to.
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0" if "ONEDNN_MAX_CPU_ISA" in os.environ else "128",
-            "NUM_STREAMS": str(workers() if by_rows else 1),
             "ENABLE_CPU_PINNING": False,
         }
         processor = (_core().get_property("CPU", part) for part in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES"))
         key = digest(__version__, openvino().__version__, *processor, precision, *depends_on)
-        file = cache_folder() / "graphs" / f"{name}-{key}.blob"
-        self._model = self._read(file) or self._make(file)
+        self._file = cache_folder() / "graphs" / f"{name}-{key}.blob"
+        self._mapped: list[np.ndarray] = []  # the loaded models' weights point into these
+        self._load()
+
+    def _load(self) -> None:
+        self._options |= thread_options(self._by_rows)
+        self._model = self._read(self._file) or self._make(self._file)
         self._idle: list[Any] = []
+        self._process = os.getpid()
 
     def __call__(self, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Run the graph on a batch, and return its outputs."""
+        if self._process != os.getpid():
+            self._load()
         inputs = [np.ascontiguousarray(array) for array in arrays]
         # A worker thread's neighbours keep the other cores busy, so it gains nothing from sharing a few rows.
-        if not self._by_rows or len(inputs[0]) <= (1 if current_thread() is main_thread() else ROWS_AT_ONCE):
+        few_rows = len(inputs[0]) <= (1 if current_thread() is main_thread() else ROWS_AT_ONCE)
+        if few_rows or not self._by_rows or forked():
             request = self._request()
             outputs: tuple[np.ndarray, ...] = request.infer(inputs, share_inputs=True).to_tuple()
             self._idle.append(request)
@@ -80,7 +98,7 @@ class Exported:
             model = _core().import_model(openvino().Tensor(mapped, shared_memory=True), "CPU", self._options)
         except (OSError, ValueError, RuntimeError):
             return None
-        self._mapped = mapped  # the model's weights point into it
+        self._mapped.append(mapped)
         return model
 
     def _make(self, file: Path) -> Any:
@@ -95,6 +113,16 @@ class Exported:
             except OSError as error:
                 note(f"{cache_folder()}: {error.strerror}, so each run starts slowly; set CAPTIONFACE_CACHE")
             return self._read(file) or compiled()
+
+
+def thread_options(by_rows: bool) -> dict[str, str]:
+    """Return OpenVINO's options for how many threads run a graph, and how they share its work."""
+    if forked():
+        return {"NUM_STREAMS": "0", "INFERENCE_NUM_THREADS": "1"}  # in the caller's thread
+    options = {"NUM_STREAMS": str(workers() if by_rows else 1)}
+    if cores() < (os.cpu_count() or 1):  # OpenVINO does not see a CPU quota, and would start a thread for each core
+        options["INFERENCE_NUM_THREADS"] = str(cores())
+    return options
 
 
 def _converted(module: Any) -> Any:
@@ -119,6 +147,7 @@ def _converted(module: Any) -> Any:
 
 @cache
 def openvino() -> ModuleType:
+    """Import OpenVINO with its telemetry off."""
     # Importing OpenVINO sends a usage event unless its telemetry package cannot be imported.
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
     import openvino
@@ -128,4 +157,6 @@ def openvino() -> ModuleType:
 
 @cache
 def _core() -> Any:
-    return openvino().Core()
+    core = openvino().Core()
+    uses_thread_pool(core)
+    return core

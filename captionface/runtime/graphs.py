@@ -15,6 +15,8 @@ import numpy as np
 
 from captionface.errors import UsageError
 from captionface.runtime import exported
+from captionface.runtime.devices import running_on
+from captionface.runtime.forks import uses_thread_pool
 
 if TYPE_CHECKING:
     from torch import nn
@@ -33,13 +35,20 @@ class Network:
     `build` returns a module whose `forward` returns a tuple of tensors, and whose `signature()` gives an example of
     each input together with the axes that may vary. If those after the first axis must be multiples of some number,
     as an image's sides often must, the module names it as `size_step`. `forward` must not branch on a size that varies.
+
+    Attributes:
+        name: Starts the name of the cached export.
+        build: Makes the module, with its weights.
+        depends_on: The weights and source files that a cached export is valid for.
+        build_8_bit: Makes what the device "cpu" runs instead.
+        by_rows: Whether the cores share a batch's rows, or all work on each layer together.
     """
 
     name: str
     build: Callable[[], nn.Module]
-    depends_on: tuple[object, ...]  # the weights and source files that a cached export is only valid for
-    build_8_bit: Callable[[], nn.Module] | None = None  # what the device "cpu" runs instead
-    by_rows: bool = True  # whether the cores share a batch's rows, or else all work on each layer together
+    depends_on: tuple[object, ...]
+    build_8_bit: Callable[[], nn.Module] | None = None
+    by_rows: bool = True
 
 
 def sources(*modules: str) -> tuple[Path, ...]:
@@ -72,7 +81,18 @@ def _imported_by(file: Path) -> list[Path]:
 
 
 def load(network: Network, device: str = "cpu") -> Graph:
-    """`device` is one of EXPORTED, "torch-cpu" for PyTorch on the CPU, or a device such as "cuda:0"."""
+    """Make a network ready to run, exporting it first if need be.
+
+    Args:
+        network: What to run.
+        device: One of `EXPORTED`, "torch-cpu" for PyTorch on the CPU, or a PyTorch device such as "cuda:0".
+
+    Returns:
+        A thread-safe function from arrays to arrays.
+
+    Raises:
+        UsageError: If the device is not available.
+    """
     if device not in EXPORTED:
         return _eager(network, device.removeprefix("torch-"))
     name, build = network.name, network.build
@@ -83,42 +103,54 @@ def load(network: Network, device: str = "cpu") -> Graph:
 
 
 def load_trained(kind: str, path: Path, device: str, by_rows: bool = True) -> Graph:
-    """A network in a file of trained weights. `kind` names its class, as "package.module:Class"."""
+    """Load the network in a file of trained weights.
+
+    Args:
+        kind: Its class, as "package.module:Class".
+        path: The weights.
+        device: See `load`.
+        by_rows: See `Network`.
+
+    Returns:
+        A thread-safe function from arrays to arrays.
+    """
     depends_on = (path, *sources(kind.partition(":")[0]))
     name = kind.partition(":")[2].lower()
     return load(Network(name, lambda: pkgutil.resolve_name(kind).from_file(path), depends_on, None, by_rows), device)
 
 
 def in_batches(graph: Graph, rows: np.ndarray, size: int = 32) -> tuple[np.ndarray, ...]:
-    """A graph's outputs for more rows than it should be given at once."""
+    """Run a graph on `size` rows at a time, and join its outputs."""
     parts = (graph(rows[first : first + size]) for first in range(0, len(rows), size))
     return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def eager(device: str) -> str:
-    """The same device, for a network that is not to be exported."""
+    """Name the same device for a network that runs in PyTorch, without an export."""
     return "torch-cpu" if device in EXPORTED else device
 
 
 def _eager(network: Network, device: str) -> Graph:
     import torch
 
-    try:
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise UsageError(f"device {device!r} is not available: {str(error).splitlines()[0]}") from error
-    return on_arrays(network.build().eval().to(device))
+    with running_on(device):
+        try:
+            torch.zeros(1, device=device)
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise UsageError(f"device {device!r} is not available: {str(error).splitlines()[0]}") from error
+        return on_arrays(network.build().eval().to(device))
 
 
 def on_arrays(module: nn.Module) -> Graph:
-    """The module, on whichever device it is, as a function from arrays to float32 arrays."""
+    """Wrap a module, on whichever device it is, as a function from arrays to float32 arrays."""
     import torch
 
     device = next(module.parameters(), torch.zeros(0)).device
+    uses_thread_pool()
 
     def run(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
-        with torch.no_grad():
+        with running_on(device), torch.no_grad():
             outputs = module(*(torch.tensor(np.ascontiguousarray(array), device=device) for array in arrays))
-        return tuple(output.float().cpu().numpy() for output in outputs)
+            return tuple(output.float().cpu().numpy() for output in outputs)
 
     return run

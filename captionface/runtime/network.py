@@ -22,5 +22,9 @@ class TrainedNetwork(nn.Module):
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
-        """Load a network for inference. Raises WeightsError if the file is missing, damaged or of another kind."""
+        """Load a network for inference.
+
+        Raises:
+            WeightsError: If the file is missing, damaged or of another kind.
+        """
         return checkpoint.loaded(cls.from_settings(checkpoint.read_settings(path, cls.weights_kind)), path)

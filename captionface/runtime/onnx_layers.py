@@ -11,7 +11,7 @@ import torch
 
 
 def read_layers(path: Path) -> dict[str, list[list[torch.Tensor]]]:
-    """For each operator type, the constant inputs of each of its nodes, dequantised and in graph order."""
+    """Return, for each operator type, the dequantised constant inputs of each of its nodes, in graph order."""
     nodes, constants = dequantised(onnx.load(path).graph)
     layers = defaultdict(list)
     for node in nodes:
@@ -20,7 +20,11 @@ def read_layers(path: Path) -> dict[str, list[list[torch.Tensor]]]:
 
 
 def dequantised(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], dict[str, np.ndarray]]:
-    """The nodes that do more than unpack weights, and the constants with those weights among them."""
+    """Unpack a graph's quantised weights.
+
+    Returns:
+        The nodes that do more than unpack weights, and all constants by name, the unpacked weights included.
+    """
     nodes, constants = [], {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for node in graph.node:
         inputs = [constants[name] for name in node.input if name in constants]

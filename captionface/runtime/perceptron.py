@@ -11,13 +11,18 @@ BATCH = 256
 
 @dataclass(frozen=True)
 class Perceptron:
-    """Two layers with a ReLU between them. Each matrix has its bias as the last row."""
+    """Two layers with a ReLU between them. Each matrix has its bias as the last row.
 
-    hidden: np.ndarray  # [inputs + 1, units]
-    output: np.ndarray  # [units + 1, outputs]
+    Attributes:
+        hidden: [inputs + 1, units].
+        output: [units + 1, outputs].
+    """
+
+    hidden: np.ndarray
+    output: np.ndarray
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """[rows, inputs] -> [rows, outputs]."""
+        """Map [rows, inputs] to [rows, outputs]."""
         # BLAS would wake threads that then spin for longer than a batch of faces takes to encode.
         hidden = np.einsum("ri,ih->rh", inputs, self.hidden[:-1], optimize=len(inputs) > BATCH) + self.hidden[-1]
         return np.maximum(0, hidden) @ self.output[:-1] + self.output[-1]
@@ -31,6 +36,9 @@ class Perceptron:
             targets: [rows]: numbers to regress, or integer classes, for which the outputs are logits.
             units: The hidden layer's width.
             steps: Of AdamW.
+
+        Returns:
+            The network, with the inputs' standardisation folded into its first layer.
         """
         import torch
         from torch import nn

@@ -8,7 +8,7 @@ from captionface.runtime.weights import Pixels
 
 
 def prepare(images: Tensor, pixels: Pixels) -> Tensor:
-    """uint8 RGB [batch, height, width, 3] -> float [batch, 3, height, width], channels-last in memory."""
+    """Normalise uint8 RGB [batch, height, width, 3] to float [batch, 3, height, width], channels-last in memory."""
     values = images.float()
     if pixels.order == "BGR":
         values = values[..., [2, 1, 0]]

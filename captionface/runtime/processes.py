@@ -23,7 +23,7 @@ class _Gather(torch.autograd.Function):
 
 
 def gathered(own: Tensor) -> Tensor:
-    """Every process's rows, in their order. Each process's gradient flows back to the process that a row came from.
+    """Concatenate every process's rows, in rank order. Gradients flow back to the process that a row came from.
 
     So if all compute one loss from gathered rows, the mean of their gradients is that of a single process.
     """
@@ -31,6 +31,7 @@ def gathered(own: Tensor) -> Tensor:
 
 
 def local_rows(rows: Tensor) -> Tensor:
+    """Return this process's share of gathered rows."""
     return rows.tensor_split(_processes())[distributed.get_rank()] if _processes() > 1 else rows
 
 

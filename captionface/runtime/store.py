@@ -14,9 +14,27 @@ from captionface.runtime.weights import Weights
 
 Loaded = TypeVar("Loaded")
 
+REFUSALS = {
+    401: "the hub has no such repository, or it needs a valid HF_TOKEN",
+    403: "the hub, or a proxy, denies access",
+    404: "the hub has no such file",
+    429: "too many requests to the hub, so wait some minutes or set HF_TOKEN",
+}
+
 
 def locate(weights: Weights, name: str | None = None) -> Path:
-    """The path of one of the record's files (by default its parameters), checked against the pinned hash."""
+    """Find one of a base model's files, downloading it if need be.
+
+    Args:
+        weights: The model's record.
+        name: One of its files. By default the one with the parameters.
+
+    Returns:
+        A path whose content has the pinned hash.
+
+    Raises:
+        WeightsError: If the file cannot be had, or has another hash.
+    """
     name = name or weights.main_file
     folder = os.environ.get("CAPTIONFACE_MODELS")
     if folder and (path := Path(folder, weights.folder, name).expanduser()).is_file():
@@ -27,7 +45,7 @@ def locate(weights: Weights, name: str | None = None) -> Path:
 
 
 def cached_first(load: Callable[[], Loaded]) -> Loaded:
-    """Run another library's loader without the hub, and with it only if that fails. They would ask it each time."""
+    """Run another library's loader offline, and online only if that fails, so that a cached model needs no request."""
     from huggingface_hub import constants
 
     _silence_hub()
@@ -47,11 +65,37 @@ def _silence_hub() -> None:
 
 
 def from_hub(repo: str, name: str, advice: str) -> Path:
-    """A file for which no hash is pinned. Once it is in the hub's cache, the hub is not asked again."""
+    """Find a file for which no hash is pinned. Once it is in the hub's cache, the hub is not asked again.
+
+    Args:
+        repo: The repository on the hub.
+        name: The file's path in it.
+        advice: What the user can do if the download fails.
+
+    Returns:
+        The file in the hub's cache.
+
+    Raises:
+        WeightsError: If it cannot be downloaded.
+    """
     from huggingface_hub import try_to_load_from_cache
 
     cached = try_to_load_from_cache(repo, name)
     return Path(cached) if isinstance(cached, str) else _download(repo, name, f"{repo}/{name}", advice)
+
+
+def hub_failure(error: BaseException | None) -> str | None:
+    """Say why a download failed, if the error or one of its causes is an answer of the hub or its offline mode."""
+    from huggingface_hub import constants, errors
+
+    while error is not None:
+        if isinstance(error, errors.HfHubHTTPError):
+            status = error.response.status_code
+            return f"HTTP {status}: {REFUSALS.get(status, 'the hub refused, or is down')}"
+        if isinstance(error, errors.OfflineModeIsEnabled | errors.LocalEntryNotFoundError) and constants.HF_HUB_OFFLINE:
+            return "HF_HUB_OFFLINE is set, and the hub's cache lacks it"
+        error = error.__cause__
+    return None
 
 
 def _download(repo: str, name: str, shown: str, advice: str, revision: str = "main", again: bool = False) -> Path:
@@ -61,7 +105,7 @@ def _download(repo: str, name: str, shown: str, advice: str, revision: str = "ma
     try:
         return Path(hf_hub_download(repo, name, revision=revision, force_download=again))
     except Exception as error:  # the hub's client passes on whatever its HTTP library raises
-        cause = getattr(error, "strerror", None) or "the hub cannot be reached, or refused"
+        cause = hub_failure(error) or getattr(error, "strerror", None) or "the hub cannot be reached"
         raise WeightsError(f"{shown}: could not be downloaded ({cause}); {advice}") from error
 
 

@@ -23,6 +23,14 @@ BOOKKEEPING = (
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Read a safetensors or PyTorch checkpoint without running code from it.
+
+    Returns:
+        Its tensors by name. Of a Lightning checkpoint, those of its `state_dict`.
+
+    Raises:
+        WeightsError: If the file is damaged, or would run code.
+    """
     try:
         if path.suffix.lower() == ".safetensors":
             return load_file(path)
@@ -34,6 +42,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 
 
 def weights_digest(module: nn.Module) -> str:
+    """Return a short hash of the module's parameters and buffers."""
     total = hashlib.sha256()
     for name, value in module.state_dict().items():
         total.update(name.encode())

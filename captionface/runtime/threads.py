@@ -1,4 +1,4 @@
-"""Work on several inputs at once. The decoders and the runtime let go of Python's lock, so threads will do."""
+"""Work on several inputs at once. The decoders and the runtime release the GIL, so threads are enough."""
 
 from __future__ import annotations
 
@@ -14,25 +14,47 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 MAX_WORKERS = 8  # each may hold a decoded photo and a network's activations
-AHEAD = 48  # results that wait for their reader, at most
+AHEAD = 48
 
 
 @cache
+def cores() -> int:
+    """Count the cores that this process may use. Unlike `os.cpu_count`, this heeds a container's CPU quota."""
+    return cv2.getNumberOfCPUs()
+
+
 def workers() -> int:
-    return min(MAX_WORKERS, cv2.getNumberOfCPUs())  # which, unlike os.cpu_count, heeds a container's limits
+    """Return how many inputs are worked on at once."""
+    return min(MAX_WORKERS, cores())
 
 
 def in_order(
-    function: Callable[[A], B], items: Iterable[A], lasts: Callable[[A], bool] = lambda item: True
+    function: Callable[[A], B],
+    items: Iterable[A],
+    lasts: Callable[[A], bool] = lambda item: True,
+    threads: int | None = None,
+    ahead: int = AHEAD,
 ) -> Iterator[B]:
-    """As `map`, but working ahead of the reader. An item that may not last is done before the next is asked for."""
-    pool, pending = ThreadPoolExecutor(workers()), deque[Future[B]]()
+    """Map a function over items in threads, ahead of the reader.
+
+    Args:
+        function: Called from several threads at once.
+        items: Read lazily.
+        lasts: Whether an item stays valid once the next is asked for. One that does not, such as a buffer that its
+            source reuses, is finished first.
+        threads: By default `workers()`.
+        ahead: The most results that may wait for the reader.
+
+    Yields:
+        The results, in the order of the items.
+    """
+    pool, pending = ThreadPoolExecutor(threads or workers()), deque[Future[B]]()
     try:
         for item in items:
             pending.append(pool.submit(function, item))
             if not lasts(item):
                 wait([pending[-1]])
-            while pending and (len(pending) > AHEAD or pending[0].done()):
+            while pending and (len(pending) > ahead or pending[0].done()):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

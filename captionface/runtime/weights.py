@@ -17,15 +17,27 @@ class Pixels:
 
 @dataclass(frozen=True)
 class Weights:
-    repo: str  # on the Hugging Face hub
-    files: dict[str, str]  # name -> SHA-256; the first holds the parameters
+    """A published base model.
+
+    Attributes:
+        repo: Its repository on the Hugging Face hub.
+        files: Each file's SHA-256, by name. The first holds the parameters.
+        licence: As an SPDX identifier.
+        revision: The branch or commit to download.
+        folder: Its folder under `CAPTIONFACE_MODELS`, for files whose names say nothing.
+        pixels: Its input convention. Text models ignore it.
+    """
+
+    repo: str
+    files: dict[str, str]
     licence: str
     revision: str = "main"
-    folder: str = ""  # under CAPTIONFACE_MODELS, for files whose names say nothing
-    pixels: Pixels = Pixels("RGB")  # unused by text models
+    folder: str = ""
+    pixels: Pixels = Pixels("RGB")
 
     @property
     def main_file(self) -> str:
+        """The name of the file with the parameters."""
         return next(iter(self.files))
 
 

@@ -41,6 +41,7 @@ class TrainConfig(Settings):
     max_grad_norm: PositiveFloat = 1.0
     validate_every: PositiveInt = 500
     max_minutes: PositiveFloat | None = None  # of this launch; the run is saved and can be resumed
+    anneal_to_budget: bool = True  # the learning rate reaches zero with the steps or max_minutes, whichever ends first
     precision: Literal["auto", "no", "bf16", "fp16"] = "auto"  # auto: bf16 where the hardware has it
     workers: NonNegativeInt = 0  # processes that prepare batches
     trackers: tuple[str, ...] = ()  # Accelerate's, such as tensorboard; they log under the run's logs/

@@ -1,7 +1,8 @@
 """The one training loop.
 
 A step's batch, dropout and learning rate are functions of the seed and the step's number. So a resumed run is the
-same as one that never stopped, and nothing random has to be saved.
+same as one that never stopped, and nothing random has to be saved. The exception is a time budget that is too
+short for the steps: the learning rate then follows the clock.
 """
 
 from __future__ import annotations
@@ -9,30 +10,47 @@ from __future__ import annotations
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import send_to_device
-from torch.utils.data import DataLoader, Dataset
 
 from captionface.console import messages
 from captionface.datasets.cache.features import has_bfloat16
 from captionface.errors import UsageError
 from captionface.reports.report import Report
 from captionface.runtime import checkpoint
+from captionface.runtime.devices import memory_errors
+from captionface.training.batches import batches
 from captionface.training.config import Config, TrainConfig
 from captionface.training.history import History, curves
 from captionface.training.run import Run
 from captionface.training.task import Batch, Task
 
+# The other processes wait while the first fills the feature cache or validates. NCCL's default is ten minutes.
+BARRIER_TIMEOUT = timedelta(days=7)
 
+
+@memory_errors("lower batch_size, or raise accumulate")
 def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str, float]]:
-    """Train, or resume, until the last step or the time budget. Returns the history."""
+    """Train, or resume, until the last step or the end of the time budget.
+
+    Args:
+        make_task: Builds the model and loads its data.
+        config: The recipe, which names the run's folder.
+
+    Returns:
+        The history: a row of losses and metrics for each validation.
+
+    Raises:
+        UsageError: If the folder holds another run, or the gradient is not finite.
+        CaptionFaceError: If the data or weights cannot be read, or the GPU runs out of memory.
+    """
     deadline = time.monotonic() + 60 * (config.max_minutes or math.inf)
     run = Run(config)
     saved = run.saved_state()
@@ -42,7 +60,10 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
         gradient_accumulation_steps=config.accumulate,
         log_with=checked_trackers(config.trackers),
         project_dir=run.logs,
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+            InitProcessGroupKwargs(timeout=BARRIER_TIMEOUT),
+        ],
     )
     torch.manual_seed(config.seed)
     with accelerator.main_process_first():
@@ -63,7 +84,11 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
     began = time.monotonic() - (saved["seconds"] if saved else 0)
     accelerator.init_trackers(task.kind, {key: str(value) for key, value in config.model_dump(mode="json").items()})
 
-    for step, parts in enumerate(_batches(task, config, first, accelerator), first):
+    budget = _Budget(deadline, accelerator)
+    anneals = config.anneal_to_budget and budget.share_left() > 0  # not if setting up took all the time
+    time_left = 1.0
+
+    for step, parts in enumerate(batches(task, config, first, accelerator), first):
         torch.manual_seed(hash((config.seed, step, accelerator.process_index)))
         losses = backward(wrapped.train(), parts, accelerator)
         norm = accelerator.clip_grad_norm_(task.parameters(), config.max_grad_norm)
@@ -71,17 +96,16 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
             raise UsageError(f"{run.folder}: the gradient is not finite at step {step}; lower learning_rate")
         for optimizer in optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * schedule(step, group["start"], config)
+                group["lr"] = group["peak"] * schedule(step, group["start"], config, time_left if anneals else 1.0)
             optimizer.step()
             optimizer.zero_grad()
         for name, loss in losses.items():
             sums[name].append(loss)
 
         done, seconds = step + 1, time.monotonic() - began
-        due = done % config.validate_every == 0 or done == config.steps
-        if time.monotonic() > deadline:
-            accelerator.set_trigger()
-        out_of_time = accelerator.check_trigger()
+        time_left = budget.share_left()
+        out_of_time = time_left <= 0
+        due = done % config.validate_every == 0 or done == config.steps or (out_of_time and anneals)
         if accelerator.is_main_process and (due or out_of_time):
             run.save_config()
             if due:
@@ -107,11 +131,26 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
     return history
 
 
+class _Budget:
+    """The time that is left for steps, from its creation to a deadline on the monotonic clock."""
+
+    def __init__(self, deadline: float, accelerator: Accelerator) -> None:
+        self._deadline, self._accelerator = deadline, accelerator
+        self._total = deadline - time.monotonic()
+
+    def share_left(self) -> float:
+        """From 1 down to 0, by the mean of all processes' clocks, so that they take the same learning rate."""
+        if math.isinf(self._deadline):
+            return 1.0
+        share = max(0.0, self._deadline - time.monotonic()) / self._total if self._total > 0 else 0.0
+        return self._accelerator.reduce(torch.tensor(share, device=self._accelerator.device), "mean").item()
+
+
 def _write_report(task: Task, run: Run, accelerator: Accelerator) -> None:
-    """Of the weights that were kept, which need not be the last step's."""
+    """Report on the best weights, which need not be the last step's."""
     past = History.read(run.folder)
     report = Report(f"Training of {task.kind}: {run.folder.absolute().name}")
-    report.table("The kept weights on the validation split", [["Figure", "Value"], *past.best_rows()])
+    report.table("The kept weights on the validation split", [["Metric", "Value"], *past.best_rows()])
     report.chart("Learning curves", curves([past]))
     checkpoint.loaded(task.model, run.best)
     with torch.no_grad(), accelerator.autocast():
@@ -121,7 +160,11 @@ def _write_report(task: Task, run: Run, accelerator: Accelerator) -> None:
 
 
 def backward(task: Task, parts: list[Batch], accelerator: Accelerator) -> dict[str, float]:
-    """Add up the gradients of this process's parts of a batch. Returns the mean of each loss."""
+    """Accumulate the gradients of this process's parts of a batch.
+
+    Returns:
+        The mean of each loss over the parts.
+    """
     means: dict[str, float] = defaultdict(float)
     for part in parts:
         with nullcontext() if part is parts[-1] else accelerator.no_sync(task):
@@ -133,18 +176,33 @@ def backward(task: Task, parts: list[Batch], accelerator: Accelerator) -> dict[s
 
 
 def checked_trackers(names: tuple[str, ...]) -> list[str] | None:
-    """Accelerate would go on without a tracker that is not installed."""
+    """Return the trackers as Accelerate takes them.
+
+    Raises:
+        UsageError: If one is not installed. Accelerate would go on without it.
+    """
     installed = [str(tracker) for tracker in get_available_trackers()] if names else []
     if lacking := [name for name in names if name not in installed]:
         raise UsageError(f"trackers: {lacking[0]} is not installed, or is not one of Accelerate's")
     return list(names) or None
 
 
-def schedule(step: int, start: int, config: TrainConfig) -> float:
-    """The share of the peak learning rate: up in a straight line from `start`, and down in one to the last step."""
+def schedule(step: int, start: int, config: TrainConfig, time_left: float = 1.0) -> float:
+    """Compute the learning rate: a linear warm-up, and a linear decay to the end of the steps or of the time.
+
+    Args:
+        step: Counted from 0.
+        start: The first step at which the parameters train.
+        config: Gives the number of steps and of warm-up steps.
+        time_left: The share of the time budget that is left.
+
+    Returns:
+        A share of the peak learning rate.
+    """
     if step < start:
         return 0.0
-    return min(1.0, (step - start + 1) / (config.warmup_steps + 1)) * (config.steps - step) / (config.steps - start)
+    warmup = min(1.0, (step - start + 1) / (config.warmup_steps + 1))
+    return min(warmup * (config.steps - step) / (config.steps - start), warmup * time_left)
 
 
 def _optimizers(task: Task, config: TrainConfig) -> list[torch.optim.Optimizer]:
@@ -162,24 +220,3 @@ def _optimizers(task: Task, config: TrainConfig) -> list[torch.optim.Optimizer]:
             adamw.append({"params": others, "weight_decay": 0.0, **common})
     optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(adamw, betas=(0.9, 0.98), fused=True)] if adamw else []
     return optimizers + ([torch.optim.Muon(muon, adjust_lr_fn="match_rms_adamw")] if muon else [])
-
-
-class _Steps(Dataset[list[Batch]]):
-    """Every process draws the whole batch, and keeps its share of each part that the gradient is added up over."""
-
-    def __init__(self, task: Task, config: TrainConfig, process: int, processes: int) -> None:
-        self.task, self.config, self.process, self.processes = task, config, process, processes
-
-    def __getitem__(self, step: int) -> list[Batch]:
-        batch = self.task.batch(step, np.random.default_rng([self.config.seed, step]))
-        count = self.processes * self.config.accumulate
-        if any(len(values) % (count * self.task.together) for values in batch.values()):
-            raise UsageError(f"batch_size: the batch cannot be cut into {count} equal shares (processes × accumulate)")
-        shares = range(self.process, count, self.processes)
-        return [{name: values.tensor_split(count)[share] for name, values in batch.items()} for share in shares]
-
-
-def _batches(task: Task, config: TrainConfig, first: int, accelerator: Accelerator) -> Iterator[list[Batch]]:
-    steps = _Steps(task, config, accelerator.process_index, accelerator.num_processes)
-    for parts in DataLoader(steps, batch_size=None, sampler=range(first, config.steps), num_workers=config.workers):
-        yield send_to_device(parts, accelerator.device)

@@ -14,7 +14,7 @@ from captionface.io.files import staged
 from captionface.training.config import TrainConfig
 
 FORMAT = 1
-MAY_CHANGE = {"run", "data", "max_minutes", "workers", "trackers"}  # between the launches of one run
+MAY_CHANGE = {"run", "data", "max_minutes", "anneal_to_budget", "workers", "trackers"}  # between launches
 
 
 class Run:

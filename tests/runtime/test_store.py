@@ -22,9 +22,10 @@ from captionface.runtime.weights import Weights
 CONTENT = bytes(range(256)) * 400
 RECORD = Weights("maker/model", {"net.bin": hashlib.sha256(CONTENT).hexdigest()}, "MIT")
 PROGRAM = f"""
-import huggingface_hub.constants, signal
+import huggingface_hub.constants, signal, time
+time.sleep = lambda seconds: None  # between the client's retries
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
-from captionface.commands import reporting
+from captionface.cli.common import reporting
 from captionface.runtime.store import locate
 from captionface.runtime.weights import *
 with reporting():
@@ -95,7 +96,8 @@ def test_after_an_interrupted_download_two_runs_at_once_get_the_file(stop, hub):
     with hub.start() as process:
         assert hub.sent.wait(60)
         process.send_signal(stop)
-        assert "Traceback" not in process.communicate()[1] and process.returncode in (130, -signal.SIGKILL)
+        assert "Traceback" not in process.communicate()[1]
+        assert process.returncode in (130, -signal.SIGKILL)
     hub.cut = None
     hub.released.set()
     for process in [hub.start(), hub.start()]:
@@ -109,13 +111,19 @@ def test_a_download_with_another_hash_is_not_used(hub):
     assert "net.bin: the download does not have the pinned SHA-256" in result.stderr
 
 
-@pytest.mark.parametrize("how", ["refused", "offline"])
-def test_without_a_hub_the_error_says_what_to_get_and_where_to_put_it(how, hub, tmp_path):
-    hub.status = 403
-    result = hub.fetch(CAPTIONFACE_MODELS=str(tmp_path), **({"HF_HUB_OFFLINE": "1"} if how == "offline" else {}))
-    (line,) = result.stderr.splitlines()
+@pytest.mark.parametrize(
+    ("status", "cause"),
+    [(403, "denies access"), (404, "no such file"), (429, "too many requests"), (None, "HF_HUB_OFFLINE is set")],
+)
+def test_without_a_hub_the_error_says_why_what_to_get_and_where_to_put_it(status, cause, hub, tmp_path):
+    hub.status = status
+    result = hub.fetch(CAPTIONFACE_MODELS=str(tmp_path), **({} if status else {"HF_HUB_OFFLINE": "1"}))
+    *retries, line = result.stderr.splitlines()
+    assert status == 429 or not retries
     assert result.returncode == 1
-    assert "https://huggingface.co/maker/model/resolve/main/net.bin" in line and str(tmp_path / "net.bin") in line
+    assert cause in line
+    assert "https://huggingface.co/maker/model/resolve/main/net.bin" in line
+    assert str(tmp_path / "net.bin") in line
 
 
 def test_the_models_folder_is_used_and_checked(tmp_path, monkeypatch):

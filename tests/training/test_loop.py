@@ -1,14 +1,17 @@
 import json
+import multiprocessing
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
-from captionface import UsageError, WeightsError
+from captionface import CaptionFaceError, UsageError, WeightsError
+from captionface.training import loop
 from captionface.training.config import TrainConfig, load_config
 from captionface.training.loop import schedule, train
 from captionface.training.task import Task, epoch_rows
@@ -55,6 +58,47 @@ def test_a_run_stopped_by_its_budget_at_every_step_ends_exactly_like_an_unbroken
     first, second = (torch.load(tmp_path / name / "state.pt")["task"] for name in ("whole", "pieces"))
     assert all(torch.equal(first[name], second[name]) for name in first)
     assert whole[-1]["loss/error"] < whole[0]["loss/error"] / 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "rates", "validated"),
+    [
+        ({"max_minutes": 5}, [1, 0.8, 0.6, 0.4, 0.2], [4, 5]),
+        ({"max_minutes": 5, "anneal_to_budget": False}, [1, 0.9, 0.8, 0.7, 0.6], [4]),
+        ({"max_minutes": 20}, [1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1], [4, 8, 10]),
+    ],
+)
+def test_the_learning_rate_ends_with_the_steps_or_the_time(changes, rates, validated, tmp_path, monkeypatch):
+    taken = []  # a step takes a minute
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: 60.0 * len(taken)))
+    monkeypatch.setattr(torch.optim.AdamW, "step", lambda self, closure=None: taken.append(self.param_groups[0]["lr"]))
+    config = toy(tmp_path, optimizer="adamw", steps=10, warmup_steps=0, learning_rate=1, **changes)
+    assert [row["step"] for row in train(Regression, config)] == validated
+    assert taken == pytest.approx(rates)
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_workers_change_nothing_however_processes_are_started(method, tmp_path):
+    class Unpicklable(Regression):
+        pass
+
+    before = multiprocessing.get_start_method(allow_none=True)
+    multiprocessing.set_start_method(method, force=True)
+    try:
+        runs = [train(Unpicklable, toy(tmp_path / str(workers), steps=4, workers=workers)) for workers in (0, 2)]
+    finally:
+        multiprocessing.set_start_method(before, force=True)
+    assert runs[0][0]["loss/error"] == runs[1][0]["loss/error"]
+
+
+def test_running_out_of_gpu_memory_says_what_to_change(tmp_path):
+    class Large(Regression):
+        def forward(self, batch):
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+
+    with pytest.raises(CaptionFaceError, match="out of memory; lower batch_size"):
+        train(Large, toy(tmp_path))
 
 
 def test_a_run_folder_holds_the_config_the_history_and_the_best_weights(tmp_path):
@@ -110,7 +154,8 @@ def test_the_schedule_and_the_order_of_samples():
     config = TrainConfig(steps=6, warmup_steps=1)
     assert [schedule(step, 2, config) for step in range(6)] == [0, 0, 0.5, 0.75, 0.5, 0.25]
     epochs = np.concatenate([epoch_rows(10, 4, step, seed=0) for step in range(5)]).reshape(2, 10)
-    assert np.sort(epochs).tolist() == [list(range(10))] * 2 and epochs[0].tolist() != epochs[1].tolist()
+    assert np.sort(epochs).tolist() == [list(range(10))] * 2
+    assert epochs[0].tolist() != epochs[1].tolist()
 
 
 def launch(script, *arguments):
