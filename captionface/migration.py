@@ -42,11 +42,17 @@ RELEASED = digest(*BASE, BRANCH, FUSION, ATTRIBUTES)  # the fingerprint of its d
 
 @dataclass(frozen=True)
 class VectorMap:
-    """A linear map from the unit vectors of release 0.1.0 to those of this one."""
+    """A linear map from the unit vectors of release 0.1.0 to those of this one.
 
-    matrix: np.ndarray  # [old width + 1, new width], with the bias as the last row
-    margins: tuple[float, float]  # added to the threshold of a pair with one migrated face, and with two
-    fitted_for: dict[str, str]  # what `fitted_for` said of the model
+    Attributes:
+        matrix: [old width + 1, new width], with the bias as the last row.
+        margins: Added to the threshold of a pair with one migrated face, and with two.
+        fitted_for: What `fitted_for` returned for the model.
+    """
+
+    matrix: np.ndarray
+    margins: tuple[float, float]
+    fitted_for: dict[str, str]
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         """Map unit vectors [faces, old width] to unit vectors [faces, new width]."""

@@ -49,7 +49,8 @@ def best(gallery, query):
 def test_the_map_was_fitted_for_the_shipped_weights_and_thresholds(model):
     assert shipped_map().fitted_for == fitted_for(model), "run scripts/fit_migration.py"
     assert Embeddings.load(STORED / "faces.npz").fingerprint == RELEASED
-    assert shipped_map().matrix.shape == (257, 256) and all(0 <= margin < 0.2 for margin in shipped_map().margins)
+    assert shipped_map().matrix.shape == (257, 256)
+    assert all(0 <= margin < 0.2 for margin in shipped_map().margins)
 
 
 def test_a_map_for_other_weights_is_not_applied(gallery, hopper, monkeypatch):
@@ -75,7 +76,8 @@ def test_a_map_and_its_margins_by_hand(tmp_path):
 def test_looking_changes_nothing_and_a_face_query_migrates(gallery, folder, hopper):
     content, vectors = (folder / "record.sqlite").read_bytes(), sql(folder, "SELECT vector FROM faces")
     info = gallery.info()
-    assert (info.format, info.needs_rebuild, info.migrated) == (1, False, 2) and len(gallery.faces()) == 2
+    assert (info.format, info.needs_rebuild, info.migrated) == (1, False, 2)
+    assert len(gallery.faces()) == 2
     assert gallery.search(text="glasses").hits[0].person == "Grace Hopper"
     assert (folder / "record.sqlite").read_bytes() == content
 
@@ -124,7 +126,8 @@ def test_a_later_model_migrates_afresh_from_the_originals(gallery, folder, hoppe
     expected = sql(folder, "SELECT * FROM faces")
     sql(folder, "UPDATE faces SET vector = zeroblob(512)")
     sql(folder, "UPDATE state SET fingerprint = 'in between'")
-    assert best(gallery, hopper)[2] and sql(folder, "SELECT * FROM faces") == expected
+    assert best(gallery, hopper)[2]
+    assert sql(folder, "SELECT * FROM faces") == expected
 
 
 def test_a_read_only_gallery_is_migrated_in_memory(gallery, folder, hopper):
@@ -145,20 +148,21 @@ def test_the_index_file_is_made_again_from_the_migrated_vectors(model, tmp_path,
         sql(tmp_path, "UPDATE state SET fingerprint = ?", RELEASED)
         old = replace(made_up(model, range(5)), fingerprint=RELEASED)
         assert [result.hits[0].image for result in gallery.search_many([Query(old)])] == list(map(path_of, range(5)))
-        assert gallery.info().search == "approximate" and not before.exists()
+        assert gallery.info().search == "approximate"
+        assert not before.exists()
 
 
 def test_a_rebuild_improves_the_faces_that_have_photos_and_keeps_the_others(gallery, folder, collins, hopper, tmp_path):
     gallery.name([1], "Eileen Collins")
-    assert gallery.rebuild().faces == 0 and best(gallery, hopper) == ("Grace Hopper", CAPTION, True)
+    assert gallery.rebuild().faces == 0
+    assert best(gallery, hopper) == ("Grace Hopper", CAPTION, True)
     before = gallery.search(collins).hits[0]
     shutil.copy(collins, tmp_path)
     rebuilt = gallery.rebuild()
     assert (rebuilt.faces, rebuilt.kept, gallery.info().migrated) == (1, [str(tmp_path / "hopper.jpg")], 1)
     after = gallery.search(collins).hits[0]
-    assert (after.id, after.person) == (1, "Eileen Collins") and before.score < after.score == pytest.approx(
-        1, abs=2e-3
-    )
+    assert (after.id, after.person) == (1, "Eileen Collins")
+    assert before.score < after.score == pytest.approx(1, abs=2e-3)
     assert after.box == gallery.model.finder.find(collins)[0].box != before.box
     assert best(gallery, hopper) == ("Grace Hopper", CAPTION, True)
 
@@ -166,13 +170,15 @@ def test_a_rebuild_improves_the_faces_that_have_photos_and_keeps_the_others(gall
 @pytest.mark.parametrize("same", [True, False])
 def test_a_changed_file_gets_its_name_only_if_it_shows_the_same_face(same, gallery, collins, hopper, tmp_path):
     (tmp_path / "hopper.jpg").write_bytes((hopper if same else collins).read_bytes() + b"a new tag")
-    assert gallery.rebuild().faces == same and best(gallery, hopper) == ("Grace Hopper", CAPTION, True)
+    assert gallery.rebuild().faces == same
+    assert best(gallery, hopper) == ("Grace Hopper", CAPTION, True)
 
 
 def test_a_name_outlasts_the_new_detectors_box_when_the_photo_is_added_again(gallery, hopper, tmp_path):
     (tmp_path / "labels.csv").write_text("image,caption\nhopper.jpg,She wears a hat.\n")
     assert gallery.add(shutil.copy(hopper, tmp_path), labels=tmp_path / "labels.csv") == {"changed": 1}
-    assert best(gallery, hopper) == ("Grace Hopper", "She wears a hat.", True) and gallery.info().faces == 2
+    assert best(gallery, hopper) == ("Grace Hopper", "She wears a hat.", True)
+    assert gallery.info().faces == 2
 
 
 def test_removing_a_migrated_face_removes_its_original_too(gallery, folder):
@@ -186,7 +192,8 @@ def test_an_npz_is_migrated_saved_added_and_used_as_a_query(model, hopper, tmp_p
     old = Embeddings.load(STORED / "faces.npz")
     migrate(old, model).save(tmp_path / "new.npz")
     new = Embeddings.load(tmp_path / "new.npz")
-    assert (new.fingerprint, new.origin) == (model.fingerprint, RELEASED) and migrate(new, model) is new
+    assert (new.fingerprint, new.origin) == (model.fingerprint, RELEASED)
+    assert migrate(new, model) is new
     assert np.array_equal(new.originals, old.embeddings)
     assert np.array_equal(Embeddings.joined([new.take(slice(1)), new.take(slice(1, 2))]).originals, old.embeddings)
     assert np.array_equal(migrate(replace(new, fingerprint="in between"), model).embeddings, new.embeddings)
@@ -194,7 +201,8 @@ def test_an_npz_is_migrated_saved_added_and_used_as_a_query(model, hopper, tmp_p
         Embeddings.joined([new, model.embed(hopper)])
     for file in (STORED / "faces.npz", tmp_path / "new.npz"):
         with Gallery(tmp_path / file.stem, model) as gallery:
-            assert gallery.add(file, person="Someone") == {"added": 2} and gallery.info().migrated == 2
+            assert gallery.add(file, person="Someone") == {"added": 2}
+            assert gallery.info().migrated == 2
             assert best(gallery, hopper) == ("Someone", CAPTION, True)
     with Gallery(tmp_path / "fresh", model) as gallery:
         gallery.add(hopper)
@@ -205,11 +213,14 @@ def test_an_npz_is_migrated_saved_added_and_used_as_a_query(model, hopper, tmp_p
 def test_a_gallery_of_ones_own_weights_is_listed_says_what_to_do_and_stays_in_its_format(gallery, folder, run, hopper):
     sql(folder, "UPDATE state SET fingerprint = 'own weights'")
     listed = run("captionface", "index", "info", folder)
-    assert "Grace Hopper" in listed.stdout and "index rebuild" in listed.stderr and gallery.info().needs_rebuild
+    assert "Grace Hopper" in listed.stdout
+    assert "index rebuild" in listed.stderr
+    assert gallery.info().needs_rebuild
     for attempt in (lambda: gallery.search(hopper), gallery.rebuild):
         with pytest.raises(GalleryError, match=r"index (rebuild|add)"):
             attempt()
-    assert gallery.info().format == 1 and gallery.face(2).person == "Grace Hopper"
+    assert gallery.info().format == 1
+    assert gallery.face(2).person == "Grace Hopper"
 
 
 class Means(torch.nn.Module):
@@ -223,7 +234,8 @@ def test_another_encoders_vectors_stay_as_they_are(folder, model):
     former = digest(*migration.BASE, other.encoder.source.identity, migration.BRANCH, None, migration.ATTRIBUTES)
     old = replace(Embeddings.load(STORED / "faces.npz"), fingerprint=former)
     new = migrate(old, other)
-    assert new.embeddings is old.embeddings and (new.fingerprint, new.originals) == (other.fingerprint, None)
+    assert new.embeddings is old.embeddings
+    assert (new.fingerprint, new.originals) == (other.fingerprint, None)
     for embedded, wrong in ((old, model), (replace(old, fingerprint=RELEASED), other)):
         with pytest.raises(DataError, match="other weights"):
             migrate(embedded, wrong)
@@ -231,5 +243,7 @@ def test_another_encoders_vectors_stay_as_they_are(folder, model):
     sql(folder, "UPDATE state SET fingerprint = ?", former)
     vectors = sql(folder, "SELECT vector FROM faces")
     with Gallery(folder, other) as gallery:
-        assert not gallery.info().needs_rebuild and gallery.embedded(2).fingerprint == other.fingerprint
-        assert gallery.info().migrated == 0 and sql(folder, "SELECT vector FROM faces") == vectors
+        assert not gallery.info().needs_rebuild
+        assert gallery.embedded(2).fingerprint == other.fingerprint
+        assert gallery.info().migrated == 0
+        assert sql(folder, "SELECT vector FROM faces") == vectors

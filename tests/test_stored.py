@@ -27,18 +27,22 @@ def test_a_gallery_answers_without_its_photos(stored, model, collins, hopper):
         assert not gallery.info().needs_rebuild
         for query, people in ((hopper, ["Grace Hopper", None]), (collins, [None, "Grace Hopper"])):
             hits = gallery.search(query).hits
-            assert [hit.person for hit in hits] == people and [hit.match for hit in hits] == [True, False]
+            assert [hit.person for hit in hits] == people
+            assert [hit.match for hit in hits] == [True, False]
 
         assert gallery.add([collins, hopper]).keys() <= {"moved", "copy"}
-        assert gallery.rebuild().faces == 2 and not gallery.info().migrated
+        assert gallery.rebuild().faces == 2
+        assert not gallery.info().migrated
         best = gallery.search(hopper).hits[0]
-        assert (best.person, best.match) == ("Grace Hopper", True) and best.score > 0.95
+        assert (best.person, best.match) == ("Grace Hopper", True)
+        assert best.score > 0.95
 
 
 def test_embeddings(stored):
     faces = Embeddings.load(stored / "faces.npz")
     assert faces.paths == ["samples/collins.jpg", "samples/hopper.jpg"]
-    assert faces.captions == [None, "She wears a hat and glasses."] and faces.embeddings.shape == (2, 256)
+    assert faces.captions == [None, "She wears a hat and glasses."]
+    assert faces.embeddings.shape == (2, 256)
 
 
 def test_thresholds(stored):
@@ -51,4 +55,5 @@ def test_a_run_is_listed_and_resumed_and_its_weights_load(stored, any_precision)
     assert checkpoint.read_settings(stored / "run/best.safetensors", "toy") == {}
     assert kept[2].bias.item() == before[0]["bias"]
     after = train(Regression, toy(stored / "run", precision="no"))
-    assert after[:1] == before and [row["step"] for row in after] == [4, 8, 12]
+    assert after[:1] == before
+    assert [row["step"] for row in after] == [4, 8, 12]

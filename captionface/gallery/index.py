@@ -37,10 +37,20 @@ class _Damaged(Exception):
 
 @dataclass(frozen=True)
 class Part:
-    ids: np.ndarray  # ascending
+    """Some of a gallery's faces, in one FAISS index.
+
+    Attributes:
+        ids: The faces' ids, ascending.
+        attributes: Their appearance estimates.
+        index: Their vectors, or product codes of them.
+        alive: False for a face that has left the record since.
+        exact: Whether the index holds the vectors themselves.
+    """
+
+    ids: np.ndarray
     attributes: np.ndarray
     index: faiss.Index
-    alive: np.ndarray  # false for a face that has left the record since
+    alive: np.ndarray
     exact: bool
 
     def nearest(self, vectors: np.ndarray, count: int, keep: Filter | None) -> list[np.ndarray]:
@@ -61,6 +71,8 @@ class Part:
 
 
 class Index:
+    """Keeps a gallery's FAISS indexes in step with its record."""
+
     def __init__(self, record: Record) -> None:
         self._record = record
         self._parts: list[Part] = []

@@ -1,4 +1,4 @@
-"""Judge one query face against stored faces, by the offsets and the screen that `verify` applies."""
+"""Score one query face against stored faces, by the offsets and the screen that `verify` applies."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from captionface.migration import shipped_map
 
 
 @dataclass(frozen=True)
-class Asked:
+class QueryFace:
     """A query face."""
 
     vector: np.ndarray
@@ -28,7 +28,7 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Judged:
+class Scored:
     """Stored faces against one query. Each field has one entry a face."""
 
     faces: Sequence[StoredFace]
@@ -43,25 +43,25 @@ class Judged:
 
     @property
     def normalised(self) -> np.ndarray:
-        """What the faces are ranked by: less what a face that is like many strangers gains with any query."""
+        """What the faces are ranked by: less what a face that is like many impostors gains with any query."""
         return self.scores - self.assessed.offsets
 
 
-def judge(asked: Asked, faces: Sequence[StoredFace], thresholds: Thresholds) -> Judged:
+def score_faces(query_face: QueryFace, faces: Sequence[StoredFace], thresholds: Thresholds) -> Scored:
     """Score a query against at least one stored face, and give each pair its threshold."""
     vectors = stacked([face.vector for face in faces]).astype(np.float32)
     assessed = thresholds.assess(vectors, np.array([face.damage for face in faces]))
-    base = asked.base[assessed.qualities, [int(face.caption is not None) for face in faces]]
+    base = query_face.base[assessed.qualities, [int(face.caption is not None) for face in faces]]
     migrated = np.array([face.origin is not None for face in faces])
-    if asked.migrated or migrated.any():
-        base = base + shipped_map().margin(asked.migrated, migrated)
-    limits = asked.assessed.against(assessed, base)[0] if asked.lowest < NEVER else np.full(len(faces), NEVER)
-    return Judged(faces, (vectors @ asked.vector).clip(-1, 1), limits, assessed)
+    if query_face.migrated or migrated.any():
+        base = base + shipped_map().margin(query_face.migrated, migrated)
+    limits = query_face.assessed.against(assessed, base)[0] if query_face.lowest < NEVER else np.full(len(faces), NEVER)
+    return Scored(faces, (vectors @ query_face.vector).clip(-1, 1), limits, assessed)
 
 
-def may_hide_matches(asked: Asked, judged: Judged, candidates: int, wanted: int) -> bool:
-    """Whether strangers may have filled the `candidates` places, so that a match with a lower cosine got none."""
-    if asked.lowest >= NEVER or np.count_nonzero(judged.match) >= wanted:
+def may_hide_matches(query_face: QueryFace, scored: Scored, candidates: int, wanted: int) -> bool:
+    """Whether impostors may have filled the `candidates` places, so that a match with a lower cosine got none."""
+    if query_face.lowest >= NEVER or np.count_nonzero(scored.match) >= wanted:
         return False
-    lowest = asked.lowest + min(0, judged.assessed.offsets.min())
-    return bool(np.count_nonzero(judged.scores > lowest) >= candidates)
+    lowest = query_face.lowest + min(0, scored.assessed.offsets.min())
+    return bool(np.count_nonzero(scored.scores > lowest) >= candidates)

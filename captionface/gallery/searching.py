@@ -19,7 +19,7 @@ from captionface.gallery import migrating
 from captionface.gallery.browsing import Entry, entry, rounded
 from captionface.gallery.index import Index, Part
 from captionface.gallery.inputs import Source, is_saved
-from captionface.gallery.matching import Asked, Judged, judge, may_hide_matches
+from captionface.gallery.matching import QueryFace, Scored, may_hide_matches, score_faces
 from captionface.gallery.record import Record, stacked
 from captionface.migration import migrate
 from captionface.pipeline import CaptionFace
@@ -125,10 +125,10 @@ class Searcher:
 
     def _by_face(self, parts: Sequence[Part], probes: Sequence[Probe], faces: Sequence[Embeddings]) -> list[Result]:
         self._record.check_fingerprint(self._model.fingerprint)
-        asked = self._asked(faces, sum(int(np.count_nonzero(part.alive)) for part in parts))
+        query_face = self._asked(faces, sum(int(np.count_nonzero(part.alive)) for part in parts))
         candidates, results = 2 * self._k + SPARE, []
-        proposed = self._proposed(parts, probes, np.stack([one.vector for one in asked]), candidates, self._k)
-        for probe, face, one, ids in zip(probes, faces, asked, proposed, strict=True):
+        proposed = self._proposed(parts, probes, np.stack([one.vector for one in query_face]), candidates, self._k)
+        for probe, face, one, ids in zip(probes, faces, query_face, proposed, strict=True):
             why = one.assessed.reasons[0] or (TOO_LITTLE if one.lowest >= NEVER else None)
             reason, hits = why and f"the face in {face.paths[0]} {why}", []
             if len(ids):
@@ -138,22 +138,27 @@ class Searcher:
             results.append(Result(*where, probe.text, understood, hits, reason))
         return results
 
-    def _asked(self, faces: Sequence[Embeddings], size: int) -> list[Asked]:
+    def _asked(self, faces: Sequence[Embeddings], size: int) -> list[QueryFace]:
         thresholds, vectors = self._model.thresholds, np.concatenate([face.embeddings for face in faces])
-        assessed, asked = thresholds.assess(vectors, np.concatenate([face.details["damage"] for face in faces])), []
+        assessed, query_face = (
+            thresholds.assess(vectors, np.concatenate([face.details["damage"] for face in faces])),
+            [],
+        )
         for row, face in enumerate(faces):
             base = thresholds.in_gallery(self._fpir, size, int(assessed.qualities[row]), has_text(face.captions[0]))
-            asked.append(Asked(vectors[row], assessed.take([row]), base, face.originals is not None))
-        return asked
+            query_face.append(QueryFace(vectors[row], assessed.take([row]), base, face.originals is not None))
+        return query_face
 
-    def _judged(self, parts: Sequence[Part], probe: Probe, asked: Asked, ids: np.ndarray, candidates: int) -> Judged:
-        """The proposed faces, or more of them if a crowd of strangers may have taken every place."""
+    def _judged(
+        self, parts: Sequence[Part], probe: Probe, query_face: QueryFace, ids: np.ndarray, candidates: int
+    ) -> Scored:
+        """The proposed faces, or more of them if impostors may have taken every place."""
         while True:
-            judged = judge(asked, self._record.faces(ids), self._model.thresholds)
-            if candidates > MAX_CANDIDATES or not may_hide_matches(asked, judged, candidates, self._k):
-                return judged
+            scored = score_faces(query_face, self._record.faces(ids), self._model.thresholds)
+            if candidates > MAX_CANDIDATES or not may_hide_matches(query_face, scored, candidates, self._k):
+                return scored
             candidates *= 8
-            (ids,) = self._proposed(parts, [probe], asked.vector[None], candidates, candidates // 4)
+            (ids,) = self._proposed(parts, [probe], query_face.vector[None], candidates, candidates // 4)
 
     def _proposed(
         self, parts: Sequence[Part], probes: Sequence[Probe], vectors: np.ndarray, candidates: int, sure: int
@@ -171,16 +176,16 @@ class Searcher:
                     proposed[row].append(self._record.nearest(ids, vectors[row], candidates))
         return list(map(np.concatenate, proposed))
 
-    def _ranked(self, judged: Judged, description: Description | None, reason: str | None) -> list[Hit]:
-        fits = description.fits(stacked([face.attributes for face in judged.faces])) if description else None
-        match, reasons, hits = judged.match, judged.assessed.reasons, []
-        order = np.argsort(-precedence(judged.normalised, match, False if fits is None else fits), kind="stable")
+    def _ranked(self, scored: Scored, description: Description | None, reason: str | None) -> list[Hit]:
+        fits = description.fits(stacked([face.attributes for face in scored.faces])) if description else None
+        match, reasons, hits = scored.match, scored.assessed.reasons, []
+        order = np.argsort(-precedence(scored.normalised, match, False if fits is None else fits), kind="stable")
         for i in order[: self._k]:
-            face, threshold = entry(self._record, judged.faces[i]), float(judged.thresholds[i])
+            face, threshold = entry(self._record, scored.faces[i]), float(scored.thresholds[i])
             why = reasons[i] or (TOO_LITTLE if threshold >= NEVER else None)
             hit = Hit(
                 **vars(face),
-                score=float(judged.scores[i]),
+                score=float(scored.scores[i]),
                 match=bool(match[i]),
                 threshold=threshold,
                 fits=None if fits is None else bool(fits[i]),

@@ -19,21 +19,29 @@ Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Search(BaseModel):
+    """A query: a photo or a stored face's id, a description, or both."""
+
     photo: Upload | None = None
     face: Id | None = None
     text: Text = ""
 
 
 class Folder(BaseModel):
+    """A folder to add, and whether its subfolders name the people."""
+
     path: Text
     folder_names: bool = False
 
 
 class Person(BaseModel):
+    """A person's name, or None for everyone or for no name."""
+
     person: Text | None = None
 
 
 class Faces(Person):
+    """Faces by their ids, and a name."""
+
     faces: Annotated[list[Id], Field(max_length=10_000)] = []
 
 
@@ -43,6 +51,7 @@ def _card(face: Entry) -> dict[str, Any]:
 
 
 def router(session: Session) -> APIRouter:
+    """Return the routes of the Gallery tab."""
     routes = APIRouter()
 
     @routes.get("/gallery")

@@ -24,14 +24,19 @@ Text = Annotated[str, Field(max_length=5000)]
 
 
 class Upload(BaseModel):
+    """A photo that the page sends: its file's name and content."""
+
     name: Text
     content: Base64Bytes
 
     def image(self) -> Image.Image:
+        """Decode it, upright. Raises ImageError if that fails."""
         return decode(printable(self.name), self.content)
 
 
 class Pair(BaseModel):
+    """Two photos to compare, their descriptions, and the false accept rate."""
+
     a: Upload
     b: Upload
     text_a: Text = ""
@@ -40,10 +45,12 @@ class Pair(BaseModel):
 
 
 def shown(picture: np.ndarray | Image.Image) -> str:
+    """Return a picture as a JPEG data URL."""
     return data_url(jpeg(picture), "jpeg")
 
 
 def router(session: Session) -> APIRouter:
+    """Return the routes of the Describe and Compare tabs."""
     routes = APIRouter()
 
     @routes.post("/describe")

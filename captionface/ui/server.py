@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mimetypes
 import secrets
 import socket
 import threading
@@ -30,6 +31,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # so that the browser keeps no face on its disk
 }
+# Windows takes these from its registry, where .js may be text/plain, and a browser does not run that.
+TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 ADVICE: dict[type[Exception], str] = {
     NoFaceError: "Try a photo in which the face is larger, sharper, and seen from the front.",
     ImageError: "Choose a JPEG, PNG, WebP or HEIC photo.",
@@ -37,7 +40,20 @@ ADVICE: dict[type[Exception], str] = {
 
 
 def serve(folder: Path, new_model: Callable[[], CaptionFace], port: int | None, browser: bool) -> None:
-    """Until Ctrl-C. The address holds a secret, since other accounts on this computer can reach its ports too."""
+    """Serve the page until Ctrl-C.
+
+    The address holds a secret, since other accounts on this computer can reach its ports too.
+
+    Args:
+        folder: The gallery's folder, which need not exist yet.
+        new_model: Makes a model. Each thread gets its own.
+        port: None for the usual one, or any free one if that is taken.
+        browser: Whether to open the page in the default browser.
+
+    Raises:
+        UsageError: The port cannot be used.
+        GalleryError: The folder is something other than a gallery.
+    """
     session, secret = Session(folder, new_model), secrets.token_urlsafe(16)
     with _listener(port) as listener:
         port = int(listener.getsockname()[1])
@@ -62,7 +78,10 @@ def _listener(port: int | None) -> socket.socket:
 
 
 def application(session: Session, secret: str, port: int) -> FastAPI:
+    """Return the app, which answers only under `/SECRET/` and only to its own page on the loopback `port`."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
+    for suffix, kind in TYPES.items():
+        mimetypes.add_type(kind, suffix)
     hosts = {f"{name}:{port}".removesuffix(":80") for name in (HOST, "localhost")}
 
     @app.middleware("http")

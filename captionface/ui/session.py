@@ -28,6 +28,8 @@ class _Stopped(Exception):
 
 @dataclass
 class Adding:
+    """The progress of a folder that is being added."""
+
     total: int
     running: bool = True
     stopping: bool = False
@@ -36,6 +38,13 @@ class Adding:
 
 
 class Session:
+    """The state behind the page. Requests take turns with its model and its gallery.
+
+    Args:
+        folder: The gallery's folder, which need not exist yet.
+        new_model: Makes a model. Each thread gets its own.
+    """
+
     def __init__(self, folder: Path, new_model: Callable[[], CaptionFace]) -> None:
         self.folder, self._new_model = folder.absolute(), new_model
         self._gallery, self._lock = Gallery(folder, new_model()), threading.Lock()
@@ -46,15 +55,18 @@ class Session:
 
     @property
     def has_gallery(self) -> bool:
+        """Whether anything has been made in the folder."""
         return self.folder.is_file() or any(self.folder.glob("[!.]*"))
 
     @contextmanager
     def model(self) -> Iterator[CaptionFace]:
+        """Lend the model to one request."""
         with self._lock:
             yield self._gallery.model
 
     @contextmanager
     def gallery(self) -> Iterator[Gallery]:
+        """Lend the gallery to one request. Raises DataError if there is none yet."""
         if not self.has_gallery:
             raise DataError("The gallery is empty. Add a folder of photos first")
         with self._lock:
@@ -72,6 +84,7 @@ class Session:
                 gallery.search(text="a smiling woman")
 
     def start_adding(self, folder: str, folder_names: bool) -> None:
+        """Add a folder in the background. Raises UsageError if it has no photos, or another is being added."""
         path = Path(folder.strip().strip("\"'")).expanduser()
         if not folder.strip() or not path.is_dir():
             raise UsageError(f"{path}: no such folder on this computer. Type its whole path")
@@ -108,6 +121,7 @@ class Session:
             job.running = False
 
     def close(self) -> None:
+        """Stop adding, and close the gallery."""
         if self.adding and self._worker:
             self.adding.stopping = True
             self._worker.join()

@@ -11,7 +11,8 @@ def test_index_and_search_from_start_to_end(run, tmp_path, collins, hopper, monk
     (tmp_path / "photos/broken.jpg").write_text("text")
     (tmp_path / "names.csv").write_text("File;Name\nhopper.jpg;[red]Grace\x1b[2J\n")
     added = run("captionface", "index", "add", "g", "photos", "--labels", "names.csv", "--json")
-    assert added.exit_code == 1 and "broken.jpg: not an image" in added.stderr
+    assert added.exit_code == 1
+    assert "broken.jpg: not an image" in added.stderr
     assert [(record["status"], record["faces"]) for record in added.records] == [("added", 1)] * 2
     assert r"[red]Grace\x1b[2J" in run("captionface", "index", "info", "g").stdout
 
@@ -21,13 +22,17 @@ def test_index_and_search_from_start_to_end(run, tmp_path, collins, hopper, monk
         (str(photo), str(tmp_path / "photos" / photo.name), True) for photo in (hopper, collins)
     ]
     described = run("captionface", "search", "g", "--text", "no glasses", "--text", "a red car")
-    assert "Read as: no eyeglasses." in described.stdout and "collins" in described.stdout
-    assert "hopper" not in described.stdout and "match" not in described.stdout.lower().replace(str(tmp_path), "")
-    assert described.exit_code == 1 and "'a red car': states nothing" in described.stderr
+    assert "Read as: no eyeglasses." in described.stdout
+    assert "collins" in described.stdout
+    assert "hopper" not in described.stdout
+    assert "match" not in described.stdout.lower().replace(str(tmp_path), "")
+    assert described.exit_code == 1
+    assert "'a red car': states nothing" in described.stderr
 
     assert run("captionface", "index", "remove", "g", "photos/hopper.jpg", "--json").records[0]["faces"] == 1
     impostor = run("captionface", "search", "g", "--image", hopper)
-    assert impostor.exit_code == 0 and impostor.stdout.startswith(f"{hopper}: no match\n")
+    assert impostor.exit_code == 0
+    assert impostor.stdout.startswith(f"{hopper}: no match\n")
     assert run("captionface", "index", "rebuild", "g", "--json").records == [{"faces": 1, "kept": [], "dropped": []}]
     (info,) = run("captionface", "index", "info", "g", "--json").records
     assert (info["faces"], info["people"], info["format"], info["needs_rebuild"]) == (1, {}, 2, False)
@@ -40,16 +45,21 @@ def test_index_and_search_from_start_to_end(run, tmp_path, collins, hopper, monk
 def test_evaluate_identification_crowd_and_attributes(run, data):
     records = run("captionface", "evaluate", "identification", data / "celeba", "--json").records
     figures = {(record["system"], record["damage"]): record for record in records}
-    assert len(figures) == 10 and {(record["people"], record["probes"]) for record in records} == {(12, 36)}
-    assert figures["none", "clean"]["rank_1"] > 0.8 and figures["given", "clean"]["rank_1"] > 0.8
+    assert len(figures) == 10
+    assert {(record["people"], record["probes"]) for record in records} == {(12, 36)}
+    assert figures["none", "clean"]["rank_1"] > 0.8
+    assert figures["given", "clean"]["rank_1"] > 0.8
     assert figures["none", "16px"]["tpir"] > figures["encoder", "16px"]["tpir"]
 
     (crowd,) = run("captionface", "evaluate", "crowd", data / "celeba", "--grids", 10, "--side", 3, "--json").records
-    assert crowd["accuracy"] >= 0.9 and 8.5 < crowd["faces_found"] < 10
+    assert crowd["accuracy"] >= 0.9
+    assert 8.5 < crowd["faces_found"] < 10
     assert "a grid needs 100" in run("captionface", "evaluate", "crowd", data / "celeba").stderr
 
     majority, labels, ours = run(
         "captionface", "evaluate", "attributes", data / "celeba", "--damage", "clean", "--json"
     ).records
-    assert labels["accuracy"] == 1 and ours["accuracy"] > majority["accuracy"] + 0.05
-    assert majority["captions"]["recall_at_10"] <= 10 / 48 and ours["captions"]["recall_at_10"] > 0.6
+    assert labels["accuracy"] == 1
+    assert ours["accuracy"] > majority["accuracy"] + 0.05
+    assert majority["captions"]["recall_at_10"] <= 10 / 48
+    assert ours["captions"]["recall_at_10"] > 0.6

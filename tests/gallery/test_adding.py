@@ -83,7 +83,8 @@ def test_a_second_run_reads_no_photo_and_writes_nothing(gallery, photos, monkeyp
     monkeypatch.setattr("captionface.gallery.adding.file_digest", None)
     monkeypatch.setattr(gallery.model.finder, "find", None)
     assert gallery.add(photos, folder_names=True) == {"unchanged": 2, "no face": 1}
-    assert everything_in(gallery.folder) == before and b"landscape" not in before
+    assert everything_in(gallery.folder) == before
+    assert b"landscape" not in before
     with pytest.raises(NoFaceError, match="landscape"):
         gallery.add(photos / "landscape.png")
 
@@ -99,7 +100,8 @@ def test_moved_swapped_and_copied_photos_keep_their_names_and_are_not_embedded_a
     assert gallery.add(photos) == {"moved": 2}
     shutil.copy(a, photos / "copy.jpg")
     assert gallery.add(photos) == {"unchanged": 2, "copy": 1}
-    assert not searched and gallery.info().faces == 2
+    assert not searched
+    assert gallery.info().faces == 2
     assert (best(gallery, collins).image, best(gallery, collins).person) == (str(b), "Eileen Collins")
 
 
@@ -110,7 +112,8 @@ def test_an_edited_photo_keeps_its_label_but_another_persons_photo_does_not_get_
     Image.fromarray(load_image(collins)[20:, 60:]).save(photo)
     assert gallery.add(photo) == {"changed": 1}
     (hit,) = gallery.search(text="glasses").hits
-    assert (hit.person, hit.caption) == ("Eileen", "She wears glasses.") and hit.box[0] < 130
+    assert (hit.person, hit.caption) == ("Eileen", "She wears glasses.")
+    assert hit.box[0] < 130
     fused = gallery.model.embed(photo, captions={photo: hit.caption})
     assert next(gallery.search_many([Query(fused)])).hits[0].score == pytest.approx(1, abs=1e-4)
     shutil.copy(hopper, photo)
@@ -133,7 +136,8 @@ def test_a_photo_that_turns_unreadable_stays_and_one_that_loses_its_face_goes(ga
     Image.new("RGB", (99, 99)).save(b)
     errors = []
     assert gallery.add(photos, on_error=errors.append) == {"no face": 1}
-    assert [type(error) for error in errors] == [ImageError] and str(a) in str(errors[0])
+    assert [type(error) for error in errors] == [ImageError]
+    assert str(a) in str(errors[0])
     assert [hit.image for hit in gallery.search(text="no beard").hits] == [str(a)]
 
 
@@ -141,7 +145,8 @@ def test_labels_go_to_the_main_face_and_later_runs_do_not_lose_them(gallery, pai
     gallery.add(pair, face="main", person="Grace")
     assert gallery.add(pair) == {"changed": 1}  # now with the other face
     searched.clear()
-    assert gallery.add(pair, person=" Ame\u0301lie ") == {"labelled": 1} and not searched
+    assert gallery.add(pair, person=" Ame\u0301lie ") == {"labelled": 1}
+    assert not searched
     (tmp_path / "c.jsonl").write_text('{"image": "pair.png", "caption": "A hat."}')
     assert gallery.add(pair, labels=tmp_path / "c.jsonl", face="main") == {"changed": 1}
     assert gallery.add(pair) == {"unchanged": 1}
@@ -158,7 +163,8 @@ def test_copies_under_two_names_and_rows_without_a_photo_are_reported(gallery, p
     errors = []
     gallery.add(photos, labels=tmp_path / "l.csv", folder_names=True, on_error=errors.append)
     assert gallery.info().people == {"Admiral": 1, "Eileen Collins": 1}
-    assert "line 3: found no photo gone.jpg" in str(errors[0]) and "2.jpg: the same photo as" in str(errors[1])
+    assert "line 3: found no photo gone.jpg" in str(errors[0])
+    assert "2.jpg: the same photo as" in str(errors[1])
 
 
 def test_an_npz_from_embed_is_as_good_as_its_photos(gallery, model, photos, tmp_path, searched, monkeypatch, hopper):
@@ -167,7 +173,8 @@ def test_an_npz_from_embed_is_as_good_as_its_photos(gallery, model, photos, tmp_
     monkeypatch.chdir(photos)
     searched.clear()
     assert gallery.add(tmp_path / "faces.npz", folder_names=True) == {"added": 2}
-    assert gallery.add([photos, tmp_path / "faces.npz"]) == {"unchanged": 4} and not searched
+    assert gallery.add([photos, tmp_path / "faces.npz"]) == {"unchanged": 4}
+    assert not searched
     hit = best(gallery, hopper)
     assert (hit.image, hit.person, gallery.info().faces) == (str(photos / "Grace Hopper/1.jpg"), "Grace Hopper", 2)
     assert gallery.rebuild().faces == 2
@@ -196,7 +203,8 @@ def test_embeddings_come_back_from_their_file(model, collins, hopper, tmp_path):
 
 def test_pictures_from_memory_are_named_by_their_content(gallery, collins, hopper):
     assert gallery.add([load_image(collins), load_image(hopper), load_image(collins)]) == {"added": 2, "unchanged": 1}
-    assert gallery.remove(best(gallery, hopper).image).faces == 1 and best(gallery, collins).match
+    assert gallery.remove(best(gallery, hopper).image).faces == 1
+    assert best(gallery, collins).match
 
 
 def test_odd_names_stay_text(gallery, tmp_path, collins):
@@ -226,7 +234,9 @@ def test_removal_leaves_no_trace_and_needs_no_photo(how, gallery, photos, pair, 
     targets = {"photo": photos / "Grace Hopper/1.jpg", "folder": photos / "Grace Hopper", "moved photo": hopper}
     gallery.remove(targets.get(how, ()), people=["Grace Hopper"] * (how == "person"))
     left = everything_in(gallery.folder)
-    assert b"Eileen Collins" in left and b"Hopper" not in left and not old_index.exists()
+    assert b"Eileen Collins" in left
+    assert b"Hopper" not in left
+    assert not old_index.exists()
     assert not any(blob[:16] in left for row in blobs for blob in row)
     assert [(hit.person, hit.match) for hit in gallery.search(collins).hits] == [("Eileen Collins", True)]
 
@@ -234,7 +244,8 @@ def test_removal_leaves_no_trace_and_needs_no_photo(how, gallery, photos, pair, 
 def test_removing_a_copy_keeps_the_original_and_an_unknown_target_removes_nothing(gallery, photos, monkeypatch):
     gallery.add([photos, shutil.copytree(photos, photos.with_name("photos-backup"))], folder_names=True)
     removed = gallery.remove(photos)
-    assert (removed.faces, len(removed.copies)) == (0, 2) and all("backup" in copy for copy in removed.copies)
+    assert (removed.faces, len(removed.copies)) == (0, 2)
+    assert all("backup" in copy for copy in removed.copies)
     monkeypatch.chdir(photos.parent)
     for unknown in ({"images": "photos-back"}, {"images": ""}, {"people": ["Grace Hopper", "Grace"]}):
         with pytest.raises(DataError):
@@ -249,10 +260,12 @@ def test_other_weights_never_mix_and_a_rebuild_keeps_labels(gallery, other_model
     for attempt in (lambda: other.add(pair), lambda: other.add(other_model.embed(pair)), lambda: other.search(hopper)):
         with pytest.raises(GalleryError, match="index rebuild"):
             attempt()
-    assert other.info().needs_rebuild and other.search(text="bangs").hits[0].person == "Grace Hopper"
+    assert other.info().needs_rebuild
+    assert other.search(text="bangs").hits[0].person == "Grace Hopper"
     with (photos / "Grace Hopper/1.jpg").open("ab") as file:
         file.write(b"a new tag")
-    assert other.rebuild().faces == 2 and not other.info().needs_rebuild
+    assert other.rebuild().faces == 2
+    assert not other.info().needs_rebuild
     after = best(other, hopper)
     assert (after.person, after.caption, after.box) == (before.person, "She has bangs.", before.box)
     assert after.score == pytest.approx(before.score, abs=5e-3)  # a pixel may round otherwise, and 8 bits then too
@@ -290,7 +303,8 @@ def test_what_is_not_a_gallery_is_left_alone(model, photos, tmp_path, collins):
             Gallery(folder, model).add(collins)
     with pytest.raises(GalleryError, match="no gallery there"):
         Gallery(tmp_path / "typo", model).search(collins)
-    assert not (tmp_path / "typo").exists() and len(list(photos.iterdir())) == 2
+    assert not (tmp_path / "typo").exists()
+    assert len(list(photos.iterdir())) == 2
 
     Gallery(folder := tmp_path / "g", model).add(collins)
     for pragma, cause in (("user_version=99", "upgrade"), ("application_id=7", "another program")):

@@ -27,7 +27,8 @@ def test_names_are_given_listed_and_taken_away_and_outlast_adding_again(gallery,
     ids = [hit.id for hit in gallery.search(hopper).hits if hit.match]
     gallery.name(ids, " Grace  Hopper ")
     gallery.add(tmp_path / "pair.png")
-    assert {face.id for face in gallery.faces("Grace Hopper")} == set(ids) and len(gallery.faces()) == 3
+    assert {face.id for face in gallery.faces("Grace Hopper")} == set(ids)
+    assert len(gallery.faces()) == 3
     gallery.name(ids[:1], None)
     assert gallery.info().people == {"Grace Hopper": 1}
     for error, faces, name in ((UsageError, ids, " "), (DataError, [*ids, 99], "Ada")):
@@ -39,6 +40,7 @@ def test_names_are_given_listed_and_taken_away_and_outlast_adding_again(gallery,
 def test_removing_a_face_leaves_the_others_of_its_photo(gallery, hopper):
     ids = [hit.id for hit in gallery.search(hopper).hits if hit.match]
     removed = gallery.remove(faces=ids)
-    assert (removed.photos, removed.faces, len(gallery.faces())) == (1, 2, 1) and not gallery.search(hopper).match
+    assert (removed.photos, removed.faces, len(gallery.faces())) == (1, 2, 1)
+    assert not gallery.search(hopper).match
     with pytest.raises(DataError, match="no longer in"):
         gallery.face(ids[0])

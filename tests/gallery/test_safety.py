@@ -75,7 +75,9 @@ def test_a_kill_at_any_moment_loses_nothing_that_was_reported(tmp_path, model):
 def test_a_full_disk_is_one_line_and_loses_nothing(tmp_path, model):
     process = writer(tmp_path, 0, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)))
     said, error = process.communicate(timeout=120)
-    assert process.returncode == 1 and error.startswith(f"{tmp_path}: ") and len(error.splitlines()) == 1
+    assert process.returncode == 1
+    assert error.startswith(f"{tmp_path}: ")
+    assert len(error.splitlines()) == 1
     assert len(said.split()) > 40
     check(tmp_path, model, said.split())
     assert Gallery(tmp_path, model).add(made_up(model, [9_999_999])) == {"added": 1}
@@ -90,7 +92,8 @@ def test_two_writers_lose_nothing_while_a_reader_goes_on(tmp_path, model):
         time.sleep(0.005)
     assert [(process.returncode, process.stderr.read()) for process in writers] == [(0, "")] * 2
     check(tmp_path / "new", model, said + [line for process in writers for line in process.stdout.read().split()])
-    assert reader.info().faces == 2 * 6 * 20 and searches
+    assert reader.info().faces == 2 * 6 * 20
+    assert searches
 
 
 @pytest.mark.parametrize("exact", [2, 1000])

@@ -29,7 +29,8 @@ def test_a_person_is_found_and_strangers_are_not(model, photos, celeba, tmp_path
     gallery.add(enrolled.values(), face="main")
     results = list(gallery.search_many(Query(path) for path in photos if path not in enrolled.values()))
     right = [photos[result.hits[0].image].identity == photos[result.image].identity for result in results]
-    assert np.mean(right) > 0.85 and np.mean([result.match for result in results]) > 0.7
+    assert np.mean(right) > 0.85
+    assert np.mean([result.match for result in results]) > 0.7
     impostors = [load_image(photo.path) for photo in celeba["train"][:60]]
     impostors += [degrade.defocus(image, 7) for image in impostors]
     assert sum(r.match for r in gallery.search_many(map(Query, impostors), on_error=lambda error: None)) <= 2
@@ -39,7 +40,8 @@ def test_the_threshold_rises_with_the_gallery_and_is_never_looser_than_verifys(m
     rising = [model.thresholds.in_gallery(0.01, 10**power, 0, False)[0, 0] for power in range(9)]
     assert rising[0] == rising[2] == model.thresholds.at(1e-4, "good-good/0")
     assert rising[3] == pytest.approx(model.thresholds.at(1e-5, "good-good/0"))
-    assert np.all(np.diff(rising[2:]) > 0.01) and rising[-1] < 0.85
+    assert np.all(np.diff(rising[2:]) > 0.01)
+    assert rising[-1] < 0.85
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,8 @@ def test_the_threshold_rises_with_the_gallery_and_is_never_looser_than_verifys(m
 )
 def test_a_description_finds_faces_with_that_label(text, name, state, gallery, photos):
     hits = [hit for hit in gallery.search(text=text, k=8).hits if hit.image in photos]
-    assert len(hits) >= 6 and np.mean([photos[h.image].attributes[NAMES.index(name)] == state for h in hits]) > 0.8
+    assert len(hits) >= 6
+    assert np.mean([photos[h.image].attributes[NAMES.index(name)] == state for h in hits]) > 0.8
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     assert {(hit.match, hit.threshold) for hit in hits} == {(None, None)}
 
@@ -59,8 +62,10 @@ def test_no_glasses_returns_no_glasses_however_many_hits_are_asked_for(gallery, 
     for image in (None, hopper):
         for text in ("no glasses", "without glasses", "not wearing any eyeglasses"):
             result = gallery.search(image, text, k=999)
-            assert len(result.hits) == len(photos) + 2 - len(wearers) and not wearers & {h.image for h in result.hits}
-            assert result.understood == {"Eyeglasses": False} and not result.match
+            assert len(result.hits) == len(photos) + 2 - len(wearers)
+            assert not wearers & {h.image for h in result.hits}
+            assert result.understood == {"Eyeglasses": False}
+            assert not result.match
 
 
 def test_a_description_sorts_a_persons_photos_and_does_not_outvote_the_face(gallery, photos):
@@ -85,7 +90,8 @@ def test_many_queries_give_what_single_ones_do(gallery, model, photos, collins, 
     queries += [Query(path) for path in list(photos)[:33]] + [Query(model.embed(collins))]
     errors = []
     results = list(gallery.search_many(queries, k=3, on_error=errors.append))
-    assert len(errors) == 2 and len(results) == len(queries) - 2
+    assert len(errors) == 2
+    assert len(results) == len(queries) - 2
     for result in results[:4] + results[-2:]:
         alone = gallery.search(result.image, result.text, k=3)
         assert [hit.image for hit in result.hits] == [hit.image for hit in alone.hits]
@@ -126,7 +132,8 @@ def test_the_approximate_index_is_chosen_by_size_and_finds_the_exact_neighbours(
     assert recall(large, range(6000)) >= 0.98
     assert recall(large, [n for n in range(6000) if n % 3], "no glasses") >= 0.98
     large.remove(map(path_of, range(500, 6000)))
-    assert large.info().search == "exact" and not list(large.folder.glob("index-*"))
+    assert large.info().search == "exact"
+    assert not list(large.folder.glob("index-*"))
     assert recall(large, range(500)) >= 0.99
 
 
@@ -134,9 +141,11 @@ def test_adding_a_few_leaves_the_index_file_alone_and_another_reader_finds_them(
     reader, (file,) = Gallery(large.folder, model), large.folder.glob("index-*")
     assert recall(reader, range(6000)) >= 0.98
     large.add(made_up(model, range(6000, 6900)))
-    assert list(large.folder.glob("index-*")) == [file] and recall(reader, range(6900)) >= 0.98
+    assert list(large.folder.glob("index-*")) == [file]
+    assert recall(reader, range(6900)) >= 0.98
     large.add(made_up(model, range(6900, 7100)))
-    assert not file.exists() and recall(reader, range(7100)) >= 0.98
+    assert not file.exists()
+    assert recall(reader, range(7100)) >= 0.98
 
 
 @pytest.mark.parametrize("writable", [True, False])

@@ -45,7 +45,8 @@ def test_a_hit_has_the_threshold_of_verify(model, collins, hopper, tmp_path):
         gallery.add([collins, hopper])
         for hit in (result := gallery.search(hopper)).hits:
             verdict = model.verify(hopper, hit.image)
-            assert hit.threshold == pytest.approx(verdict.threshold, abs=1e-3) and hit.match == verdict.match
+            assert hit.threshold == pytest.approx(verdict.threshold, abs=1e-3)
+            assert hit.match == verdict.match
             assert hit.reason is result.reason is verdict.reason is None
 
 
@@ -72,7 +73,8 @@ def test_a_crowd_of_nearer_strangers_does_not_hide_the_match(exact, gallery, mon
 def test_a_query_that_cannot_support_a_verdict_says_why(query, why, gallery, run, tmp_path, monkeypatch):
     gallery.add(faces(gallery, (1, 0, 0)))
     result = gallery.search(asked := faces(gallery, query, first=7))
-    assert result.match is False and result.reason.startswith(f"the face in {path_of(7)} {why}")
+    assert result.match is False
+    assert result.reason.startswith(f"the face in {path_of(7)} {why}")
     assert [(hit.match, hit.threshold, hit.reason) for hit in result.hits] == [(False, NEVER, result.reason)]
 
     asked.save(tmp_path / "query.npz")
@@ -80,4 +82,5 @@ def test_a_query_that_cannot_support_a_verdict_says_why(query, why, gallery, run
     command = ("captionface", "search", gallery.folder, "--image", tmp_path / "query.npz")
     assert f"no match, since {result.reason}" in run(*command).stdout
     (record,) = (printed := run(*command, "--json")).records
-    assert record["reason"] == record["query"]["reason"] == result.reason and printed.exit_code == 0
+    assert record["reason"] == record["query"]["reason"] == result.reason
+    assert printed.exit_code == 0

@@ -63,7 +63,8 @@ def page(browser, server):
     page.on("pageerror", lambda error: faults.append(error))
     page.goto(server.url)
     yield page
-    assert page.title() == "CaptionFace" and not faults
+    assert page.title() == "CaptionFace"
+    assert not faults
     assert [url for url in requests if not url.startswith((server.url, "data:"))] == []
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
