@@ -15,6 +15,7 @@ messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft
 
 
 def progress(items: Sequence[T], description: str) -> Iterator[T]:
+    """Yield the items, with a progress bar if standard error is a terminal."""
     from rich.progress import Progress
 
     with Progress(console=messages, transient=True, redirect_stdout=False, disable=not messages.is_terminal) as bar:
@@ -33,10 +34,10 @@ def waiting(description: str) -> Iterator[None]:
 
 @cache
 def note(text: str) -> None:
-    """Say it once."""
+    """Print a note, once in a process however often it is given."""
     messages.print(f"note: {printable(text)}")
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelt out, so that a file's name cannot steer the terminal."""
+    """Return the text with control characters spelt out, so that a file's name cannot steer the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -46,14 +46,23 @@ Captions = Literal["none", "generated"] | str | os.PathLike[str] | Mapping[str, 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether two faces are one person's."""
+    """Whether two faces are one person's.
 
-    score: float  # the cosine of their vectors
-    threshold: float  # which the score must exceed; it is higher for faces that are like many strangers
+    Attributes:
+        score: The cosine of their vectors.
+        threshold: What the score must exceed. It is higher for faces that score high with many impostors.
+        far: The false accept rate that the threshold is set for.
+        match: Whether the score exceeds the threshold.
+        faces_in_images: How many faces each image shows. The main ones were compared.
+        reason: Why there can be no match whatever the score, or None.
+    """
+
+    score: float
+    threshold: float
     far: float
     match: bool
-    faces_in_images: tuple[int, int]  # the main face of each was compared
-    reason: str | None = None  # why there can be no match, whatever the score
+    faces_in_images: tuple[int, int]
+    reason: str | None = None
 
 
 class CaptionFace:
@@ -103,28 +112,31 @@ class CaptionFace:
 
     @cached_property
     def attributes(self) -> AttributeEstimator:
+        """The estimator of the 40 attributes."""
         return cast(AttributeAnalyzer, self.analyzer.task("attributes")).estimator
 
     @cached_property
     def deblurrer(self) -> Deblurrer:
+        """The deblurring network."""
         return Deblurrer(self.front_end.weights_file("deblur"), self.front_end.device)
 
     @cached_property
     def explainer(self) -> Explainer:
+        """The maker of Grad-CAM maps. It loads PyTorch."""
         from captionface.explain.explainer import Explainer  # which needs PyTorch
 
         return Explainer(self.encoder, self.fuser)
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same for two models only if their vectors and estimates may be mixed."""
+        """A hash that two models share only if their vectors and estimates may be mixed."""
         encoders = MINILM.files[MINILM.main_file], self.encoder.key, self.encoder.default.key
         detector, attributes = detector_files(self.front_end.weights), self.front_end.weights_file("attributes")
         return digest(PREPROCESSING, *detector, *encoders, self.fusion_file, attributes)
 
     @cached_property
     def scores_from(self) -> str:
-        """What thresholds must have been calibrated for."""
+        """A hash of the encoder and the fusion, which thresholds must have been calibrated for."""
         return digest(self.fuser.path, self.encoder.key) if self.fuser else self.encoder.key
 
     @cached_property
@@ -157,7 +169,7 @@ class CaptionFace:
         Args:
             a, b: Paths, pictures or RGB arrays.
             text_a, text_b: Descriptions of the faces, if there are any.
-            far: The share of strangers that may match, from 1e-5 to 1e-2.
+            far: The share of impostor pairs that may match, from 1e-5 to 1e-2.
             aligned: Whether the images are aligned 112×112 crops.
 
         Returns:
@@ -228,7 +240,22 @@ class CaptionFace:
         aligned: bool = False,
         on_error: OnError | None = None,
     ) -> list[Analysis]:
-        """Estimates for each chosen face. Only the models for the parts in `only` are loaded; by default, all."""
+        """Estimate the appearance of faces. Only the models that the parts need are loaded.
+
+        Args:
+            images: An image, a folder, or several of them.
+            only: The parts to estimate, such as "age". By default all, apart from race.
+            race: Whether to estimate race too.
+            region: "face", or "periocular" to read age and gender from the eyes alone.
+            face, aligned, on_error: As `InputOptions` holds them.
+
+        Returns:
+            A result for each chosen face.
+
+        Raises:
+            ImageError: Without `on_error`, an image cannot be read or shows no face.
+            UsageError: A part is unknown, or the region does not give it.
+        """
         parts = chosen_parts(only, race, region)
         return list(self.analyzer.stream(images, parts, region, InputOptions(face, aligned, on_error)))
 
@@ -241,9 +268,21 @@ class CaptionFace:
         against_text: str | None = None,
         aligned: bool = False,
     ) -> Explanation:
-        """Where the models look on the main face, by itself or in its likeness to another.
+        """Show where the models look on the main face, by itself or in its similarity to another.
 
-        Without a text, the vectors have no caption, as in `verify`, and the phrases are those of GPTFace's.
+        Args:
+            image: The photo.
+            text: A description to fuse in, as in `verify`. Without one, the phrases are those of GPTFace's caption.
+            against: The other photo.
+            against_text: Its description.
+            aligned: Whether the images are aligned 112×112 crops.
+
+        Returns:
+            The maps, which can draw themselves.
+
+        Raises:
+            ImageError: An image cannot be read, or shows no face.
+            UsageError: The encoder has no convolutional maps, or no fusion to read a text.
         """
         images = [image] if against is None else [image, against]
         texts = [one if has_text(one) else None for one in (text, against_text)][: len(images)]
@@ -252,7 +291,18 @@ class CaptionFace:
         return self.explainer.explain(faces, features, vectors, texts, caption)
 
     def deblur(self, image: ImageInput, *, aligned: bool = False) -> Image.Image:
-        """A sharper, upright RGB copy. The main face sets the scale; a photo without one is taken at its own."""
+        """Sharpen a photo. Its main face sets the scale, and a photo without one is taken at its own.
+
+        Args:
+            image: The photo.
+            aligned: Whether it is an aligned 112×112 crop.
+
+        Returns:
+            An upright RGB copy, with the photo's colour profile.
+
+        Raises:
+            ImageError: The image cannot be read, or is too large.
+        """
         pixels = load_image(image, MAX_PIXELS)
         if aligned:
             checked_crop(pixels, name_of(image))
@@ -264,7 +314,16 @@ class CaptionFace:
         return picture
 
     def embed_faces(self, faces: Sequence[Face], captions: CaptionSource, attributes: bool = True) -> Embeddings:
-        """As `embed`, for faces that are already found. `captions` are their texts, or a function that writes them."""
+        """Embed faces that are already found.
+
+        Args:
+            faces: Any number of them.
+            captions: A text or None for each, or a function that writes texts from their features.
+            attributes: Whether to estimate their attributes too, which a gallery needs.
+
+        Returns:
+            An entry for each face.
+        """
         parts = []
         for first in range(0, len(faces), BATCH):
             batch = faces[first : first + BATCH]

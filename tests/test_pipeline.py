@@ -23,17 +23,20 @@ def test_captions_follow_the_face(model, crops, celeba):
     photos = celeba["test"]
     captions = [result.caption for result in model.captioner.caption(list(crops), aligned=True)]
     labels = np.stack([photo.attributes for photo in photos])
-    figures = metrics.caption_metrics(captions, [photo.captions for photo in photos], labels)
+    scores = metrics.caption_metrics(captions, [photo.captions for photo in photos], labels)
     mismatched = metrics.attribute_metrics(captions, labels[::-1])
-    assert figures["bleu4"] > 0.5 and figures["distinct"] > 0.6 and figures["faulty"] == 0
-    assert figures["attribute_precision"] > max(0.8, mismatched["attribute_precision"] + 0.2)
+    assert scores["bleu4"] > 0.5
+    assert scores["distinct"] > 0.6
+    assert scores["faulty"] == 0
+    assert scores["attribute_precision"] > max(0.8, mismatched["attribute_precision"] + 0.2)
     assert all(caption[0].isupper() and caption.endswith(".") for caption in captions)
 
 
 def test_the_captioner_has_no_word_for_attractiveness_or_race(model):
     count = len(checkpoint.read_settings(SHIPPED / "gptface.safetensors", "gptface")["words"])
     words = set(metrics.words(" ".join(model.captioner.decoder.text([token]) for token in range(1, count))))
-    assert "smiling" in words and not words & {"attractive", "asian", "white", "african", "caucasian", "indian"}
+    assert "smiling" in words
+    assert not words & {"attractive", "asian", "white", "african", "caucasian", "indian"}
 
 
 def test_the_penalties_lengthen_sentences_and_captions(model, crops):
@@ -105,7 +108,8 @@ def test_paths_pil_images_and_arrays_give_one_vector(model, collins):
     with Image.open(collins) as picture:
         result = model.embed([collins, str(collins), picture, load_image(collins)])
     assert result.paths == [str(collins)] * 3 + ["<array>"]
-    assert result.embeddings.shape == (4, 256) and result.embeddings.dtype == np.float32
+    assert result.embeddings.shape == (4, 256)
+    assert result.embeddings.dtype == np.float32
     assert result.embeddings @ result.embeddings.T == pytest.approx(np.ones((4, 4)), abs=1e-5)
 
 

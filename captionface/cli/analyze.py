@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Region(StrEnum):
+    """The values of `--region`."""
+
     face = "face"
     periocular = "periocular"
 

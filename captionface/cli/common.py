@@ -21,6 +21,8 @@ from captionface.errors import CaptionFaceError, UsageError
 
 
 class FaceChoice(StrEnum):
+    """The values of `--face`."""
+
     main = "main"
     all = "all"
 
@@ -42,6 +44,7 @@ EncoderOption = Annotated[
 
 
 def new_app(purpose: str) -> typer.Typer:
+    """Make a Typer app with `--version`, whose help starts with `purpose`."""
     app = typer.Typer(help=purpose, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     def show_version(wanted: bool) -> None:
@@ -65,6 +68,7 @@ class Outcome:
         self.failed = False
 
     def fail(self, error: Exception | str) -> None:
+        """Print the error as one line, and make the exit status 1."""
         self.failed = True
         messages.print(f"error: {printable(str(error))}")
 
@@ -95,15 +99,18 @@ def reporting() -> Iterator[Outcome]:
 
 
 def note_other_faces(image: str, count: int, advice: str = "; --face all takes every one") -> None:
+    """Say so if only the main one of a photo's `count` faces was used."""
     if count > 1:
         messages.print(f"note: {printable(image)}: used the main face of {count}{advice}")
 
 
 def print_json(record: dict[str, Any]) -> None:
+    """Print one line of JSON Lines at once."""
     print(json.dumps(record), flush=True)
 
 
 def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print a table on standard output. Cells stay plain text, and are folded only in a terminal."""
     table = Table(box=None, pad_edge=False)
     for column in columns:
         table.add_column(Text(printable(column)), overflow="fold")

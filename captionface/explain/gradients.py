@@ -1,4 +1,4 @@
-"""Trace a score back to places on the face, through the grad-cam library."""
+"""Trace a score back to regions of the face, through the grad-cam library."""
 
 from __future__ import annotations
 
@@ -23,15 +23,36 @@ SMOOTHING = 5  # pixels
 
 
 def whole_map(encoder: nn.Module, score: Score, crop: np.ndarray) -> np.ndarray:
-    """Grad-CAM++ on the encoder's last map: [112, 112], in 0..1."""
+    """Compute Grad-CAM++ on the encoder's last convolutional map.
+
+    Args:
+        encoder: Takes aligned faces, and returns vectors and local maps.
+        score: What to explain.
+        crop: The aligned face.
+
+    Returns:
+        A map [112, 112] in 0..1.
+
+    Raises:
+        UsageError: The encoder has no convolutional maps.
+    """
     return _maps(GradCAMPlusPlus, _Scored(encoder, score), _layers(encoder, crop)[-1][-1], crop[None])[0]
 
 
 def fine_maps(encoder: nn.Module, score: Score, crop: np.ndarray, count: int) -> np.ndarray:
-    """[count, 112, 112], in 0..1, for a score with that many rows.
+    """Compute element-wise Grad-CAM in the middle of the encoder's second-last stage.
 
-    A cell of the last map sees most of the face, so its place says little. These are element-wise Grad-CAM from the
-    middle of the stage before it.
+    A cell of the last stage sees most of the face, so its position says little.
+
+    Args:
+        encoder, score, crop: As `whole_map` takes them.
+        count: The number of rows that the score has.
+
+    Returns:
+        Smoothed maps [count, 112, 112] in 0..1.
+
+    Raises:
+        UsageError: The encoder has no convolutional maps.
     """
     stage = _layers(encoder, crop)[-2:][0]
     maps = _maps(GradCAMElementWise, _Scored(encoder, score), stage[(len(stage) - 1) // 2], np.stack([crop] * count))
@@ -74,11 +95,11 @@ def _layers(encoder: nn.Module, crop: np.ndarray) -> list[list[nn.Module]]:
     """The layers that give a square map of more than one cell, in their order and grouped by its side."""
     stages: dict[int, list[nn.Module]] = {}
 
-    def note(layer: nn.Module, inputs: object, output: object) -> None:
+    def record(layer: nn.Module, inputs: object, output: object) -> None:
         if isinstance(output, Tensor) and output.ndim == 4 and output.shape[2] == output.shape[3] > 1:
             stages.setdefault(output.shape[2], []).append(layer)
 
-    hooks = [layer.register_forward_hook(note) for layer in encoder.modules()]
+    hooks = [layer.register_forward_hook(record) for layer in encoder.modules()]
     try:
         on_arrays(encoder)(crop[None])
     finally:

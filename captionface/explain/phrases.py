@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 
 MAX_PHRASES = 24
-JOINTS = r"[,.;:!?\n]|\b(?:and|with|but|while|who)\b"
-LEAD = r"^(?:(?:he|she|they|it|this|the|person|is|are|has|have|wears|wearing|also)\b(?!['’])\s*)+"
+SEPARATORS = r"[,.;:!?\n]|\b(?:and|with|but|while|who)\b"
+OPENING = r"^(?:(?:he|she|they|it|this|the|person|is|are|has|have|wears|wearing|also)\b(?!['’])\s*)+"
 
 
 def phrases_of(caption: str) -> list[str]:
-    parts = (part.strip() for part in re.split(JOINTS, caption, flags=re.IGNORECASE))
-    parts = (re.sub(LEAD, "", part, flags=re.IGNORECASE) for part in parts)
+    """Split a caption at punctuation and conjunctions into distinct phrases, without openings such as "she has"."""
+    parts = (part.strip() for part in re.split(SEPARATORS, caption, flags=re.IGNORECASE))
+    parts = (re.sub(OPENING, "", part, flags=re.IGNORECASE) for part in parts)
     return list(dict.fromkeys(part for part in parts if re.search(r"\w", part)))[:MAX_PHRASES]

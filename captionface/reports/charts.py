@@ -19,16 +19,25 @@ EDGES = np.linspace(-1, 1, 161)
 
 @dataclass(frozen=True)
 class Scores:
-    """What the charts need of one system's scores, of which there may be a hundred million."""
+    """What the charts need of one system's scores, of which there may be a hundred million.
 
-    curve: tuple[np.ndarray, np.ndarray]  # FAR and TAR
-    shares: tuple[np.ndarray, np.ndarray]  # of the genuine and of the impostor scores between EDGES
+    Attributes:
+        curve: The ROC's FARs and TARs.
+        histograms: The shares of the genuine and of the impostor scores between `EDGES`.
+        far: The operating point.
+        threshold: The score that admits that share of impostors.
+        decisions: Genuine pairs accepted and rejected at it, then impostor pairs likewise.
+    """
+
+    curve: tuple[np.ndarray, np.ndarray]
+    histograms: tuple[np.ndarray, np.ndarray]
     far: float
     threshold: float
-    decisions: tuple[int, int, int, int]  # genuine pairs accepted and rejected, then impostor pairs likewise
+    decisions: tuple[int, int, int, int]
 
     @classmethod
     def of(cls, genuine: np.ndarray, impostor: np.ndarray, far: float) -> Scores:
+        """Summarise genuine and impostor scores, with the decisions at this FAR."""
         same, different = (np.histogram(part, len(EDGES) - 1, (-1, 1))[0] / len(part) for part in (genuine, impostor))
         threshold = tar_at_far(genuine, impostor, far).threshold
         accepted, rejected = int((genuine > threshold).sum()), int((impostor <= threshold).sum())
@@ -37,6 +46,16 @@ class Scores:
 
 
 def panels(count: int, height: float = 3.0, columns: int = 3) -> tuple[Figure, list[Axes]]:
+    """Make a figure with a grid of empty axes.
+
+    Args:
+        count: The number of axes.
+        height: Of a row, in inches.
+        columns: The most axes in a row.
+
+    Returns:
+        The figure, and its axes row by row.
+    """
     from matplotlib.figure import Figure
 
     columns = min(columns, count)
@@ -46,6 +65,7 @@ def panels(count: int, height: float = 3.0, columns: int = 3) -> tuple[Figure, l
 
 
 def roc_and_det(systems: Mapping[str, Scores]) -> Figure:
+    """Plot each system's ROC and DET curves on log axes."""
     figure, (left, right) = panels(2, 4.2)
     for name, scores in systems.items():
         far, tar = scores.curve
@@ -62,9 +82,10 @@ def roc_and_det(systems: Mapping[str, Scores]) -> Figure:
 
 
 def distributions(systems: Mapping[str, Scores]) -> Figure:
+    """Plot each system's genuine and impostor histograms, with its threshold."""
     figure, axes = panels(len(systems), 2.6)
     for panel, (name, scores) in zip(axes, systems.items(), strict=True):
-        for shares, label in zip(scores.shares, ("one person", "strangers"), strict=True):
+        for shares, label in zip(scores.histograms, ("one person", "strangers"), strict=True):
             panel.stairs(shares, EDGES, fill=True, alpha=0.55, label=label)
         if np.isfinite(scores.threshold):
             panel.axvline(scores.threshold, color="black", linewidth=1, label=f"threshold at FAR {scores.far:g}")
@@ -73,19 +94,20 @@ def distributions(systems: Mapping[str, Scores]) -> Figure:
     return figure
 
 
-def against_degradation(figure_name: str, values: Mapping[str, Mapping[str, float]]) -> Figure:
-    """A line for each system, through its value under each damage."""
+def against_degradation(metric: str, values: Mapping[str, Mapping[str, float]]) -> Figure:
+    """Plot a metric against the probe's degradation. `values` holds it by system, then by degradation."""
     figure, (panel,) = panels(1, 3.8)
     figure.set_figwidth(8)
     for system, points in values.items():
         panel.plot(list(points), list(points.values()), marker="o", label=system)
-    panel.set(xlabel="The probe", ylabel=figure_name)
+    panel.set(xlabel="The probe", ylabel=metric)
     panel.grid(alpha=0.3)
     figure.legend(fontsize="small", loc="outside right upper")
     return figure
 
 
 def confusion(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> Figure:
+    """Plot a confusion matrix whose rows are labels, shaded by each cell's share of its row."""
     figure, (panel,) = panels(1, 2.2 + 0.35 * len(classes))
     shares = np.array(counts) / np.sum(counts, axis=1, keepdims=True).clip(1)
     panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)

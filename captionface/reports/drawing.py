@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 
 def draw(image: ImageInput, faces: Iterable[Analysis]) -> Image.Image:
-    picture = Image.fromarray(load_image(image)).copy()
+    """Return an upright copy of the photo with each face's box, estimates, keypoints and mask drawn on it."""
+    picture = Image.fromarray(load_image(image))
     pen = ImageDraw.Draw(picture)
     for face in faces:
         line = max(1, round((face.box[3] - face.box[1]) / 120))

@@ -36,12 +36,13 @@ figcaption {{ display: table-caption; caption-side: bottom; font-size: .8em; ove
 
 
 def page(title: str, sections: Iterable[tuple[str, Markup]]) -> str:
+    """Return a whole HTML page of sections, each a heading and its content."""
     parts = (Markup("<h2>{}</h2>\n<section>{}</section>\n").format(*section) for section in sections)
     return PAGE.format(title=title, sections=Markup().join(parts))
 
 
 def table(rows: Sequence[Sequence[object]]) -> Markup:
-    """The first row is the header."""
+    """Return a table whose first row is the header."""
 
     def line(cell: Markup, row: Sequence[object]) -> Markup:
         return Markup("<tr>{}</tr>").format(Markup().join(map(cell.format, row)))
@@ -51,21 +52,25 @@ def table(rows: Sequence[Sequence[object]]) -> Markup:
 
 
 def chart(figure: Figure, description: str) -> Markup:
+    """Return a Matplotlib figure as an embedded PNG, with the description as its alternative text."""
     figure.savefig(file := io.BytesIO(), format="png", dpi=100)
     return Markup('<img src="{}" alt="{}">').format(data_url(file.getvalue(), "png"), description)
 
 
 def examples(items: Iterable[Example]) -> Markup:
+    """Return each example's pictures side by side, above its caption."""
     figure = Markup('<figure><img src="{}" alt=""><figcaption>{}</figcaption></figure>')
     parts = (figure.format(data_url(jpeg(np.hstack(pictures)), "jpeg"), text) for pictures, text in items)
     return Markup().join(parts) or Markup("There are none.")
 
 
 def jpeg(picture: np.ndarray | Image.Image) -> bytes:
+    """Encode an RGB picture as JPEG."""
     picture = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
     picture.save(file := io.BytesIO(), "JPEG", quality=90)
     return file.getvalue()
 
 
 def data_url(content: bytes, kind: str) -> str:
+    """Return a data URL for an encoded picture of this kind, such as "png"."""
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -23,7 +23,11 @@ SHOWN = 8  # of the worst errors of one kind
 
 
 class Report:
-    """Tables and charts come first, then the scores' curves, then the faces."""
+    """An HTML report. Tables and charts come first, then the scores' curves, then the faces.
+
+    Args:
+        title: The page's heading.
+    """
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -32,33 +36,56 @@ class Report:
         self._scores: dict[str, dict[str, charts.Scores]] = defaultdict(dict)
 
     def table(self, title: str, rows: Sequence[Sequence[object]], *, last: bool = False) -> None:
-        """It goes to the top, or else after everything that there is so far."""
+        """Add a table, whose first row is its header, at the top or, with `last`, after everything so far."""
         if last:
             self._faces.append((title, page.table(rows)))
         else:
             self._sections.insert(0, (title, page.table(rows)))
 
     def chart(self, title: str, figure: Figure) -> None:
+        """Add a Matplotlib figure."""
         self._sections.append((title, page.chart(figure, title)))
 
     def confusion(self, title: str, classes: Sequence[str], truth: np.ndarray, predicted: np.ndarray) -> None:
-        """A prediction of -1, for a face that was not found, is in no column."""
+        """Add a confusion matrix.
+
+        Args:
+            title: What was classified.
+            classes: Their names.
+            truth: Each sample's class.
+            predicted: Its estimated class. -1, for a face that was not found, is in no column.
+        """
         counts = np.zeros((len(classes), len(classes) + 1), int)
         np.add.at(counts, (truth, predicted), 1)
         self.chart(f"Confusion matrix: {title}", charts.confusion(classes, counts[:, :-1].tolist()))
 
     def examples(self, title: str, items: Iterable[page.Example]) -> None:
+        """Add a section of captioned pictures."""
         self._faces.append((title, page.examples(items)))
 
     def worst(self, title: str, errors: np.ndarray, example: Callable[[int], page.Example]) -> None:
-        """The rows with the largest errors above zero."""
+        """Add the samples with the largest errors above zero.
+
+        Args:
+            title: What was measured.
+            errors: One for each sample.
+            example: Makes the pictures and the caption of a sample from its row.
+        """
         rows = np.argsort(-errors, kind="stable")[:SHOWN]
         self.examples(f"Worst errors: {title}", (example(int(row)) for row in rows if errors[row] > 0))
 
     def classes(
         self, title: str, names: Sequence[str], truth: np.ndarray, probabilities: np.ndarray, faces: np.ndarray | None
     ) -> None:
-        """A classifier's confusion matrix, and the faces on which it was wrong and surest."""
+        """Add a classifier's confusion matrix, and its most confident errors.
+
+        Args:
+            title: What was classified.
+            names: Of the classes.
+            truth: Each sample's class.
+            probabilities: [samples, classes].
+            faces: Each sample's picture, or None to show no errors.
+        """
         predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         self.confusion(title, names, truth, predicted)
         if faces is not None:
@@ -72,7 +99,14 @@ class Report:
     def attributes(
         self, names: Sequence[str], labels: np.ndarray, probabilities: np.ndarray, face: Callable[[int], np.ndarray]
     ) -> None:
-        """A row of confusion counts for each yes-or-no attribute, and the faces with most of them wrong."""
+        """Add confusion counts for each binary attribute, and the faces with most of them wrong.
+
+        Args:
+            names: Of the attributes.
+            labels: Booleans [faces, attributes].
+            probabilities: Of the same shape.
+            face: Returns the picture of a row.
+        """
         predicted = probabilities > 0.5
         cells = [labels & predicted, labels & ~predicted, ~labels & predicted, ~labels & ~predicted]
         header = ["Attribute", "Present, found", "Present, missed", "Absent, claimed", "Absent, right"]
@@ -83,7 +117,13 @@ class Report:
     def points(
         self, frames: np.ndarray, truth: Sequence[np.ndarray], found: Sequence[np.ndarray], errors: np.ndarray
     ) -> None:
-        """The best and the worst cases of keypoints."""
+        """Add the best and the worst cases of keypoints.
+
+        Args:
+            frames: Each face's picture.
+            truth, found: Its labelled and its estimated points [points, 2], in that picture.
+            errors: Its normalised mean error.
+        """
 
         def example(row: int) -> page.Example:
             picture = Image.fromarray(frames[row]).resize((2 * frames.shape[2], 2 * frames.shape[1]))
@@ -96,7 +136,12 @@ class Report:
         self.worst("labels green, found red", errors, example)
 
     def restorations(self, psnr: np.ndarray, *sides: np.ndarray) -> None:
-        """Blurred, restored and original faces."""
+        """Add a spread of deblurred faces, and the worst of them.
+
+        Args:
+            psnr: Of each restored face.
+            sides: The blurred, the restored and the original faces.
+        """
         title = "blurred, restored, original"
 
         def example(row: int) -> page.Example:
@@ -106,6 +151,14 @@ class Report:
         self.worst(title, 1 / psnr.clip(1), example)
 
     def scores(self, system: str, condition: str, genuine: np.ndarray, impostor: np.ndarray, far: float) -> None:
+        """Add one system's scores to the ROC, DET and histogram charts of a condition.
+
+        Args:
+            system: Its name in the results.
+            condition: The degradation or the subset that was scored.
+            genuine, impostor: The scores of each kind of pair.
+            far: The operating point whose threshold and decisions are shown.
+        """
         self._scores[condition][system_names().get(system, system)] = charts.Scores.of(genuine, impostor, far)
 
     def pair_errors(
@@ -116,7 +169,14 @@ class Report:
         same: np.ndarray,
         faces: Callable[[int], list[np.ndarray]],
     ) -> None:
-        """The lowest genuine and the highest impostor scores. `faces` gives a pair's reference and probe."""
+        """Add the pairs with the lowest genuine and the highest impostor scores.
+
+        Args:
+            system, condition: As `scores` takes them.
+            scores: Of each pair. NaN is never shown.
+            same: Whether each pair is genuine.
+            faces: Returns a pair's reference and probe from its row.
+        """
         for kind, title, sign in ((same, "one person, lowest", -1), (~same, "strangers, highest", 1)):
             self.worst(
                 f"{title} scores ({system_names().get(system, system)}; {condition})",
@@ -133,7 +193,14 @@ class Report:
         faces: Callable[[int, int], list[np.ndarray]] | None = None,
         far: float = 1e-4,
     ) -> None:
-        """The scores of every reference against every other probe and, given their `faces`, the worst of them."""
+        """Add the scores of every reference against every other probe.
+
+        Args:
+            system, condition, far: As `scores` takes them.
+            sides: The references' vectors and the probes'.
+            identities: One array if both sides show the same photos, or else one for each side.
+            faces: Returns the pictures of a reference's and a probe's rows. With it, the worst pairs are shown too.
+        """
         self.scores(system, condition, *all_pairs(*sides, identities), far)
         if faces:
             worst = worst_pairs(*sides, identities, 2 * SHOWN)
@@ -145,6 +212,7 @@ class Report:
             self.pair_errors(system, condition, scores, same, lambda row: faces(first[row], second[row]))
 
     def write(self, path: Path) -> None:
+        """Write the report as one private HTML file. Raises UsageError if the path holds another program's file."""
         curves = [
             section for condition, systems in self._scores.items() for section in _score_sections(condition, systems)
         ]

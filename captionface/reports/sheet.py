@@ -19,7 +19,16 @@ INK, FAINT = "#1c2330", "#5b6577"
 
 
 def sheet(groups: Sequence[tuple[str, Sequence[Tile]]], side: int, columns: int) -> Image.Image:
-    """Each group has a heading, and as many rows as its tiles need."""
+    """Lay out groups of tiles as one picture.
+
+    Args:
+        groups: Headings, each with its tiles. A group takes as many rows as it needs.
+        side: Of a tile, in pixels.
+        columns: The most tiles in a row.
+
+    Returns:
+        The sheet. Text that does not fit is cut short.
+    """
     columns = max(3, min(columns, max(len(tiles) for _, tiles in groups)))
     steps = [side + GAP + 4 + LINE * max((len(lines) for _, lines in tiles), default=0) for _, tiles in groups]
     heights = [HEADING + step * -(-len(tiles) // columns) for step, (_, tiles) in zip(steps, groups, strict=True)]

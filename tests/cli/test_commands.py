@@ -46,7 +46,8 @@ def test_people_get_a_table_in_which_names_stay_text(run, folder):
     result = run("gptface", "caption", photo)
     (record,) = run("gptface", "caption", photo, "--json").records
     assert result.exit_code == 0
-    assert r"[red]\x1b[2J.jpg" in result.stdout and record["caption"] in result.stdout
+    assert r"[red]\x1b[2J.jpg" in result.stdout
+    assert record["caption"] in result.stdout
 
 
 def test_verify_gives_a_verdict_or_none(run, collins, hopper, folder):
@@ -103,7 +104,8 @@ def test_wrong_use_is_one_line_and_status_2(arguments, cause, run, folder):
     before = (folder / "d.png").read_bytes()
     result = run(*(word.format(photo=folder / "d.png") for word in arguments.split()))
     (line,) = result.stderr.splitlines()
-    assert (result.exit_code, result.stdout) == (2, "") and cause in line
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in line
     assert (folder / "d.png").read_bytes() == before
 
 
@@ -112,7 +114,8 @@ def test_evaluate_lfw_scores_every_pair_and_counts_a_missed_face_against_itself(
     assert [record["system"] for record in records] == ["encoder", "branch", "unnormalised", "none"]
     for record in records:
         assert (record["genuine_pairs"], record["impostor_pairs"], record["undetected"]) == (100, 100, 0)
-        assert record["accuracy"] >= 0.97 and not record["tar_at_far"][0]["supported"]
+        assert record["accuracy"] >= 0.97
+        assert not record["tar_at_far"][0]["supported"]
 
     lines = (data / "lfw/pairs.txt").read_text().splitlines()
     (tmp_path / "pairs.txt").write_text("\n".join(["2 2", *(lines[i] for i in (1, 4, 11, 12, 21, 25, 31, 32))]))
@@ -120,7 +123,8 @@ def test_evaluate_lfw_scores_every_pair_and_counts_a_missed_face_against_itself(
     Image.new("RGB", (250, 250)).save(tmp_path / "lfw/Abel_Pacheco/Abel_Pacheco_0001.jpg")
     result = run("captionface", "evaluate", "lfw", tmp_path, "--json")
     assert {(r["undetected"], r["accuracy"]) for r in result.records} == {(1, 7 / 8)}
-    assert result.records[-1]["system"] == "generated" and "counts as an error" in result.stderr
+    assert result.records[-1]["system"] == "generated"
+    assert "counts as an error" in result.stderr
 
 
 def test_evaluate_celeba_and_captions(run, data, celeba):
@@ -140,5 +144,6 @@ def test_evaluate_celeba_and_captions(run, data, celeba):
 def test_calibration_refuses_too_few_faces(run, data, model, tmp_path):
     shutil.copy(model.fusion_file, tmp_path)
     result = run("captionface", "evaluate", "calibrate", data / "celeba", tmp_path)
-    assert result.exit_code == 1 and "too few" in result.stderr
+    assert result.exit_code == 1
+    assert "too few" in result.stderr
     assert not (tmp_path / "thresholds.json").exists()

@@ -40,7 +40,8 @@ def interrupt(process, after=0.0):
     time.sleep(after)
     process.send_signal(signal.SIGINT)
     errors = process.communicate(timeout=60)[1]
-    assert process.returncode == 130 and "Traceback" not in errors, errors
+    assert process.returncode == 130, errors
+    assert "Traceback" not in errors, errors
 
 
 @pytest.fixture
@@ -69,7 +70,8 @@ def photos(tmp_path, collins, monkeypatch):
 def test_ctrl_c_ends_a_command_quietly(line, cue, photos, model):
     model.embed("one.jpg", captions="generated"), model.deblur("one.jpg")  # so that the graphs are exported
     interrupt(start(line, cue))
-    assert not list(photos.rglob(".partial-*")) and not (photos / "out.npz").exists()
+    assert not list(photos.rglob(".partial-*"))
+    assert not (photos / "out.npz").exists()
     for picture in photos.glob("out/*"):
         Image.open(picture).load()
 
@@ -79,7 +81,9 @@ def test_ctrl_c_in_a_gallery_loses_nothing_and_the_next_run_ends_the_work(photos
     process = start("captionface index add faces photos --json")
     reported = [process.stdout.readline()]
     process.send_signal(signal.SIGINT)
-    assert "Traceback" not in process.communicate()[1] and process.returncode == 130 and "added" in reported[0]
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+    assert "added" in reported[0]
     with Gallery("faces", model) as gallery:
         assert 0 < gallery.info().photos < 120
         gallery.add("photos")
@@ -96,7 +100,8 @@ def test_ctrl_c_in_training_leaves_a_run_that_goes_on(tmp_path, monkeypatch):
     assert not list(tmp_path.rglob(".partial-*"))
     before = torch.load("run/state.pt")["step"]
     with start(f"{line} max_minutes=0.001") as process:
-        assert "Out of time" in process.communicate()[1] and torch.load("run/state.pt")["step"] > before
+        assert "Out of time" in process.communicate()[1]
+        assert torch.load("run/state.pt")["step"] > before
 
 
 def test_an_export_survives_ctrl_c_a_kill_and_a_rival(photos, face_models):
@@ -159,4 +164,5 @@ def test_a_full_disk_leaves_no_half_file_and_is_named(tmp_path, monkeypatch, cap
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "too large" in capsys.readouterr().err
-    assert {path.suffix for path in tmp_path.glob("*/*")} == {".lock"} and rows()[0].sum() == 64_000
+    assert {path.suffix for path in tmp_path.glob("*/*")} == {".lock"}
+    assert rows()[0].sum() == 64_000

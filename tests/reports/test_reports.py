@@ -32,7 +32,8 @@ class Page(HTMLParser):
         assert tag not in ("script", "link", "a", "iframe")
         if tag == "img":
             kind, content = dict(attributes)["src"].split(",")
-            assert kind.startswith("data:image/") and Image.open(io.BytesIO(base64.b64decode(content))).load()
+            assert kind.startswith("data:image/")
+            assert Image.open(io.BytesIO(base64.b64decode(content))).load()
             self.pictures += 1
 
     def handle_data(self, text):
@@ -48,7 +49,8 @@ def test_markup_stays_text(tmp_path):
     report.write(tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
     assert all(page.texts[tag][0] == MARKUP for tag in ("title", "h1", "h2", "th", "td"))
-    assert page.texts["figcaption"] == [f"labelled bare; estimated {MARKUP} (90%)"] and page.pictures == 2
+    assert page.texts["figcaption"] == [f"labelled bare; estimated {MARKUP} (90%)"]
+    assert page.pictures == 2
 
 
 def test_the_confusion_table_counts_a_pair_without_a_score_as_wrong(tmp_path):
@@ -95,7 +97,8 @@ def test_a_benchmarks_report_has_its_figures_charts_and_faces(
 ):
     result = run("captionface", "evaluate", benchmark, data / folder, *options.split(), "--report", tmp_path)
     page = Page(tmp_path / f"{benchmark}.html")
-    assert [section for section in sections if section not in page.headings] == [] and page.pictures
+    assert [section for section in sections if section not in page.headings] == []
+    assert page.pictures
     assert result.stdout.splitlines()[1].split()[-1] in page.texts["td"]
 
 
@@ -121,5 +124,6 @@ def test_a_sheet_draws_each_hit_even_if_its_photo_is_gone(run, model, collins, h
         run("captionface", "search", tmp_path / "g", "--image", collins, "--sheet", tmp_path / "s.png").exit_code == 0
     )
     query, first, second = (load[42:202] for load in np.split(np.asarray(Image.open(tmp_path / "s.png"))[:, 12:], 3, 1))
-    assert (first[:, :160] == thumbnail(hit.image, hit.box)).all() and (query == first).all()
+    assert (first[:, :160] == thumbnail(hit.image, hit.box)).all()
+    assert (query == first).all()
     assert np.ptp(second[:, :160]) == 0

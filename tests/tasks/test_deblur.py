@@ -69,18 +69,22 @@ def test_a_folder_is_mirrored_upright_with_its_colours_and_without_the_bad_files
     Image.fromarray(portrait).save(tmp_path / "in/b.bmp")
     (tmp_path / "in/c.jpg").write_text("not a photo")
     result = run("captionface", "deblur", tmp_path / "in", "-o", tmp_path / "out", "--json")
-    assert result.exit_code == 1 and "c.jpg: not an image" in result.stderr
+    assert result.exit_code == 1
+    assert "c.jpg: not an image" in result.stderr
     assert [record["output"] for record in result.records] == [
         f"{tmp_path}/out/b.bmp.png",
         f"{tmp_path}/out/trip/a.jpg",
     ]
     with Image.open(tmp_path / "out/trip/a.jpg") as written:
-        assert written.size == portrait.shape[1::-1] and written.info["icc_profile"] == profile
+        assert written.size == portrait.shape[1::-1]
+        assert written.info["icc_profile"] == profile
 
 
 def test_the_benchmark_shows_a_gain_on_blurred_faces_and_little_change_on_sharp_ones(run, model, data):
     given, restored, sharp = run("captionface", "evaluate", "deblur", data / "celeba", "--json").records
-    assert restored["psnr"] > given["psnr"] + 1.5 and restored["ssim"] > given["ssim"] and sharp["psnr"] > 40
+    assert restored["psnr"] > given["psnr"] + 1.5
+    assert restored["ssim"] > given["ssim"]
+    assert sharp["psnr"] > 40
 
 
 @pytest.mark.parametrize("network", ["unet", "srcnn"])

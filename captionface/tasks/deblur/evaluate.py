@@ -17,12 +17,21 @@ from captionface.tasks.deblur.predictor import Deblurrer
 
 
 def restored_faces(split: CaptionedSplit, condition: str, deblurrer: Deblurrer | None) -> np.ndarray:
+    """Return the split's faces under a named degradation, restored if there is a deblurrer."""
     batches = (batch for _, batch in degraded_batches(split.crops, degrade.named(condition)))
     return np.concatenate([deblurrer.crops(batch) if deblurrer else batch for batch in batches])
 
 
 def evaluate_deblur(deblurrers: Mapping[str, Deblurrer], split: CaptionedSplit) -> Iterator[Result]:
-    """Each also gets the sharp faces, which it should leave alone."""
+    """Measure PSNR and SSIM on blurred faces, and on sharp ones, which a deblurrer should leave alone.
+
+    Args:
+        deblurrers: By their `system` names.
+        split: The faces.
+
+    Yields:
+        A result for the blurred input, and for each deblurrer and condition.
+    """
     sharp, people = split.crops[split.found], split.identities[split.found]
     for condition in ("blur", "clean"):
         for system, deblurrer in (({"input": None} if condition == "blur" else {}) | dict(deblurrers)).items():

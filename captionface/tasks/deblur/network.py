@@ -21,14 +21,14 @@ WIDTHS = (32, 64, 96, 160)  # at a half, a quarter, an eighth and a sixteenth of
 
 
 def srcnn() -> nn.Sequential:
-    """Dong et al. (2014): kernels of 9, 1 and 5."""
+    """Build SRCNN (Dong et al., 2014), with kernels of 9, 1 and 5."""
     first, second, last = (Convolution(*shape, norm=False) for shape in ((3, 64, 9), (64, 32, 1), (32, 3, 5)))
     nn.init.zeros_(last.weight)
     return nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), last)
 
 
 class UNet(nn.Module):
-    """Its coarse stages see enough of the image to tell which blur it has."""
+    """A U-Net of four scales. Its coarse stages see enough of the image to tell which blur it has."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,6 +42,7 @@ class UNet(nn.Module):
         nn.init.zeros_(self.output.weight)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Return the correction for normalised images [batch, 3, height, width], in the same shape."""
         skips = [x := stage(x) for stage in self.down][:-1]
         for up, mix in zip(self.up, self.mix, strict=True):
             x = mix(F.interpolate(up(x), scale_factor=2.0) + skips.pop())
@@ -49,7 +50,11 @@ class UNet(nn.Module):
 
 
 class DeblurNetwork(TrainedNetwork):
-    """uint8 RGB [batch, height, width, 3] -> the same as floats, neither rounded nor clipped."""
+    """Restores blurred images.
+
+    Args:
+        network: The architecture that estimates the correction.
+    """
 
     weights_kind = "deblur"
     size_step = 16
@@ -59,7 +64,9 @@ class DeblurNetwork(TrainedNetwork):
         self.body = UNet() if network == "unet" else srcnn()
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
+        """Return an example input for the export, with its free axes."""
         return [(torch.zeros(2, 32, 48, 3, dtype=torch.uint8), {0, 1, 2})]
 
     def forward(self, images: Tensor) -> tuple[Tensor]:
+        """Restore uint8 RGB [batch, height, width, 3] to floats, which are neither rounded nor clipped."""
         return (images.float() + 16 * self.body(prepare(images, PIXELS)).float().permute(0, 2, 3, 1),)

@@ -18,16 +18,36 @@ NEAR_ENOUGH = 0.75  # a photo that would be shrunk by less is taken as it is
 
 
 class Deblurrer:
+    """Runs a trained deblurring network.
+
+    Args:
+        path: Its weights.
+        device: As `graphs.load` takes it.
+
+    Raises:
+        WeightsError: The file is damaged, or holds another model.
+    """
+
     def __init__(self, path: Path, device: str = "cpu") -> None:
         checkpoint.read_settings(path, "deblur")
         self._graph = graphs.load_trained("captionface.tasks.deblur.network:DeblurNetwork", path, device, by_rows=False)
 
     def crops(self, crops: np.ndarray) -> np.ndarray:
-        """uint8 RGB [batch, height, width, 3], with sides that are multiples of 16 -> the same, restored."""
+        """Restore uint8 RGB [batch, height, width, 3] whose sides are multiples of 16."""
         return self._graph(crops)[0].round().clip(0, 255).astype(np.uint8)
 
     def photo(self, pixels: np.ndarray, landmarks: np.ndarray | None) -> np.ndarray:
-        """Only the change is scaled back and added, so detail that is finer than the network's view stays."""
+        """Restore a photo at the scale that suits its main face.
+
+        Only the correction is scaled back and added, so detail that is finer than the network's view stays.
+
+        Args:
+            pixels: uint8 RGB of any size.
+            landmarks: The main face's five points, or None to work at the photo's correction scale.
+
+        Returns:
+            uint8 RGB of the same size.
+        """
         scale = 1.0 if landmarks is None else float(np.hypot(*similarity(landmarks, TEMPLATE)[0, :2]))
         height, width = pixels.shape[:2]
         if scale > NEAR_ENOUGH:
@@ -46,7 +66,7 @@ class Deblurrer:
             tile = pixels[top : y + TILE + OVERLAP, left : x + TILE + OVERLAP]
             below, right = (-side % MULTIPLE for side in tile.shape[:2])
             tile = cv2.copyMakeBorder(tile, 0, below, 0, right, cv2.BORDER_REFLECT)
-            own = cv2.addWeighted(self.crops(tile[None])[0], 1, tile, -1, 128)
+            correction = cv2.addWeighted(self.crops(tile[None])[0], 1, tile, -1, 128)
             target = change[y : y + TILE, x : x + TILE]
-            target[:] = own[y - top :, x - left :][: target.shape[0], : target.shape[1]]
+            target[:] = correction[y - top :, x - left :][: target.shape[0], : target.shape[1]]
         return change

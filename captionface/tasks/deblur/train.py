@@ -29,6 +29,16 @@ FLOOR = 1.0  # a squared error, in grey levels, under which a sample has little 
 
 
 class DeblurConfig(TrainConfig):
+    """Settings of `captionface train deblur`.
+
+    Attributes:
+        network: The architecture.
+        window: The side of a training sample, in pixels.
+        sharp_share: The share of samples that are not blurred, and must come back as they are.
+        unaligned_share: The share that is cut from anywhere in the photo, and not from the aligned face.
+        validation_faces: How many held-out faces are scored.
+    """
+
     run: Path = Path("runs/deblur")
     steps: PositiveInt = 6000
     batch_size: PositiveInt = 16
@@ -36,13 +46,15 @@ class DeblurConfig(TrainConfig):
     weight_decay: NonNegativeFloat = 0.05
     validate_every: PositiveInt = 1500
     network: Name = "unet"
-    window: Annotated[int, Field(gt=0, le=SIZE, multiple_of=MULTIPLE)] = 96  # the side of a training sample
-    sharp_share: Share = 0.08  # of samples, which must come back as they are
+    window: Annotated[int, Field(gt=0, le=SIZE, multiple_of=MULTIPLE)] = 96
+    sharp_share: Share = 0.08
     unaligned_share: Share = 0.3
     validation_faces: PositiveInt = 320
 
 
 class DeblurTask(Task):
+    """Trains a deblurring network on pairs of a sharp window and its randomly blurred copy."""
+
     kind = "deblur"
     model: DeblurNetwork
 
@@ -54,9 +66,11 @@ class DeblurTask(Task):
         self.model = DeblurNetwork(config.network)
 
     def settings(self) -> dict[str, Any]:
+        """Return what the weights file needs to rebuild the network."""
         return {"network": self.config.network}
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        """Return this step's `blurred` and `sharp` windows."""
         config, pairs = self.config, []
         rows = epoch_rows(len(self.faces), config.batch_size, step, config.seed)
         for row, sharp in zip(rows, self.faces.crops(rows), strict=True):
@@ -72,11 +86,13 @@ class DeblurTask(Task):
         return {"blurred": given, "sharp": wanted}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """The mean PSNR, turned into a loss."""
+        """Return the mean logarithm of each sample's squared error, which falls as its PSNR rises."""
         errors = (self.model(batch["blurred"])[0] - batch["sharp"]).square().mean((1, 2, 3))
         return {"error": (errors + FLOOR).log().mean()}
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
+        """Return the PSNR of restored held-out faces, its gain over the input, and the PSNR of sharp ones."""
+
         def restored(crops: np.ndarray) -> np.ndarray:
             return in_batches(on_arrays(self.model), crops, 16)[0].round().clip(0, 255).astype(np.uint8)
 
