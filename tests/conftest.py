@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import os
 import tempfile
 from pathlib import Path
@@ -15,15 +16,21 @@ from captionface.io.images import load_image
 from captionface.runtime import weights
 from captionface.runtime.store import locate
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
-DATA = Path(os.environ.get("CAPTIONFACE_TEST_DATA", SHARED / "data" / "sample")).absolute()
+DATA = Path(os.environ.get("CAPTIONFACE_TEST_DATA", SHARED / "data" / "sample")).resolve()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--spawn", action="store_true", help="start processes as macOS and Windows do")
+
+
 def pytest_configure(config):
+    if config.getoption("--spawn"):
+        multiprocessing.set_start_method("spawn", force=True)
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # two tests run at a time
     os.environ["CAPTIONFACE_MODELS"] = str(Path(os.environ.get("CAPTIONFACE_MODELS", SHARED / "models")).absolute())

@@ -89,7 +89,8 @@ def test_after_the_first_run_commands_need_no_pytorch_and_no_network(site, model
     (expected,) = model.captioner.caption(collins)
     output, loaded = installed(site, "gptface", "caption", collins, "--json")
     assert json.loads(output)["caption"] == expected.caption
-    assert "openvino" in loaded and not loaded & {"torch", "transformers", "openvino_telemetry"}
+    assert "openvino" in loaded
+    assert not loaded & {"torch", "transformers", "openvino_telemetry"}
 
     verdict = model.verify(collins, hopper, expected.caption)
     output, loaded = installed(site, "captionface", "verify", collins, hopper, "--text-a", expected.caption, "--json")
@@ -100,7 +101,8 @@ def test_after_the_first_run_commands_need_no_pytorch_and_no_network(site, model
 @pytest.mark.parametrize("program", ["captionface", "gptface"])
 def test_help_loads_no_heavy_library(program, site):
     output, loaded = installed(site, program, "--help")
-    assert "Usage" in output and not loaded & {"numpy", "cv2", "torch", "openvino"}
+    assert "Usage" in output
+    assert not loaded & {"numpy", "cv2", "torch", "openvino"}
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/gallery.md", "docs/encoders.md"])

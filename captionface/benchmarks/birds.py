@@ -22,7 +22,20 @@ from captionface.reports.results import Result, exhibit
 
 
 def evaluate_birds(encoder: FaceEncoder, fuser: Fuser | None, root: Path) -> Iterator[Result]:
-    """The training photos get no captions. With "given", a test photo has its first one."""
+    """Name the species of each test photo that has captions. The training photos get no captions.
+
+    Args:
+        encoder: Must take whole photos.
+        fuser: If there is one, adds the systems "none" and "given". With "given", a test photo has its first caption.
+        root: CUB's folder.
+
+    Yields:
+        A record for each system.
+
+    Raises:
+        UsageError: The encoder takes only aligned faces.
+        DataError: CUB cannot be read.
+    """
     if encoder.source.built_in:
         raise UsageError(f"{encoder.source.name} takes only aligned faces; pass --encoder timm:NAME")
     splits = read_cub(root)

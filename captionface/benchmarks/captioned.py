@@ -27,10 +27,10 @@ def evaluate_captioned(
         captions: The probes' captions, for each further system.
 
     Yields:
-        A record for each damage and system.
+        A record for each degradation and system.
 
     Raises:
-        UsageError: A damage is unknown.
+        UsageError: A degradation is unknown.
     """
     degradations = {name: degrade.named(name) for name in conditions}
     clean = systems.embed(split.crops, split.found, captions=captions if "clean" in degradations else None)

@@ -1,4 +1,4 @@
-"""The promise on FairFace's `val`: within each age and race group, and for strangers who share a condition."""
+"""The promise on FairFace's `val`: within each age and race group, and for impostors who share a condition."""
 
 from __future__ import annotations
 

@@ -27,16 +27,18 @@ from captionface.tasks.attributes.predictor import AttributeEstimator
 from captionface.text.description import Description, precedence
 
 FPIR = 0.01
-SIZES = (100, 1000, 8000)  # of the galleries that strangers are tried on
+SIZES = (100, 1000, 8000)  # of the galleries that impostors are tried on
 
 Embedded = dict[str, Templates]
 
 
 class Identification:
-    """A photo without a face, or with one that the screen refuses, matches nobody.
+    """Identification among CelebA's test people.
+
+    A photo without a face, or with one that the screen refuses, matches nobody.
 
     Args:
-        systems: What to compare. Without thresholds, the figures at those of `search` are left out.
+        systems: What to compare. Without thresholds, the metrics at those of `search` are left out.
         estimator: Gives the attributes that a description is held against.
         root: CelebA's folder.
 
@@ -59,7 +61,7 @@ class Identification:
             raise DataError(f"{root}: the test split needs two people, and a second photo of one of them")
 
     def records(self, conditions: Sequence[str]) -> Iterator[Result]:
-        """A record for each damage to the probes and each system. Raises UsageError for an unknown damage."""
+        """Yield a record for each degradation of the probes and each system. Raises UsageError for an unknown one."""
         degradations, estimates = {name: degrade.named(name) for name in conditions}, []
         captions: dict[str, CaptionSource] = {"given": self._captions}
         embed = partial(self._systems.embed, self._crops, self._found, captions=captions)

@@ -28,7 +28,18 @@ from captionface.reports.results import Result, exhibit
 
 
 def given_captions(pairs: Pairs, file: Path) -> list[str | None]:
-    """A caption or None for each of the images. Those of a .bin file are named by their place in it, from 0."""
+    """Read captions for a benchmark's images from a labels file.
+
+    Args:
+        pairs: The benchmark. The images of a .bin file are named by their place in it, from 0.
+        file: The table of image and caption.
+
+    Returns:
+        A caption or None for each of `pairs.images`.
+
+    Raises:
+        DataError: The table is malformed, or has a caption for none of them.
+    """
     captions: list[str | None] = [None] * len(pairs.images)
     if isinstance(pairs.images[0], bytes):
         images = np.column_stack([pairs.first, pairs.second]).ravel()
@@ -64,12 +75,13 @@ def evaluate_pairs(
         mirror: Whether to average each vector with its mirror image's.
 
     Yields:
-        A record for each damage and system.
+        A record for each degradation and system.
 
     Raises:
         ImageError: A photo cannot be read.
     """
     crops, found = _crops(pairs, aligned)
+    detected = dict(zip(pairs.images, found.tolist(), strict=True))  # an image with two captions counts once
 
     def embed(images: np.ndarray, degradation: degrade.Degradation) -> tuple[dict[str, Templates], np.ndarray]:
         rows, places = np.unique(images, return_inverse=True)
@@ -99,8 +111,8 @@ def evaluate_pairs(
                 **systems.label(system),
                 "mirror": mirror,
                 "pairs_sha256": sha256(pairs.source) if pairs.source.is_file() else None,
-                "images": len(crops),
-                "undetected": int((~found).sum()),
+                "images": len(detected),
+                "undetected": len(detected) - sum(detected.values()),
                 "accuracy": float(accuracies.mean()),
                 "accuracy_std": float(accuracies.std()),
                 **verification_metrics(scores[pairs.same], scores[~pairs.same], fars=(1e-2, 1e-3)),

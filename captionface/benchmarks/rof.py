@@ -26,7 +26,7 @@ def evaluate_rof(systems: Systems, sets: Mapping[str, Sequence[RofPhoto]]) -> It
 
     Yields:
         A record of the `measure` "tar" for each kind of probe, as `damage`, and each system. Then, if there are
-        thresholds, one of "promise" for the strangers within each set.
+        thresholds, one of "promise" for the impostors within each set.
 
     Raises:
         ImageError: A photo cannot be read.
@@ -48,15 +48,8 @@ def evaluate_rof(systems: Systems, sets: Mapping[str, Sequence[RofPhoto]]) -> It
             sides = score_factors(embedded[ENROLLED][system], embedded[kind][system])
             faces = partial(pair, kind) if system == systems.main else None
             curves = exhibit(Report.all_pairs, system, kind, sides, identities, faces)
-            record = {
-                "benchmark": "rof",
-                "measure": "tar",
-                "damage": kind,
-                **systems.label(system),
-                **counts,
-                **metrics,
-            }
-            yield Result(record, [curves])
+            names = {"benchmark": "rof", "measure": "tar", "damage": kind, **systems.label(system)}
+            yield Result(names | counts | metrics, [curves])
     if systems.thresholds:
         for kind, own in embedded.items():
             for record in promise_records(systems.thresholds, own[systems.main], people[kind], {kind: True}):

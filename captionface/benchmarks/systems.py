@@ -34,12 +34,16 @@ class Systems:
     unnormalised  CaptionFace without a caption, scored by the plain cosine
     none          CaptionFace without a caption, as `verify` scores it: with the cohort's offsets and the screen
     calibrated    the same, for an encoder that has thresholds but no fusion
+
+    Attributes:
+        encoder, fuser, thresholds: The model's parts.
+        controls: If false, only `main` and the systems with captions are computed.
     """
 
     encoder: FaceEncoder
     fuser: Fuser | None = None
     thresholds: Thresholds | None = None
-    controls: bool = True  # if not, only `main` and the systems with captions are computed
+    controls: bool = True
 
     @classmethod
     def of(cls, model: CaptionFace, controls: bool = True) -> Systems:

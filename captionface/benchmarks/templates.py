@@ -13,11 +13,17 @@ NO_MATCH = -2.0  # the score of a pair with a face that was not found, or that t
 
 @dataclass(frozen=True)
 class Templates:
-    """What a system keeps of each photo's face."""
+    """What a system keeps of each photo's face.
 
-    vectors: np.ndarray  # [photos, width], of unit length
-    found: np.ndarray  # [photos]; the vector of a photo without a face means nothing
-    assessment: Assessment | None = None  # None for a system that scores by the plain cosine
+    Attributes:
+        vectors: [photos, width], of unit length.
+        found: Whether each photo has a face. The vector of one without means nothing.
+        assessment: The faces' qualities and offsets, or None for a system that scores by the plain cosine.
+    """
+
+    vectors: np.ndarray
+    found: np.ndarray
+    assessment: Assessment | None = None
 
     @property
     def refused(self) -> np.ndarray:

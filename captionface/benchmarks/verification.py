@@ -1,4 +1,4 @@
-"""The figures that every verification benchmark reports."""
+"""The metrics that every verification benchmark reports."""
 
 from __future__ import annotations
 
@@ -16,7 +16,11 @@ FARS = (1e-3, 1e-4, 1e-5)
 
 
 def verification_metrics(genuine: np.ndarray, impostor: np.ndarray, fars: Sequence[float]) -> dict[str, Any]:
-    """The counts of pairs, the TAR at each rate, the EER and the AUC. Raises UsageError if a kind has no score."""
+    """Compute the counts of pairs, the TAR at each of `fars`, the EER and the AUC from scores.
+
+    Raises:
+        UsageError: There is no genuine or no impostor score.
+    """
     points = [asdict(tar_at_far(genuine, impostor, far)) for far in fars]
     return {
         "genuine_pairs": len(genuine),

@@ -10,6 +10,7 @@ import typer
 from captionface.cli import calibrate, evaluate_real, rendering
 from captionface.cli import common as shared
 from captionface.cli.benchmark import CONDITIONS, DAMAGE_HELP, BenchmarkRun, Damages, Root, benchmark
+from captionface.console import note
 from captionface.registry import tasks
 from captionface.reports.results import Result
 
@@ -18,11 +19,15 @@ app.add_typer(evaluate_real.app)
 
 
 class Captions(StrEnum):
+    """Whether a benchmark has a row with GPTFace's captions."""
+
     generated = "generated"
     none = "none"
 
 
 class Texts(StrEnum):
+    """The captions that were published for CelebA."""
+
     mmceleba = "mmceleba"
     face2text = "face2text"
     dialog = "dialog"
@@ -34,7 +39,7 @@ PAIRS = {
     "cplfw": "CPLFW's pairs, across poses.",
     "agedb-30": "AgeDB's pairs, 30 years apart.",
     "cfp-fp": "CFP's pairs of a frontal face and a profile.",
-    "pairs": "your own list of image_a, image_b, same.",
+    "pairs": "your own list of image_a, image_b, same, and perhaps caption_a and caption_b.",
 }
 CaptionsOption = Annotated[Captions, typer.Option(help="none leaves out the row with GPTFace's captions, the slowest.")]
 
@@ -51,6 +56,7 @@ def pairs(
     mirror: Annotated[bool, typer.Option("--mirror", help="Average each vector with its mirror image's.")] = False,
     aligned: shared.Aligned = False,
 ) -> None:
+    """Score a list of pairs. The subcommand's name says whose list it is."""
     from captionface.benchmarks.pairs import evaluate_pairs, given_captions
     from captionface.benchmarks.systems import Systems
     from captionface.datasets.pair_sets import read_pairs
@@ -60,6 +66,12 @@ def pairs(
     degradations = {name: degrade.named(name) for name in damage or (["clean", "16px"] if run.report else ["clean"])}
     listed, model = read_pairs(run.name, path, photos), run.model()
     sources: dict[str, CaptionSource] = {}
+    if listed.captions and captions not in ("generated", "none"):
+        note(f"{listed.source}: its caption columns are not used, since --captions names a file")
+    elif listed.captions and not model.fuser:
+        note(f"{listed.source}: its caption columns are not used, since this encoder has no trained fusion")
+    elif listed.captions:
+        sources["given"] = listed.captions
     if captions == "generated":
         sources["generated"] = model.captioner.describe
     elif captions != "none":
@@ -84,6 +96,7 @@ def captioned(
     captions: CaptionsOption = Captions.generated,
     faces_only: Annotated[bool, typer.Option("--faces-only", help="Leave out every row with a caption.")] = False,
 ) -> None:
+    """Score all pairs of a captioned test split, which is CelebA's or a table's."""
     from captionface.benchmarks.captioned import evaluate_captioned
     from captionface.benchmarks.systems import Systems
     from captionface.datasets.captioned import CaptionedSplit

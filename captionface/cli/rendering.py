@@ -43,12 +43,12 @@ class Renderer:
         plotted: int = 0,
         missed: str = IS_AN_ERROR,
     ) -> None:
-        """Show a row for each system and damage.
+        """Show a row for each system and degradation.
 
         Args:
             results: At least one.
             cells: Makes a record's columns.
-            plotted: The place of the cell that the report draws against the damage.
+            plotted: The place of the cell that the report draws against the degradation.
             missed: What the note says of each photo without a face.
         """
         rows, undetected = [], 0
@@ -95,11 +95,12 @@ class Renderer:
 
 
 def percent(share: float | None) -> str:
-    """A cell for a share, which is None if there was nothing to count."""
+    """Format a share for a table. None means that there was nothing to count."""
     return "–" if share is None else f"{100 * share:.1f}"
 
 
 def verification_cells(record: Record) -> dict[str, str]:
+    """Format a verification record's metrics by column. A star marks a TAR with too few impostors."""
     cells = {"Accuracy": f"{100 * record['accuracy']:.2f}"} if "accuracy" in record else {}
     for point in record["tar_at_far"]:
         cells[f"TAR@{point['far']:.0e}".replace("-0", "-")] = (
@@ -109,6 +110,7 @@ def verification_cells(record: Record) -> dict[str, str]:
 
 
 def percent_cells(**columns: str) -> Callable[[Record], dict[str, str]]:
+    """Make a function that formats some of a record's shares. Each argument maps a column to the record's key."""
     return lambda record: {column: f"{100 * record[key]:.1f}" for column, key in columns.items()}
 
 

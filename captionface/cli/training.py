@@ -33,7 +33,7 @@ def runs(
     plot: Annotated[Path | None, typer.Option(metavar="F.png", help="Draw the learning curves.")] = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Compare training runs: their best validation figures, their curves, and the settings that differ."""
+    """Compare training runs: their best validation metrics, their curves, and the settings that differ."""
     from captionface.io.pictures import check_target
     from captionface.training import history
 

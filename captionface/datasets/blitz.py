@@ -15,7 +15,18 @@ FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell tha
 
 
 def blitz_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[str, Path, dict[str, str]]]:
-    """Each row's place for errors, its photo and its cells. The photos of train.csv are in train/."""
+    """Read one of the challenge's tables.
+
+    Args:
+        file: Such as train.csv, whose photos are in train/.
+        columns: The labels to read.
+
+    Yields:
+        Each row's file and line for errors, its photo and its cells. Missing photos are counted in a note.
+
+    Raises:
+        DataError: The table is malformed, or none of its photos is there.
+    """
     photos = {path.stem: path for path in photos_under(file.with_suffix(""))}
     present, missing = 0, []
     for number, cells in read_table(file, {name: (name.lower(),) for name in ("ImageID", *columns)}):

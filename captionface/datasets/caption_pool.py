@@ -13,17 +13,33 @@ from captionface.text.extraction import extract
 
 BORROWED = 10  # captions for each photo that has none
 RACE = re.compile(
-    r"asian|caucasian|africa|latin|hispanic|india|chinese|korean|japanese|arab|europe|eastern|oriental|ethnic|\brace"
-    r"|\b(white|black|brown),?( [\w-]+,?){0,2} (m[ae]n|wom[ae]n|(fe)?male|girl|boy|lady|guy|person|teen)",
+    r"asian|africa|\blatin|hispanic|india|chinese|korean|japanese|\barab|europe|eastern|oriental|ethnic|racial|\brace"
+    # A colour before a word for a person, unless it is the colour of something that they have.
+    r"|\b(white|black|brown)(?! (hair|eye|brow\b|brows|beard|m[ou]+stache|shirt|suit|dress|hat\b|hatted))"
+    r",?( [\w-]+,?){0,2} (m[ae]n|wom[ae]n|(fe)?male|girl|boy|lady|guy|person|teen)",
     re.IGNORECASE,
 )
 
 
 class CaptionPool:
-    """Each photo's choice of captions, as indices into one list of distinct texts."""
+    """Each photo's choice of captions, as indices into one list of distinct texts. None names a race.
+
+    Args:
+        photos: One split.
+        descriptions: Whether the photos' further texts are among the choices.
+        without: Texts that hold one of these words are left out.
+
+    Attributes:
+        texts: The distinct texts.
+        attributes: What each text states [texts, 40].
+        choices: For each photo, indices into `texts`.
+        has_caption: Whether each photo has any.
+
+    Raises:
+        DataError: No caption is left.
+    """
 
     def __init__(self, photos: Sequence[Photo], *, descriptions: bool, without: Sequence[str] = ()) -> None:
-        """Texts that name a race, or that hold one of the words in `without`, are left out."""
         index: dict[str, int] = {}
 
         def admit(texts: Sequence[str]) -> list[int]:
@@ -48,7 +64,7 @@ class CaptionPool:
         self.has_caption = np.array([bool(own) for own in self.choices])
 
     def pick(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """One caption for each of the photos, which must all have one."""
+        """Draw an index into `texts` for each of these photos, which must all have a caption."""
         return np.array([self.choices[row][rng.integers(len(self.choices[row]))] for row in rows])
 
 

@@ -16,6 +16,21 @@ from captionface.faces import degrade
 
 
 class CaptionedSplit:
+    """The photos of a split that have captions, with their aligned faces.
+
+    Args:
+        root, layout, texts: See `read_photos`.
+        split: Which to take.
+
+    Attributes:
+        name: The benchmark's name in records.
+        crops, found: As `aligned_crops` returns them.
+        captions: Each photo's first.
+
+    Raises:
+        DataError: The data set cannot be read, or the split shows fewer than two people.
+    """
+
     def __init__(
         self, root: Path, split: Split = "test", layout: PhotoLayout = "celeba", texts: Texts = "mmceleba"
     ) -> None:
@@ -28,6 +43,7 @@ class CaptionedSplit:
         self.captions = [photo.captions[0] for photo in self.photos]
 
     def pair(self, degradation: degrade.Degradation, reference: int, probe: int) -> list[np.ndarray]:
+        """Return a clean and a degraded face, by their rows."""
         return [self.crops[reference], self.probe(degradation, probe)]
 
     def probe(self, degradation: degrade.Degradation, row: int) -> np.ndarray:
@@ -35,6 +51,6 @@ class CaptionedSplit:
         return degrade.degrade_rows(self.crops[[row]], [row], degradation, 0)[0]
 
     def wrong_captions(self) -> list[str]:
-        """For each photo, the caption of a random other person."""
+        """Return, for each photo, the caption of a random other person."""
         rng = np.random.default_rng(0)
         return [self.captions[rng.choice(np.flatnonzero(self.identities != own))] for own in self.identities]

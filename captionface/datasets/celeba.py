@@ -18,6 +18,7 @@ from captionface.text.attributes import NAMES
 Texts = Literal["mmceleba", "face2text", "dialog"]
 
 LABELS = ("identity_CelebA.txt", "list_eval_partition.txt", "list_attr_celeba.txt")
+CAPTION_FOLDERS = ("celeba-caption", "celeba_caption", "text")  # the download's, its script's, and copies'
 MAPPING = "CelebA-HQ-to-CelebA-mapping.txt"
 HOW_TO_GET = (
     "Download CelebA (https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html) and put img_align_celeba/, "
@@ -27,7 +28,18 @@ HOW_TO_GET = (
 
 
 def read_celeba(root: Path, texts: Texts = "mmceleba") -> Splits[Photo]:
-    """The photos that are on disk, in CelebA's own partitions, which share no identity."""
+    """Read CelebA in its own partitions, which share no identity.
+
+    Args:
+        root: The folder that docs/data.md describes.
+        texts: Which captions the photos get.
+
+    Returns:
+        The photos that are on disk, in name order. A tenth of the train identities joins the validation split.
+
+    Raises:
+        DataError: A file is missing or malformed, or no listed photo is there.
+    """
     folder, listed = _photos(root)
     paths = {name: path for name, path in listed.items() if path}
     report_missing(root, [name for name, path in listed.items() if not path], len(paths), folder)
@@ -87,7 +99,7 @@ def _numbers(root: Path) -> dict[str, str]:
 def _mmceleba(root: Path) -> dict[str, list[str]]:
     if (linked := root / "mmceleba_captions.jsonl").exists():
         return {image: texts for _, (image, texts) in read_records(linked, {"image": str, "captions": list})}
-    if not (folder := next((root / name for name in ("celeba-caption", "text") if (root / name).is_dir()), None)):
+    if not (folder := next((root / name for name in CAPTION_FOLDERS if any((root / name).glob("*.txt"))), None)):
         return {}
     files = {image: folder / f"{number}.txt" for number, image in _numbers(root).items()}
     return {image: [line for _, line in read_lines(file)] for image, file in files.items() if file.exists()}

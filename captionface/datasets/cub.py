@@ -18,7 +18,17 @@ HOW_TO_GET = (
 
 
 def read_cub(root: Path) -> Splits[Photo]:
-    """The publisher's split. Its task is to name a known species, so it alone has each identity on every side."""
+    """Read CUB in the publisher's split. Its task is to name a known species, so each identity is on every side.
+
+    Args:
+        root: The unpacked download, with the captions' folder.
+
+    Returns:
+        The photos that are on disk. A sixth of each species' training photos is for validation.
+
+    Raises:
+        DataError: A list is missing or malformed, or no listed photo is there.
+    """
     names, classes, is_training = (
         _column(root / file) for file in ("images.txt", "image_class_labels.txt", "train_test_split.txt")
     )

@@ -24,9 +24,17 @@ SPLITS |= dict.fromkeys(("validation", "val", "valid", "dev"), "validation")
 
 
 def read_own(file: Path) -> Splits[Photo]:
-    """Paths are relative to the table, and a photo has a row for each caption. Identities ignore letter case.
+    """Read a data set from a table.
 
-    Without a split column, identities are split by a hash. Without validation rows, some are held out of train.
+    Args:
+        file: Its paths are relative to its folder, and a photo has a row for each caption. Identities ignore case.
+
+    Returns:
+        The photos that are on disk. Without a split column, identities are split by a hash. Without validation rows,
+        some are held out of train.
+
+    Raises:
+        DataError: The table is malformed or contradicts itself, or an identity is in two splits.
     """
     if file.is_dir():
         raise DataError(f"{file}: a folder, where a table of image, identity and caption is needed")

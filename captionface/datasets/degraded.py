@@ -16,7 +16,7 @@ CLEAN = degrade.named("clean")
 def degraded_batches(
     crops: np.ndarray, degradation: degrade.Degradation, seed: int = 0
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """The rows of each batch, and its damaged crops. A face's damage depends only on the seed and its row."""
+    """Yield each batch's rows and degraded crops. A face's degradation depends only on the seed and its row."""
     for first in progress(range(0, len(crops), BATCH), "Encoding"):
         rows = slice(first, first + BATCH)
         yield rows, degrade.degrade_rows(crops[rows], range(len(crops))[rows], degradation, seed)

@@ -37,7 +37,7 @@ def read_impostors(root: Path) -> Splits[Person]:
 
 
 def wider_crops(root: Path) -> np.ndarray:
-    """The large faces of WIDER's train split, aligned by their labels [faces, 112, 112, 3]."""
+    """Return the large faces of WIDER's train split, aligned by their labels [faces, 112, 112, 3]."""
     faces = [
         (scene.path, landmarks)
         for scene in read_wider_train(root)["train"]

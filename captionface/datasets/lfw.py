@@ -11,7 +11,15 @@ from captionface.io.text_files import read_words
 
 
 def read_lfw(listing: Path, photos: Path | None = None) -> Pairs:
-    """The people's folders are in `lfw/` beside the list, or beside it themselves."""
+    """Read LFW's official pairs, in their folds.
+
+    Args:
+        listing: `pairs.txt`.
+        photos: The photos' folder. By default `lfw/` beside the list, or else the list's own.
+
+    Raises:
+        DataError: A list is malformed, or a photo is missing.
+    """
     photos = photos or (listing.parent / "lfw" if (listing.parent / "lfw").is_dir() else listing.parent)
     # A title may stand above the line with the two counts.
     rows = list(dropwhile(lambda row: len(row[1]) != 2 or not all(map(is_number, row[1])), read_words(listing)))

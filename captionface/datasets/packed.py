@@ -54,7 +54,14 @@ class _Reader(pickle._Unpickler):  # the faster one would allocate a table as la
 
 
 def read_packed(path: Path) -> Pairs:
-    """Ten consecutive folds. An image that is in the file several times is kept once."""
+    """Read a .bin file, without running code from it.
+
+    Returns:
+        Its pairs in ten consecutive folds. An image that is in the file several times is kept once.
+
+    Raises:
+        DataError: It is damaged, too large, lacks a kind of pair, or asks to run code.
+    """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DataError(f"it is larger than {MAX_BYTES // 10**9} GB")
@@ -82,6 +89,15 @@ def _content(value: object) -> bytes:
 
 
 def unpacked_crops(path: Path, images: list[bytes]) -> np.ndarray:
+    """Decode the images of the .bin file at `path`, through the cache.
+
+    Returns:
+        The crops [images, 112, 112, 3].
+
+    Raises:
+        DataError: One is not an image of that size.
+    """
+
     def decode(row: int) -> np.ndarray:
         try:
             return checked_crop(load_image(Image.open(io.BytesIO(images[row]), formats=FORMATS)), "it")

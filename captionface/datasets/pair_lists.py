@@ -6,8 +6,10 @@ import csv
 import re
 from pathlib import Path
 
+from captionface.console import note
 from captionface.datasets.pairs import Pairs, is_number, pairs_of
 from captionface.errors import DataError
+from captionface.io.labels import tidy
 from captionface.io.tables import read_table
 from captionface.io.text_files import read_lines, read_words
 
@@ -19,19 +21,34 @@ HEADINGS = {
     "image_b": ("imageb", "image2", "img2", "pathb", "path2", "file2", "second", "b"),
     "same": ("same", "issame", "sameperson", "match", "genuine", "label"),
     "fold": ("fold",),
+    "caption_a": ("captiona", "caption1", "texta", "text1"),
+    "caption_b": ("captionb", "caption2", "textb", "text2"),
 }
 # Where CALFW's and CPLFW's downloads keep their photos. The original ones come first.
-FOLDERS = ("images&landmarks/images", "images", "aligned images", ".")
+ALIGNED = "aligned images"
+FOLDERS = ("images&landmarks/images&landmarks/images", "images&landmarks/images", "images", ALIGNED, ".")
 
 
 def read_two_line_pairs(listing: Path, photos: Path | None = None) -> Pairs:
-    """CALFW and CPLFW: a line for each photo, with 0 for an impostor pair. The genuine pairs all come first."""
+    """Read CALFW's or CPLFW's pairs.
+
+    Args:
+        listing: A line for each photo, with 0 for an impostor pair. The genuine pairs all come first.
+        photos: The photos' folder. By default the first of `FOLDERS` beside the list.
+
+    Raises:
+        DataError: A list is malformed, or a photo is missing.
+    """
     rows = list(read_words(listing))
     rows = rows[1:] if rows and not is_number(rows[0][1][-1]) else rows  # a header
     if not rows or len(rows) % 2:
         raise DataError(f"{listing}: has {len(rows)} photos, which are not pairs")
     name = rows[0][1][0]
-    photos = photos or listing.parent / next((f for f in FOLDERS if any((listing.parent / f).glob("*.jpg"))), ".")
+    if not photos:
+        folder = next((folder for folder in FOLDERS if any((listing.parent / folder).glob("*.jpg"))), ".")
+        if folder == ALIGNED:
+            note(f"{listing.parent}: found no original photos, so those in {ALIGNED}/ are scored; see --photos")
+        photos = listing.parent / folder
     pairs = []
     for (number, a), (_, b) in zip(rows[::2], rows[1::2], strict=True):
         if len(a) != 2 or len(b) != 2 or not is_number(a[1]) or a[1] != b[1]:
@@ -41,7 +58,15 @@ def read_two_line_pairs(listing: Path, photos: Path | None = None) -> Pairs:
 
 
 def read_cfp(frontal: Path, photos: Path | None = None) -> Pairs:
-    """The frontal-profile protocol, from Protocol/Pair_list_F.txt and the files beside it."""
+    """Read CFP's frontal-profile protocol.
+
+    Args:
+        frontal: Protocol/Pair_list_F.txt, with the rest of Protocol/ beside it.
+        photos: The photos' folder. By default the lists' paths are followed.
+
+    Raises:
+        DataError: A list is malformed, or a photo is missing.
+    """
     protocol = frontal.parent
     lists = [
         {key: photos / name.split("Images/")[-1] if photos else protocol / name for key, name in _two_columns(path)}
@@ -68,7 +93,15 @@ def _two_columns(path: Path) -> list[tuple[str, str]]:
 
 
 def read_plain_pairs(listing: Path, photos: Path | None = None) -> Pairs:
-    """A table with the HEADINGS, or lines of two images with a flag before or after them."""
+    """Read a list of one's own.
+
+    Args:
+        listing: A table with the `HEADINGS`, or lines of two images with a flag before or after them.
+        photos: The photos' folder. By default the list's.
+
+    Raises:
+        DataError: A list is malformed, or a photo is missing.
+    """
     lines = [(number, cells) for number, line in read_lines(listing) if (cells := _cells(line))]
     if lines and len(head := lines[0][1]) == 3 and (head[0].lower() in FLAGS or head[2].lower() in FLAGS):
         has_header = re.sub(r"[\W_]", "", head[0].lower()) in (*HEADINGS["image_a"], "same") and "." not in head[1]
@@ -87,7 +120,8 @@ def read_plain_pairs(listing: Path, photos: Path | None = None) -> Pairs:
             raise DataError(f"{listing}, line {number}: some rows name a fold and others do not")
         a, b = ((photos or listing.parent) / row[side].replace("\\", "/") for side in ("image_a", "image_b"))
         pairs.append((a, b, FLAGS[row["same"].lower()]))
-    return pairs_of(listing, pairs, [row["fold"] for _, row in rows if "fold" in row] or None)
+    captions = [(tidy(row.get("caption_a")), tidy(row.get("caption_b"))) for _, row in rows]
+    return pairs_of(listing, pairs, [row["fold"] for _, row in rows if "fold" in row] or None, captions)
 
 
 def _cells(line: str) -> list[str]:

@@ -15,7 +15,15 @@ from captionface.errors import DataError
 
 @dataclass(frozen=True)
 class Benchmark:
-    listing: str  # the publisher's list, from the data set's folder
+    """How a benchmark is published.
+
+    Attributes:
+        listing: The publisher's list, from the data set's folder.
+        read: Takes that list and perhaps the photos' folder.
+        source: Completes the advice "Download ...".
+    """
+
+    listing: str
     read: Callable[[Path, Path | None], Pairs]
     source: str
 
@@ -31,7 +39,16 @@ BENCHMARKS = {
 
 
 def read_pairs(name: str, path: Path, photos: Path | None = None) -> Pairs:
-    """`path` is a .bin file, a list, or a folder that holds either. NAME_ann.txt is a plain list of aligned crops."""
+    """Read a verification benchmark.
+
+    Args:
+        name: One of `BENCHMARKS`.
+        path: A .bin file, a list, or a folder that holds either. NAME_ann.txt is a plain list of aligned crops.
+        photos: The photos' folder, if it is not where the publisher puts it.
+
+    Raises:
+        DataError: The list is missing or malformed, or a photo is missing.
+    """
     benchmark, stem = BENCHMARKS[name], name.replace("-", "_")
     if path.is_dir():
         names = [benchmark.listing, f"{stem}.bin", f"{stem}_ann.txt", *(["../pairs.txt"] if name == "lfw" else [])]

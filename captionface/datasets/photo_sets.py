@@ -15,5 +15,14 @@ PhotoLayout = Literal["celeba", "table", "cub"]
 
 
 def read_photos(path: Path, layout: PhotoLayout = "celeba", texts: Texts = "mmceleba") -> Splits[Photo]:
-    """`texts` chooses among the captions that were published for CelebA."""
+    """Read a data set that has identities and captions.
+
+    Args:
+        path: Its folder, or its table.
+        layout: Which kind it is.
+        texts: Chooses among the captions that were published for CelebA.
+
+    Raises:
+        DataError: It is missing or malformed.
+    """
     return read_celeba(path, texts) if layout == "celeba" else {"table": read_own, "cub": read_cub}[layout](path)

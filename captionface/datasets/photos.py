@@ -15,16 +15,27 @@ UNLABELLED = np.full(len(NAMES), NOT_MENTIONED, np.int8)
 
 @dataclass(frozen=True)
 class Photo:
+    """One photo of a data set.
+
+    Attributes:
+        path: The file.
+        identity: Who it shows.
+        attributes: [40], each PRESENT or ABSENT; or UNLABELLED.
+        captions: Its own, perhaps none.
+        descriptions: Further texts, which only the fusion is trained on.
+        from_grammar: Whether the captions state nothing but attributes, so that their truth can be checked.
+    """
+
     path: Path
     identity: int | str
-    attributes: np.ndarray  # [40], PRESENT or ABSENT; or UNLABELLED
+    attributes: np.ndarray
     captions: tuple[str, ...]
-    descriptions: tuple[str, ...] = ()  # further texts, which only the fusion is trained on
-    from_grammar: bool = False  # whether the captions state nothing but attributes, so that their truth can be checked
+    descriptions: tuple[str, ...] = ()
+    from_grammar: bool = False
 
 
 def captioned(photos: list[Photo], source: Path) -> list[Photo]:
-    """The photos that have captions of their own."""
+    """Return the photos that have captions of their own. If none has, raise a DataError that names `source`."""
     if kept := [photo for photo in photos if photo.captions]:
         return kept
     raise DataError(f"{source}: a split has no photo with captions; docs/data.md says which files hold them")

@@ -19,15 +19,21 @@ LANDMARKS = tuple(f"lm/{axis}{number}" for number in range(1, 6) for axis in "xy
 
 @dataclass(frozen=True)
 class Scene:
-    """A photo in which every face is labelled."""
+    """A photo in which every face is labelled.
+
+    Attributes:
+        path: The file.
+        boxes: [faces, 4], as x1, y1, x2, y2.
+        landmarks: [faces, 5, 2], NaN for a face that has none.
+    """
 
     path: Path
-    boxes: np.ndarray  # [faces, 4]: x1, y1, x2, y2
-    landmarks: np.ndarray  # [faces, 5, 2], NaN for a face that has none
+    boxes: np.ndarray
+    landmarks: np.ndarray
 
     @classmethod
     def of(cls, path: Path, boxes: np.ndarray | None = None) -> Scene:
-        """A scene without landmarks. Without boxes, it shows no face."""
+        """Make a scene without landmarks. Without boxes, it shows no face."""
         boxes = np.zeros((0, 4)) if boxes is None else boxes
         return cls(path, boxes, np.full((len(boxes), 5, 2), np.nan))
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from captionface.errors import DataError, OnError, raise_it
 from captionface.io.files import canonical_path
-from captionface.io.tables import read_table
+from captionface.io.tables import Columns, read_table
 
 COLUMNS = {
     "image": ("image", "imagepath", "path", "filepath", "file", "filename", "imagename", "photo"),
@@ -22,12 +22,14 @@ COLUMNS = {
 
 
 class Label(NamedTuple):
+    """What a labels file says of one photo."""
+
     person: str | None = None
     caption: str | None = None
 
 
 def tidy(text: str | None) -> str | None:
-    """One spelling for what looks the same: composed accents and single spaces. None for blank text."""
+    """Normalise text to composed accents and single spaces. Blank text becomes None."""
     plain = (text or "").encode(errors="replace").decode().replace("\0", " ")
     return " ".join(unicodedata.normalize("NFC", plain).split()) or None
 
@@ -39,15 +41,53 @@ def read_labels(
     on_error: OnError = raise_it,
     columns: Iterable[str] = tuple(COLUMNS),
 ) -> dict[str, Label]:
-    """Labels by their photo's `canonical_path`. A row without a photo goes to `on_error`; other faults are raised.
+    """Read a labels file.
 
-    `places` are the photos at hand, which need not be on disk, and `folders` those that they were sought in.
+    Args:
+        file: The table.
+        places, folders, on_error: See `label_rows`.
+        columns: Those of `COLUMNS` to read.
+
+    Returns:
+        The labels, by their photo's `canonical_path`.
+
+    Raises:
+        DataError: As `label_rows`, or if a photo has two different names or captions.
+    """
+    labels: dict[str, Label] = {}
+    for where, place, cells in label_rows(file, {name: COLUMNS[name] for name in columns}, places, folders, on_error):
+        old, new = labels.get(place, Label()), Label(tidy(cells.get("person")), tidy(cells.get("caption")))
+        if clash := [field for field, a, b in zip(Label._fields, old, new, strict=True) if a and b and a != b]:
+            raise DataError(f"{where}: a second, different {clash[0]} for {cells['image']}")
+        labels[place] = Label(old.person or new.person, old.caption or new.caption)
+    return labels
+
+
+def label_rows(
+    file: Path,
+    columns: Columns,
+    places: Collection[str] = (),
+    folders: Iterable[Path] = (),
+    on_error: OnError = raise_it,
+) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """Read a table whose rows each name a photo.
+
+    Args:
+        file: The table.
+        columns: As `read_table` takes them, with "image" first.
+        places: The canonical paths of the photos at hand, which need not be on disk.
+        folders: Those that the photos were sought in.
+        on_error: Gets each row that names no photo that can be found.
+
+    Yields:
+        Each row's file and line for errors, its photo's `canonical_path`, and its cells.
+
+    Raises:
+        DataError: The table is malformed or empty, or a path could mean two photos.
     """
     finder = PhotoFinder(places, [Path(), file.parent], folders)
-    labels: dict[str, Label] = {}
-    rows = 0
-    for number, cells in read_table(file, {column: COLUMNS[column] for column in columns}):
-        rows += 1
+    number = None
+    for number, cells in read_table(file, columns):
         where, image = f"{file}, line {number}", cells.get("image")
         if image is None:
             on_error(DataError(f"{where}: names no image"))
@@ -56,23 +96,24 @@ def read_labels(
         elif len(found) > 1:
             raise DataError(f"{where}: {image} could be {' or '.join(sorted(found)[:2])}")
         else:
-            new = Label(tidy(cells.get("person")), tidy(cells.get("caption")))
-            old = labels.get(place := found.pop(), Label())
-            if clash := [field for field, a, b in zip(Label._fields, old, new, strict=True) if a and b and a != b]:
-                raise DataError(f"{where}: a second, different {clash[0]} for {image}")
-            labels[place] = Label(old.person or new.person, old.caption or new.caption)
-    if not rows:
+            yield where, found.pop(), cells
+    if number is None:
         raise DataError(f"{file}: has no rows")
-    return labels
 
 
 class PhotoFinder:
-    """Finds the photos that a path in a table could mean."""
+    """Finds the photos that a path in a table could mean.
+
+    Args:
+        places: The canonical paths of the photos at hand.
+        starts: Folders that a relative path may start from, to any file on disk.
+        folders: Folders that it may start from, to a photo at hand.
+    """
 
     def __init__(self, places: Collection[str], starts: Iterable[Path], folders: Iterable[Path]) -> None:
-        self._places, self._starts = set(places), {start.resolve() for start in starts}
+        self._places, self._starts = set(places), {Path(os.path.realpath(start)) for start in starts}
         # There may be a folder for each of thousands of people, so they are looked up and not tried in turn.
-        added = {str(folder.resolve()) for folder in folders}
+        added = {os.path.realpath(folder) for folder in folders}
         self._below: dict[str, set[str]] = defaultdict(set)
         for place in self._places if added else ():
             for folder, rest in _splits(place, os.sep):
@@ -80,7 +121,7 @@ class PhotoFinder:
                     self._below[rest].add(place)
 
     def find(self, image: str) -> set[str]:
-        """Those that it leads to from a starting folder; or else those at hand whose path ends so, in any case."""
+        """Return the photos that the path leads to, or else those at hand whose path ends with it in any case."""
         if "\0" in image:
             return set()
         paths = {image, image.replace("\\", "/")}

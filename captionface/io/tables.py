@@ -18,7 +18,19 @@ Columns = Mapping[str, Sequence[str]]  # each column's possible headings, the pr
 
 
 def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line number and its cells that are not empty. The first column and one of the others are needed."""
+    """Read a CSV or JSON Lines table, however a spreadsheet saved it.
+
+    Args:
+        path: The file. A title and notes may stand above the header.
+        columns: Each column's possible headings, in lower case and without punctuation. The first column and one of
+            the others must be there.
+
+    Yields:
+        Each row's line number, and its cells that are not empty by column. Empty rows are skipped.
+
+    Raises:
+        DataError: There is no such header, a heading is there twice, or a row is malformed.
+    """
     first = next(read_lines(path), (0, "{"))[1]
     is_json = first.startswith(("{", "[{")) or path.suffix.lower() in (".json", ".jsonl")
     for number, cells in (_json_rows if is_json else _csv_rows)(path, columns):

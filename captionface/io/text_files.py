@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,34 +19,46 @@ SEPARATORS = str.maketrans(',;|"', "    ")
 
 @contextmanager
 def open_text(path: Path, limit: int = MAX_BYTES) -> Iterator[TextIO]:
+    """Open a text file in UTF-8, UTF-16 or UTF-32.
+
+    Args:
+        path: A regular file.
+        limit: Its largest size in bytes.
+
+    Yields:
+        The file, without its byte order mark and with any line ending read as a newline.
+
+    Raises:
+        DataError: It is missing, too large, a pipe, or in another encoding. The other readers here raise the same.
+    """
     try:
         if path.stat().st_size > limit:
             raise DataError(f"{path}: larger than {limit // 10**6} MB")
         if not (path.is_file() or path.is_dir()):  # it has no size, and could not be read a second time
             raise DataError(f"{path}: a pipe or a device; save its content to a file first")
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open("rb") as raw, io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4))) as file:
             yield file
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except UnicodeError as error:
+        raise DataError(f"{path}: not UTF-8 or UTF-16 text; save it as UTF-8 (Excel's CSV UTF-8)") from error
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines of a UTF-8 file that are not blank, stripped, with their numbers."""
+    """Yield the number and the stripped text of each line that is not blank."""
     with open_text(path) as file:
         yield from ((number, line.strip()) for number, line in enumerate(file, 1) if not line.isspace())
 
 
 def read_words(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The words of each line that has some, whichever separator and quotes it was saved with."""
+    """Yield each line's number and words, whichever separator and quotes it was saved with. Empty rows are skipped."""
     for number, line in read_lines(path):
         if words := line.translate(SEPARATORS).split():
             yield number, words
 
 
 def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The objects of a JSON Lines file, with their keys in lower case."""
+    """Yield each line's number and object from a JSON Lines file, with the keys in lower case."""
     for number, line in read_lines(path):
         try:
             yield number, {key.strip().lower(): value for key, value in json.loads(line).items()}
@@ -54,6 +67,7 @@ def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def read_json(path: Path) -> Any:
+    """Parse a JSON file, or raise DataError."""
     with open_text(path) as file:
         text = file.read()
     try:
@@ -63,6 +77,7 @@ def read_json(path: Path) -> Any:
 
 
 def read_xml(path: Path) -> ElementTree.Element:
+    """Return the root of an XML file, or raise DataError."""
     with open_text(path) as file:
         try:
             return ElementTree.fromstring(file.read())
@@ -71,7 +86,18 @@ def read_xml(path: Path) -> ElementTree.Element:
 
 
 def read_records(path: Path, fields: dict[str, type]) -> Iterator[tuple[int, list[Any]]]:
-    """The named fields of each object in a JSON Lines file."""
+    """Read some fields of each object in a JSON Lines file.
+
+    Args:
+        path: The file.
+        fields: Each field's type, `str` or `list`, by name.
+
+    Yields:
+        Each line's number and its values, in the order of `fields`.
+
+    Raises:
+        DataError: A field is missing or of another type.
+    """
     for number, record in read_objects(path):
         for name, kind in fields.items():
             if not isinstance(record.get(name), kind):
@@ -80,7 +106,17 @@ def read_records(path: Path, fields: dict[str, type]) -> Iterator[tuple[int, lis
 
 
 def report_missing(source: Path, missing: Sequence[object], present: int, folder: Path) -> None:
-    """Say that a list names photos that are not on disk. With none left, that is an error."""
+    """Print a note if a list names photos that are not on disk.
+
+    Args:
+        source: The list.
+        missing: The names of those photos.
+        present: How many others were found.
+        folder: Where they were sought.
+
+    Raises:
+        DataError: None was found.
+    """
     names = ", ".join(map(str, missing[:3])) + (", ..." if len(missing) > 3 else "")
     if not present:
         raise DataError(f"{source}: none of its photos is in {folder}" + (f" ({names})" if missing else ""))

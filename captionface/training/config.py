@@ -7,13 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import yaml
-from pydantic import (
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-)
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from captionface.errors import DataError, UsageError
 from captionface.io.text_files import open_text
@@ -25,7 +19,7 @@ Optimizer = Literal["adamw", "muon"]
 
 
 class TrainConfig(Settings):
-    """What the loop needs. Each task's config adds its own fields and defaults."""
+    """The loop's settings, which docs/training.md explains. Each task's config adds its own fields and defaults."""
 
     data: Path = Path("data/celeba")
     run: Path = Path("runs/run")  # a folder that holds an unfinished run is resumed
@@ -43,10 +37,11 @@ class TrainConfig(Settings):
     max_minutes: PositiveFloat | None = None  # of this launch; the run is saved and can be resumed
     anneal_to_budget: bool = True  # the learning rate reaches zero with the steps or max_minutes, whichever ends first
     precision: Literal["auto", "no", "bf16", "fp16"] = "auto"  # auto: bf16 where the hardware has it
-    workers: NonNegativeInt = 0  # processes that prepare batches
+    workers: NonNegativeInt = 0  # processes that prepare batches; threads where processes cannot be forked
     trackers: tuple[str, ...] = ()  # Accelerate's, such as tensorboard; they log under the run's logs/
 
     def model_post_init(self, context: object) -> None:
+        """Refuse settings that do not go together."""
         # Accelerate updates its loss scale after each optimizer's step, so a second optimizer would unscale twice.
         if self.precision == "fp16" and self.optimizer != "adamw":
             raise ValueError("precision=fp16 needs optimizer=adamw")
@@ -74,6 +69,7 @@ class _Plain(yaml.SafeLoader):
 
 
 def read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> dict[str, Any]:
+    """Read a YAML file of `key: value` lines, or raise a UsageError that names the file."""
     try:
         with open_text(file, MAX_BYTES) as text:
             values = yaml.load(text.read(), loader) or {}
@@ -87,7 +83,16 @@ def read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> di
 
 
 def load_config(kind: type[Config], file: Path | None = None, overrides: Sequence[str] = ()) -> Config:
-    """The class's defaults, then the file, then the overrides. Dots reach into sections: `losses.fusion=0`."""
+    """Build a config from the class's defaults, then the file, then the overrides.
+
+    Args:
+        kind: The task's config class.
+        file: A YAML recipe.
+        overrides: Each is `key=value`. Dots reach into sections, as in `losses.fusion=0`.
+
+    Raises:
+        UsageError: The file cannot be read, a key is unknown or repeated, or a value does not fit its field.
+    """
     values: Any = {} if file is None else read_yaml(file, _Plain)
     for override in overrides:
         key, equals, text = override.partition("=")

@@ -24,20 +24,30 @@ from captionface.training.task import Batch, Task
 
 
 class FeatureConfig(TrainConfig):
+    """The data, the encoder and the degraded views of a task that trains on features."""
+
     layout: PhotoLayout = "celeba"
     texts: Texts = "mmceleba"  # which of CelebA's captions
     encoder: str = source.DEFAULT
     branch: Path | None = None  # the degraded-face branch's weights; by default the shipped ones
-    cache_features: bool = True  # otherwise the encoder runs at every step, on newly damaged faces
-    damaged_views: NonNegativeInt = 2  # of each photo, with random damage; SFace's take 100 kB each in the cache
-    further_views: tuple[str, ...] = ()  # with one kind of damage each, such as occlusion
+    cache_features: bool = True  # otherwise the encoder runs at every step, on newly degraded faces
+    damaged_views: NonNegativeInt = 2  # of each photo, with a random degradation; SFace's take 100 kB each in the cache
+    further_views: tuple[str, ...] = ()  # with one degradation each, such as occlusion
 
     @property
     def branch_file(self) -> Path:
+        """The branch's weights: the user's, or else the shipped ones."""
         return self.branch or SHIPPED / "branch.safetensors"
 
 
 class FeatureTask(Task):
+    """A task that trains on a frozen encoder's features of a data set with identities.
+
+    Raises:
+        DataError: The data set cannot be read.
+        UsageError: The encoder does not suit it.
+    """
+
     def __init__(self, config: FeatureConfig) -> None:
         super().__init__()
         self.splits = read_photos(config.data, config.layout, config.texts)
@@ -46,13 +56,15 @@ class FeatureTask(Task):
             raise UsageError(f"encoder: {config.encoder} takes only aligned faces; layout=cub needs timm:NAME")
 
     def check_start(self, settings: dict[str, Any], path: Path) -> None:
+        """Refuse weights that were trained on another encoder."""
         self.source.check(settings, path)
 
     def face_set(self, photos: list[Photo]) -> FaceSet:
+        """Return the aligned faces of these photos, for this task's encoder."""
         return FaceSet(photos, self.source, whole=self._config.layout == "cub")
 
     def load_training_faces(self, auxiliary: Sequence[AuxiliaryEncoder] = ()) -> FeatureSizes:
-        """Sets `faces` and `views`, and returns the sizes of their features."""
+        """Set `faces` and `views` from the train split, and return the sizes of their features."""
         config = self._config
         conditions = [*["random"] * config.damaged_views, *config.further_views]
         self.faces = self.face_set(self.splits["train"])
@@ -63,6 +75,7 @@ class FeatureTask(Task):
         )
 
     def with_features(self, batch: Batch) -> Batch:
+        """Encode the batch's crops, if it holds crops instead of cached features."""
         if "crops" not in batch:
             return batch
         return batch | {name: self.on_device(a) for name, a in self.views.encoded(batch["crops"].cpu().numpy()).items()}

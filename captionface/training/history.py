@@ -21,17 +21,26 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BARS = "▁▂▃▄▅▆▇█"
-UNREMARKABLE = {"run", "max_minutes", "workers", "trackers"}
+UNREMARKABLE = {"run", "max_minutes", "anneal_to_budget", "workers", "trackers"}
 
 
 @dataclass(frozen=True)
 class History:
+    """What a run's folder says of it.
+
+    Attributes:
+        folder: The run's.
+        config: Its settings, with sections flattened as in `losses.fusion`.
+        rows: The step, seconds, losses and metrics of each validation.
+    """
+
     folder: Path
-    config: dict[str, Any]  # with sections flattened, as in losses.fusion
-    rows: list[dict[str, float]]  # one for each validation
+    config: dict[str, Any]
+    rows: list[dict[str, float]]
 
     @classmethod
     def read(cls, folder: Path) -> History:
+        """Read a run's folder. Raises DataError or UsageError if its history or config is missing or malformed."""
         rows = [row for _, row in read_objects(folder / "history.jsonl")]
         numeric = all(isinstance(value, int | float) for row in rows for value in row.values())
         if not numeric or any(not row.keys() >= {"step", "seconds", "score"} for row in rows):
@@ -44,14 +53,16 @@ class History:
         return max(self.rows, key=lambda row: row["score"], default={})
 
     def best_rows(self) -> list[tuple[str, str]]:
+        """Return the best validation's metrics as rows of a table."""
         return [(name, f"{value:.5g}") for name, value in self.best.items() if not name.startswith("loss/")]
 
     def curve(self, name: str) -> tuple[list[float], list[float]]:
-        """Steps and values. "loss" is the sum of all losses."""
+        """Return a metric's steps and values. "loss" is the sum of all losses."""
         rows = [row | {"loss": sum(v for key, v in row.items() if key.startswith("loss/"))} for row in self.rows]
         return [row["step"] for row in rows if name in row], [row[name] for row in rows if name in row]
 
     def sparkline(self, name: str, width: int = 16) -> str:
+        """Draw a metric's curve in at most `width` characters."""
         values = self.curve(name)[1]
         values = values[:: -max(1, -(-len(values) // width))][::-1]
         low, span = min(values, default=0), max(values, default=0) - min(values, default=0)
@@ -59,7 +70,7 @@ class History:
 
 
 def run_folders(path: Path) -> list[Path]:
-    """The folder if it is a run's, or else the runs directly inside it."""
+    """Return the folder if it is a run's, or else the runs directly inside it. Raises DataError if there is none."""
     found = [file.parent for file in sorted(path.glob("history.jsonl")) or sorted(path.glob("*/history.jsonl"))]
     if not found:
         raise DataError(f"{path}: not a run's folder, and holds none")
@@ -67,20 +78,20 @@ def run_folders(path: Path) -> list[Path]:
 
 
 def differences(runs: Sequence[History]) -> list[dict[str, Any]]:
-    """For each run, its settings that are not the same in all the runs that have them."""
+    """Return, for each run, its settings that are not the same in all the runs that have them."""
     keys = {key for run in runs for key in run.config} - UNREMARKABLE
     varied = {key for key in keys if len({repr(run.config[key]) for run in runs if key in run.config}) > 1}
     return [{key: value for key, value in run.config.items() if key in varied} for run in runs]
 
 
 def metric_names(runs: Sequence[History]) -> list[str]:
-    """The validation figures that any of the runs has."""
+    """List the validation metrics that any of the runs has."""
     names = dict.fromkeys(name for run in runs for name in run.best)
     return [name for name in names if name not in ("step", "seconds") and not name.startswith("loss/")]
 
 
 def curves(runs: Sequence[History]) -> Figure:
-    """A panel for the total loss and for each validation figure, with a line for each run."""
+    """Draw a panel for the total loss and for each validation metric, with a line for each run."""
     names = ["loss", *metric_names(runs)]
     figure, panels = charts.panels(len(names))
     figure.set_figheight(figure.get_figheight() + 0.25 * len(runs))
@@ -97,6 +108,7 @@ def curves(runs: Sequence[History]) -> Figure:
 
 
 def plot(runs: Sequence[History], target: Path) -> None:
+    """Save the runs' `curves` as a picture."""
     picture = io.BytesIO()
     curves(runs).savefig(picture, format="png", dpi=120)
     save_picture(Image.open(picture).convert("RGB"), target)

@@ -18,6 +18,14 @@ MAY_CHANGE = {"run", "data", "max_minutes", "anneal_to_budget", "workers", "trac
 
 
 class Run:
+    """The files of the run that a config names. Each is replaced atomically.
+
+    Attributes:
+        best: The weights with the best validation score.
+        report: The HTML report on those.
+        logs: The trackers' folder.
+    """
+
     def __init__(self, config: TrainConfig) -> None:
         self.folder = config.run
         self.best = self.folder / "best.safetensors"
@@ -28,7 +36,15 @@ class Run:
         self._config = config.model_dump(mode="json")
 
     def saved_state(self) -> dict[str, Any] | None:
-        """What the last launch saved, if any did. Another run's folder is refused, so that it is never overwritten."""
+        """Load what the last launch saved.
+
+        Returns:
+            The state, or None for a new run.
+
+        Raises:
+            UsageError: The folder holds another run or other files, which are never overwritten.
+            WeightsError: The state is damaged, or of a newer format.
+        """
         if not self._state.exists():
             # A launch that was stopped in its first save leaves its own config, and perhaps weights.
             begun = self._settings.is_file() and self._settings.read_bytes() == self._as_yaml()
@@ -50,15 +66,18 @@ class Run:
         return state
 
     def save_config(self) -> None:
+        """Write every setting to `config.yaml`."""
         with staged(self._settings) as stage:
             stage.write_bytes(self._as_yaml())
 
     def save(self, state: dict[str, Any]) -> None:
+        """Write what resuming needs, and the history in it."""
         with staged(self._state) as stage, stage.open("wb") as file:  # a path would hide why a write failed
             torch.save({**state, "format": FORMAT, "config": self._config}, file)
         self.save_history(state["history"])
 
     def save_history(self, history: list[dict[str, float]]) -> None:
+        """Write `history.jsonl`."""
         with staged(self._history) as stage:
             stage.write_text("".join(json.dumps(row) + "\n" for row in history), encoding="utf-8")
 

@@ -27,7 +27,8 @@ def evaluate(run, model, tmp_path, monkeypatch):
 
     def records(name, *arguments, fills=()):
         result = run("captionface", "evaluate", name, *arguments, "--json")
-        assert result.exit_code == 0 and "NaN" not in result.stdout, result.stderr
+        assert result.exit_code == 0, result.stderr
+        assert "NaN" not in result.stdout, result.stderr
         result_files.path_of(name).write_text("{}\n" + result.stdout)
         for table in fills:
             assert len({line.count("|") for line in tables.rendered(table).splitlines()}) == 1
@@ -89,13 +90,16 @@ def test_promise(evaluate, data):
     assert records[0]["photos"] == sum(r["photos"] for r in records if r["group"].startswith("age")) == 100
     for record in records:
         faces = record["photos"] - record["undetected"]
-        assert record["impostor_pairs"] == faces * (faces - 1) // 2 and faces >= 0.7 * record["photos"]
+        assert record["impostor_pairs"] == faces * (faces - 1) // 2
+        assert faces >= 0.7 * record["photos"]
     assert records[0]["false_accepts"] < 10
 
 
 def test_wider(evaluate, data):
     (record,) = evaluate("wider", data / "wider", fills=["wider"])
-    assert record["photos"] == 6 and record["recall"] > 0.8 and record["precision"] > 0.8
+    assert record["photos"] == 6
+    assert record["recall"] > 0.8
+    assert record["precision"] > 0.8
 
 
 @pytest.mark.parametrize(
@@ -109,17 +113,21 @@ def test_wider(evaluate, data):
 def test_people_get_tables_and_a_report(name, folder, headings, run, model, data, tmp_path):
     result = run("captionface", "evaluate", *name.split(), data / folder, "--report", tmp_path)
     page = (tmp_path / f"{name.split()[0]}.html").read_text("utf-8")
-    assert "Times the promise" in result.stdout and all(heading in page for heading in headings)
+    assert "Times the promise" in result.stdout
+    assert all(heading in page for heading in headings)
 
 
 def test_weights_without_thresholds_are_not_normalised_and_say_so(run, model, data, tmp_path):
     content = json.loads((SHIPPED / "thresholds.json").read_text()) | {"weights": "of others"}
     (tmp_path / "thresholds.json").write_text(json.dumps({key: own for key, own in content.items() if key != "cohort"}))
     result = run("captionface", "evaluate", "fgnet", data / "fgnet", "--weights", tmp_path)
-    assert result.exit_code == 0 and "has no thresholds" in result.stderr
-    assert "no caption (no cohort, so unnormalised)" in result.stdout and "promise" not in result.stdout
+    assert result.exit_code == 0
+    assert "has no thresholds" in result.stderr
+    assert "no caption (no cohort, so unnormalised)" in result.stdout
+    assert "promise" not in result.stdout
     result = run("captionface", "evaluate", "promise", data / "fairface", "--weights", tmp_path)
-    assert result.exit_code == 1 and "has no thresholds" in result.stderr
+    assert result.exit_code == 1
+    assert "has no thresholds" in result.stderr
 
 
 def test_the_baseline_row_is_the_published_encoder(model, data):
@@ -134,4 +142,5 @@ def test_the_baseline_row_is_the_published_encoder(model, data):
 def test_a_wrong_folder_is_one_line(name, run, tmp_path):
     result = run("captionface", "evaluate", name, tmp_path)
     (line,) = result.stderr.splitlines()
-    assert result.exit_code == 1 and str(tmp_path) in line
+    assert result.exit_code == 1
+    assert str(tmp_path) in line

@@ -57,7 +57,8 @@ def test_two_sets_have_scikit_learns_tar_and_a_plain_bootstrap():
     references, probes = (rng.normal(size=(len(own), 7)) + 2 * np.eye(7)[own] for own in people)
     scores, same = references @ probes.T, people[0][:, None] == people[1]
     genuine, impostor = all_pairs(references, probes, people)
-    assert genuine == pytest.approx(scores[same]) and impostor == pytest.approx(scores[~same])
+    assert genuine == pytest.approx(scores[same])
+    assert impostor == pytest.approx(scores[~same])
     expected = []
     for drawn in (np.ones(7), *draws(7)):
         left, right = drawn[people[0], None], drawn[people[1]]
@@ -77,7 +78,8 @@ def test_a_photo_without_a_face_costs_only_its_own_genuine_pairs():
     systems = {"encoder": whole, "none": lacking}
     figures = dict(compared_metrics(systems, systems, people))
     assert [own["tar_at_far"][1]["tar"] for own in figures.values()] == [1, 20 / 24]
-    assert figures["encoder"]["gain"] == (0, 0) and figures["none"]["gain"][0] < 0
+    assert figures["encoder"]["gain"] == (0, 0)
+    assert figures["none"]["gain"][0] < 0
 
 
 @given(SEEDS)
@@ -123,7 +125,8 @@ def test_a_box_is_claimed_once_by_the_surest_detection_that_overlaps_it_by_half(
     labelled = np.array([[0, 0, 10, 10], [20, 0, 30, 10], [40, 0, 50, 10]])
     detected = np.array([[0, 0, 10, 10], [1, 0, 10, 10], [20, 0, 25, 10], [40, 0, 44.9, 10]])
     true, found = matched_boxes(detected, np.array([0.8, 0.9, 0.7, 0.99]), labelled)
-    assert true.tolist() == [False, True, True, False] and found.tolist() == [True, True, False]
+    assert true.tolist() == [False, True, True, False]
+    assert found.tolist() == [True, True, False]
     assert matched_boxes(detected, np.ones(4), labelled[:0])[0].tolist() == [False] * 4
 
 

@@ -68,11 +68,58 @@ def described(pairs):
     return {(pairs.images[a].stem, pairs.images[b].stem, same, fold) for a, b, same, fold in rows}
 
 
+@pytest.mark.portable
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 @pytest.mark.parametrize(("benchmark", "file", "text"), LISTS)
-def test_a_list_reads_the_same_however_it_was_saved_and_each_fold_has_both_kinds(benchmark, file, text, folder):
-    (folder / file).write_bytes(text.encode())
+def test_a_list_reads_the_same_however_it_was_saved_and_each_fold_has_both_kinds(
+    benchmark, file, text, encoding, folder
+):
+    (folder / file).write_bytes(text.encode(encoding))
     for path in (folder, folder / file, *([folder / "lfw"] if benchmark == "lfw" else [])):
         assert described(read_pairs(benchmark, path)) == EXPECTED
+
+
+@pytest.mark.parametrize("originals", ["images&landmarks/images&landmarks/images", "images&landmarks/images", None])
+def test_calfws_original_photos_are_scored_or_a_note_says_that_they_are_not(originals, tmp_path, capsys):
+    for place in filter(None, ["aligned images", originals]):
+        (tmp_path / place).mkdir(parents=True)
+        for name in NAMES:
+            (tmp_path / place / f"{name}.jpg").touch()
+    (tmp_path / "pairs_CALFW.txt").write_text(two_lines([1, 2, 0, 0]))
+    assert {path.parent for path in read_pairs("calfw", tmp_path).images} == {
+        tmp_path / (originals or "aligned images")
+    }
+    assert ("aligned images/ are scored" in capsys.readouterr().err) == (originals is None)
+
+
+def test_each_side_of_each_pair_keeps_its_own_caption(folder):
+    texts = [("bald", ""), ("bald", "old"), ("young", "wavy hair"), ("", "")]
+    rows = (f"{row},{a},{b}\n" for row, (a, b) in zip(plain("{a},{b},{same}\n").split(), texts, strict=True))
+    (folder / "pairs.csv").write_text("image_a,image_b,same,Caption A,caption_b\n" + "".join(rows))
+    pairs = read_pairs("pairs", folder)
+    sides = list(zip(pairs.first, pairs.second, strict=True))
+    assert [(pairs.captions[a] or "", pairs.captions[b] or "") for a, b in sides] == texts
+    assert [(pairs.images[a].stem, pairs.images[b].stem) for a, b in sides] == [
+        (NAMES[a], NAMES[b]) for a, b, _ in ROWS
+    ]
+
+
+def test_caption_columns_score_like_the_same_captions_in_a_file(run, model, data, tmp_path):
+    lfw = read_pairs("lfw", data / "lfw")
+    chosen = [*np.flatnonzero(lfw.same)[:4], *np.flatnonzero(~lfw.same)[:4]]
+    rows = [(lfw.images[lfw.first[i]], lfw.images[lfw.second[i]], int(lfw.same[i])) for i in chosen]
+    texts = {path: ("He has a beard.", "She has wavy hair.")[i % 2] for i, row in enumerate(rows) for path in row[:2]}
+    lines = (f"{a},{b},{same},{texts[a]},{texts[b]}\n" for a, b, same in rows)
+    (tmp_path / "pairs.csv").write_text("image_a,image_b,same,caption_a,caption_b\n" + "".join(lines))
+    (tmp_path / "c.csv").write_text("image,caption\n" + "".join(f"{path},{text}\n" for path, text in texts.items()))
+    columns, file = (
+        run("captionface", "evaluate", "pairs", tmp_path, "--json", "--captions", source)
+        for source in ("none", tmp_path / "c.csv")
+    )
+    assert columns.records == file.records
+    points = {record["system"]: record["tar_at_far"] for record in columns.records}
+    assert points["given"] != points["none"]
+    assert "caption columns are not used" in file.stderr
 
 
 def test_cfps_protocol(folder):
@@ -140,8 +187,10 @@ def test_a_bin_is_read_in_every_pickle_protocol(protocol, arrays, tmp_path):
     content = ([np.frombuffer(image, np.uint8) for image in images], np.array(flags)) if arrays else PACKED
     (tmp_path / "cfp_fp.bin").write_bytes(pickle.dumps(content, protocol))
     pairs = read_pairs("cfp-fp", tmp_path)
-    assert len(pairs.images) == 7 and [pairs.images[i] for i in pairs.second] == images[1::2]
-    assert pairs.same.tolist() == flags and pairs.folds.tolist() == [fold for fold in range(10) for _ in "ab"]
+    assert len(pairs.images) == 7
+    assert [pairs.images[i] for i in pairs.second] == images[1::2]
+    assert pairs.same.tolist() == flags
+    assert pairs.folds.tolist() == [fold for fold in range(10) for _ in "ab"]
 
 
 def test_a_bin_that_would_run_code_is_refused(tmp_path):
@@ -185,4 +234,6 @@ def test_a_bin_of_other_pictures_is_refused(run, model, tmp_path):
     Image.new("RGB", (96, 112)).save(file := io.BytesIO(), "PNG")
     (tmp_path / "lfw.bin").write_bytes(pickle.dumps(([file.getvalue()] * 40, PACKED[1])))
     result = run("captionface", "evaluate", "lfw", Path(tmp_path))
-    assert result.exit_code == 1 and "lfw.bin" in result.stderr and "not 96×112" in result.stderr
+    assert result.exit_code == 1
+    assert "lfw.bin" in result.stderr
+    assert "not 96×112" in result.stderr

@@ -38,7 +38,8 @@ def linked(root):
 
 def test_celebas_splits_share_no_identity_and_a_leak_is_refused(celeba, root):
     people = [{photo.identity for photo in split} for split in celeba.values()]
-    assert all(people) and sum(map(len, people)) == len(set.union(*people))
+    assert all(people)
+    assert sum(map(len, people)) == len(set.union(*people))
     name, listing = celeba["test"][0].path.name, root / "list_eval_partition.txt"
     listing.write_text(listing.read_text().replace(f"{name} 2", f"{name} 0"))
     with pytest.raises(DataError, match="is in both"):
@@ -138,8 +139,10 @@ def test_a_table_without_splits_is_split_by_identity_and_missing_photos_are_name
         (table.parent / f"{number}.jpg").touch()
     table.write_text("image,identity\ngone.jpg,7\n" + "".join(f"{number}.jpg,{number // 2}\n" for number in range(600)))
     sizes = [len(photos) for photos in read_photos(table, "table").values()]
-    assert sizes == pytest.approx([432, 48, 120], abs=30) and sum(sizes) == 600
-    assert "1 of 601 photos are missing" in (note := capsys.readouterr().err) and "gone.jpg" in note
+    assert sizes == pytest.approx([432, 48, 120], abs=30)
+    assert sum(sizes) == 600
+    assert "1 of 601 photos are missing" in (note := capsys.readouterr().err)
+    assert "gone.jpg" in note
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)

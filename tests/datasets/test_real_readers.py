@@ -36,7 +36,8 @@ def test_cacd_vs_has_ten_folds_that_begin_with_the_genuine_pairs(tmp_path, capsy
 
 def test_a_part_of_cacd_vs_is_read_with_a_note(tmp_path, capsys):
     pairs = read_cacd_vs(touched(tmp_path, (f"{n:04}_{side}.jpg" for n in (0, 1, 200, 399) for side in "01")))
-    assert pairs.same.tolist() == [True, True, False, False] and pairs.folds.tolist() == [0, 1, 0, 1]
+    assert pairs.same.tolist() == [True, True, False, False]
+    assert pairs.folds.tolist() == [0, 1, 0, 1]
     assert "only 4 of CACD-VS's 4,000 pairs" in capsys.readouterr().err
 
 

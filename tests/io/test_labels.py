@@ -10,6 +10,7 @@ from captionface import DataError
 from captionface.io.labels import Label, read_labels, tidy
 
 CLEAN = 'image,person,caption\nAda/1.jpg,"Lovelace, Ada","Young; ""smiling"""\nBo/1.jpg,007,\n'
+pytestmark = pytest.mark.portable
 reuse = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
@@ -35,6 +36,8 @@ def read(tmp_path):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
         "Our photos, 2027\n,,\n\n" + CLEAN.replace("\nBo", "\n,,\n\nimage,person,caption\nBo") + ",,\n",
         'sep=;\nName;Notes; File Name ;DESCRIPTION;\nLovelace, Ada;x;Ada\\1.jpg;"Young; ""smiling""";\n007;;./bo/1.JPG',
         'Photo\tPerson\tText\nAda/1.jpg\tLovelace,\xa0Ada \tYoung; "smiling"\nBo/1.jpg\t007\n',
@@ -64,7 +67,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text, read):
         ('{"image": "Ada/1.jpg"}', 'line 1: needs "image" and'),
         ('{"image": "Ada/1.jpg", "caption": ["a"]}', 'line 1: needs "caption" as text'),
         ('[{"image": "Ada/1.jpg", "caption": "a"}]', "line 1: not JSON Lines"),
-        (CLEAN.encode("utf-16"), "save it as UTF-8"),
+        ("image,person\nAda/1.jpg,Zoë".encode("cp1252"), "save it as UTF-8"),
     ],
 )
 def test_a_faulty_or_ambiguous_table_is_refused(text, cause, read):

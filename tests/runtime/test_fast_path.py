@@ -74,7 +74,8 @@ def test_free_axes_take_any_size(shape):
 def test_8_bit_vectors_are_near_the_exact_ones(model, exact, crops):
     fast, slow = (one.embed(list(crops), aligned=True).embeddings for one in (model, exact))
     likeness = (fast * slow).sum(axis=1)
-    assert likeness.mean() > 0.993 and likeness.min() > 0.98
+    assert likeness.mean() > 0.993
+    assert likeness.min() > 0.98
     assert abs(fast @ fast.T - slow @ slow.T).mean() < 0.015
 
 
@@ -126,7 +127,8 @@ def test_drafts_save_passes_and_change_no_caption(decoding, exact, crops):
         passes.append(0)
         counted = Decoder(decoder.start, step, settings | {"continuations": table})
         captions.append([counted.describe(features.vectors[[i]], features.local[[i]], decoding) for i in range(3)])
-    assert captions[0] == captions[1] and passes[0] < 0.7 * passes[1]
+    assert captions[0] == captions[1]
+    assert passes[0] < 0.7 * passes[1]
 
 
 @given(
@@ -154,7 +156,8 @@ def test_no_draft_changes_what_is_decoded(faces, examples, options):
 
 def test_a_draft_follows_the_commonest_captions():
     table = {(a, b): c for a, b, c in continuations([[1, 2, 3], [1, 2, 3], [1, 2, 4, 5]])}
-    assert draft(table, END, END) == [1, 2, 3, END] and draft(table, 2, 4)[:2] == [5, END]
+    assert draft(table, END, END) == [1, 2, 3, END]
+    assert draft(table, 2, 4)[:2] == [5, END]
 
 
 def test_work_ahead_keeps_its_order_and_its_bounds():
@@ -200,9 +203,11 @@ def test_a_large_jpeg_gives_the_faces_of_its_pixels(zooms, decoded_whole, model,
     large_photo(portrait, zooms).transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, quality=95)
     monkeypatch.setattr(finding, "load_image", lambda image: loads.append(image) or load_image(image))
     found, expected = (model.finder.find(image, InputOptions("all", frame=True)) for image in (path, load_image(path)))
-    assert len(found) == len(expected) == len(zooms) and bool(loads) == decoded_whole
+    assert len(found) == len(expected) == len(zooms)
+    assert bool(loads) == decoded_whole
     for a, b in zip(found, expected, strict=True):
-        assert a.box == pytest.approx(b.box, abs=0.06 * (b.box[3] - b.box[1]) + 1) and a.photo_size == (4030, 3021)
+        assert a.box == pytest.approx(b.box, abs=0.06 * (b.box[3] - b.box[1]) + 1)
+        assert a.photo_size == (4030, 3021)
         assert abs(a.frame.astype(int) - framed(load_image(path), a.frame_matrix)).mean() < 5
     vectors = (model.embed_faces(faces, [None] * len(faces)).embeddings for faces in (found, expected))
     assert np.einsum("ij,ij->i", *vectors).min() > 0.93

@@ -12,6 +12,9 @@ import torch
 from captionface.errors import CaptionFaceError
 from captionface.runtime import exported, graphs
 from captionface.runtime.devices import running_on
+from captionface.runtime.openmp import load_faiss
+
+pytestmark = pytest.mark.portable
 
 FORKING = """
 import os, signal, sys
@@ -52,6 +55,20 @@ def test_openvino_is_told_of_a_cpu_quota(quota, threads, monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(exported, "cores", lambda: quota)
     assert exported.thread_options(by_rows=False).get("INFERENCE_NUM_THREADS") == threads
+
+
+def test_on_macos_faiss_tolerates_a_second_openmp_and_uses_one_thread(monkeypatch):
+    faiss = load_faiss()
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(sys, "platform", "darwin")
+
+    def threads():
+        faiss.omp_set_num_threads(4)
+        return load_faiss().omp_get_max_threads()
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(threads).result() == 1
+    assert os.environ == {"KMP_DUPLICATE_LIB_OK": "TRUE"}
 
 
 def test_threads_take_turns_on_mps():

@@ -58,13 +58,15 @@ def test_the_branch_trains_only_its_own_layers(small, tmp_path):
     (row,) = train(BranchTask, BranchConfig(**small, steps=2, batch_size=8, frozen_layers=23))
     weights = load_file(tmp_path / "run/best.safetensors")
     assert {name.split(".")[2] for name in weights if name.startswith("encoder.")} == {"23", "24", "25", "26"}
-    assert all(value.any() for value in weights.values()) and 0 < row["loss/cosine"] < 1
+    assert all(value.any() for value in weights.values())
+    assert 0 < row["loss/cosine"] < 1
 
 
 def test_the_attribute_estimator_learns_from_features_and_thumbnails_of_the_same_faces(small, model):
     config = AttributeConfig(**small, steps=30, validate_every=15, batch_size=32, damaged_views=1, shape={"members": 2})
     early, late = train(AttributeTask, config)
-    assert late["loss/attributes"] < early["loss/attributes"] and late["score"] > 0.75
+    assert late["loss/attributes"] < early["loss/attributes"]
+    assert late["score"] > 0.75
     views, rows, which = AttributeTask(config).views, np.array([5, 2, 7]), np.array([1, 1, 1])
     expected = model.encoder.encode(views.crops(rows, which)).vectors
     assert (views.features(rows, which)["vector"] * expected).sum(axis=1).min() > 0.995

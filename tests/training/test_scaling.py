@@ -50,7 +50,8 @@ def test_two_processes_get_the_gradients_of_one(data, model, tmp_path):
     assert result.returncode == 0, result.stderr
 
     one, two, halves = (gradients(tmp_path / name) for name in ("one", "two", "halves"))
-    assert one.keys() == two.keys() and sum(bool(value.any()) for value in one.values()) > 50
+    assert one.keys() == two.keys()
+    assert sum(bool(value.any()) for value in one.values()) > 50
     for number, value in one.items():
         assert (two[number] - value).norm() <= 1e-3 * value.norm() + 1e-6
     # What the processes would get if each saw only its own negatives.
@@ -93,12 +94,12 @@ def test_runs_compares_folders_and_draws_their_curves(run, tmp_path):
     records = run("captionface", "runs", tmp_path / "runs", "--json").records
     assert [(r["best"], r["settings"]) for r in records] == [(h[1], {"seed": s}) for s, h in enumerate(histories)]
     result = run("captionface", "runs", tmp_path / "runs", tmp_path / "none", "--plot", tmp_path / "curves.png")
-    assert result.exit_code == 1 and "none: not a run's folder" in result.stderr
+    assert result.exit_code == 1
+    assert "none: not a run's folder" in result.stderr
     assert all(part in result.stdout.splitlines()[2] for part in ("b $x^[red]$", "12/12", "▁█▁", "seed=1"))
     assert Image.open(tmp_path / "curves.png").width > 1000
     Image.new("RGB", (8, 8)).save(photo := tmp_path / "photo.png")
-    assert (
-        run("captionface", "runs", tmp_path / "runs", "--plot", photo).exit_code == 2 and Image.open(photo).width == 8
-    )
+    assert run("captionface", "runs", tmp_path / "runs", "--plot", photo).exit_code == 2
+    assert Image.open(photo).width == 8
     (tmp_path / "runs/a/history.jsonl").write_text(json.dumps({"step": "one"}))
     assert "not the history of a run" in run("captionface", "runs", tmp_path / "runs/a").stderr

@@ -24,7 +24,18 @@ Compute = Callable[[range], Sequence[np.ndarray]]
 
 
 def cached_rows(name: str, key: str, count: int, compute: Compute, batch: int = 32) -> list[np.ndarray]:
-    """Arrays of `count` rows each, filled batch by batch with what `compute` returns for a range of rows."""
+    """Compute arrays once, and map them from the cache.
+
+    Args:
+        name: Starts the folder's name, and shows in the progress bar.
+        key: Changes whenever the content would.
+        count: The rows of each array.
+        compute: Returns each array's part for a range of rows.
+        batch: Rows for each call of it.
+
+    Returns:
+        The arrays, read-only.
+    """
     folder = cache_folder() / "features" / f"{name}-{digest(VERSION, key)}"
     if not folder.exists():
         with sole_writer(folder):
@@ -49,18 +60,18 @@ def _fill(folder: Path, batches: Iterable[range], count: int, compute: Compute) 
 
 
 def files_key(paths: Sequence[Path]) -> str:
-    """Changes when any of the files is renamed, replaced or edited."""
+    """Return a key that changes when any of the files is renamed, replaced or edited."""
     return digest(*((str(path.absolute()), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths))
 
 
 @cache
 def detector_key() -> str:
-    """Changes with the shipped detector's weights."""
+    """Return a key that changes with the shipped detector's weights."""
     return digest(*detect.detector_files())
 
 
 def main_landmarks(paths: Sequence[Path]) -> np.ndarray:
-    """Each photo's main face [photos, 5, 2], or NaN where there is none."""
+    """Return the landmarks of each photo's main face [photos, 5, 2], or NaN where there is none."""
     detector = cache(detect.Detector)
 
     def compute(rows: range) -> list[np.ndarray]:
@@ -72,7 +83,18 @@ def main_landmarks(paths: Sequence[Path]) -> np.ndarray:
 
 
 def aligned_crops(paths: Sequence[Path], cut: Cut = align) -> tuple[np.ndarray, np.ndarray]:
-    """Each photo's main face as `cut` cuts it, black where there is none, and whether there is one [photos]."""
+    """Detect and crop each photo's main face, through the cache.
+
+    Args:
+        paths: The photos.
+        cut: Makes a crop from a photo and five landmarks.
+
+    Returns:
+        The crops, black where there is no face, and whether there is one [photos].
+
+    Raises:
+        ImageError: A photo cannot be read.
+    """
     landmarks = cache(lambda: main_landmarks(paths))
     black = cut(np.zeros((SIZE, SIZE, 3), np.uint8), TEMPLATE)
 
@@ -87,7 +109,7 @@ def aligned_crops(paths: Sequence[Path], cut: Cut = align) -> tuple[np.ndarray, 
 
 
 def given_crops(paths: Sequence[Path]) -> np.ndarray:
-    """Files that hold aligned crops already."""
+    """Load files that hold aligned crops already. Raises ImageError for one of another size."""
 
     def compute(rows: range) -> list[np.ndarray]:
         return [np.stack([checked_crop(load_image(paths[row]), str(paths[row])) for row in rows])]
@@ -96,7 +118,7 @@ def given_crops(paths: Sequence[Path]) -> np.ndarray:
 
 
 def fitted_photos(paths: Sequence[Path], size: tuple[int, int]) -> np.ndarray:
-    """The largest central part of each photo, scaled to this width and height. No face is looked for."""
+    """Return the largest central part of each photo, scaled to this width and height. No face is looked for."""
 
     def compute(rows: range) -> list[np.ndarray]:
         return [np.stack([np.asarray(ImageOps.fit(Image.fromarray(load_image(paths[row])), size)) for row in rows])]

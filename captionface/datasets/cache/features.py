@@ -20,7 +20,21 @@ from captionface.runtime import graphs
 
 
 class FaceSet:
-    """The photos of a split in which a face was found or, with `whole`, all its photos as they are."""
+    """The photos of a split in which a face was found, with their cached crops and features.
+
+    Args:
+        photos: The split.
+        source: The frozen encoder.
+        whole: Take all photos as they are, without looking for faces.
+
+    Attributes:
+        key: Names the photos, the detector and the encoder in the cache.
+        identities: Each face's identity, numbered from 0.
+        attributes: Each face's labels [faces, 40].
+
+    Raises:
+        DataError: There is no photo, or no face.
+    """
 
     def __init__(self, photos: list[Photo], source: EncoderSource = DEFAULT_SOURCE, whole: bool = False) -> None:
         if not photos:
@@ -39,13 +53,15 @@ class FaceSet:
         return len(self.photos)
 
     def crops(self, rows: range | np.ndarray) -> np.ndarray:
+        """Return the aligned faces at these rows."""
         return np.asarray(self._crops[self._rows[rows]])
 
     def degraded(self, rows: range | np.ndarray, degradation: Degradation, seed: int = 0) -> np.ndarray:
+        """Return the faces at these rows under a degradation, which depends only on the seed and the row."""
         return degrade_rows(self.crops(rows), rows, degradation, seed)
 
     def pair(self, rows: np.ndarray, degradation: Degradation, reference: int, probe: int) -> list[np.ndarray]:
-        """A clean and a damaged face, by their places among these rows."""
+        """Return a clean and a degraded face, by their places among these rows."""
         return [*self.crops(rows[[reference]]), *self.degraded(rows[[probe]], degradation)]
 
     @cached_property
@@ -69,7 +85,7 @@ class FaceSet:
 
 
 def encode(encoder: nn.Module, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Vectors and local maps, the latter in half precision, computed on the training device."""
+    """Compute vectors and local maps on the training device, the latter in half precision."""
     device = PartialState().device
     with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16()):
         vectors, local = encoder.to(device)(torch.tensor(crops, device=device))
@@ -77,17 +93,18 @@ def encode(encoder: nn.Module, crops: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def has_bfloat16() -> bool:
+    """Return whether the GPU, or else the CPU, computes in bfloat16 natively."""
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(False)
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def training_device() -> str:
-    """As `graphs.load` names it."""
+    """Name the training device as `graphs.load` takes it."""
     device = PartialState().device
     return graphs.EXACT if device.type == "cpu" else str(device)
 
 
 def inference_device() -> str:
-    """Where training runs the image networks that it does not train."""
+    """Name the device on which training runs the image networks that it does not train."""
     return "cpu-bf16" if training_device() == graphs.EXACT and has_bfloat16() else training_device()

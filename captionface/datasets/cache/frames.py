@@ -21,7 +21,7 @@ CENTRE = np.s_[:, (WIDE - FRAME) // 2 : (WIDE + FRAME) // 2, (WIDE - FRAME) // 2
 
 
 def labelled_face(boxes: Sequence[Sequence[float] | np.ndarray], marked: np.ndarray) -> int | None:
-    """Of the boxes that hold the middle of the marked points, the one that overlaps their bounds most."""
+    """Of the boxes that hold the middle of the marked points, find the one that overlaps their bounds most."""
     low, high = marked.min(axis=0), marked.max(axis=0)
     shared = {
         i: overlap(np.asarray(box), np.concatenate([low, high]))
@@ -37,9 +37,18 @@ def overlap(a: np.ndarray, b: np.ndarray) -> float:
 
 
 class Frames:
-    """For each photo and its marked points [points, 2], the face that they are on. Without points, the main face.
+    """The frames around the labelled faces that the detector finds.
 
-    Only the faces that were detected are kept: `rows` says which those are.
+    Args:
+        paths: The photos.
+        marked: For each, points [points, 2] on the labelled face, or None for the main face.
+
+    Attributes:
+        rows: The photos whose face was detected.
+        matrices: For those, the affine map from the photo to the wide frame [faces, 2, 3].
+
+    Raises:
+        DataError: There is no photo, or no labelled face was detected.
     """
 
     def __init__(self, paths: Sequence[Path], marked: Sequence[np.ndarray | None]) -> None:
@@ -71,8 +80,9 @@ class Frames:
         return len(self.rows)
 
     def wide(self, places: np.ndarray) -> np.ndarray:
+        """Return frames with a margin for augmentation, by their places in `rows`."""
         return np.asarray(self._crops[self.rows[places]])
 
     def central(self) -> np.ndarray:
-        """All the frames as inference cuts them, in which a point lies (WIDE - FRAME) / 2 further up and left."""
+        """Return all frames as inference cuts them, in which a point lies (WIDE - FRAME) / 2 further up and left."""
         return np.asarray(self._crops[self.rows][CENTRE])

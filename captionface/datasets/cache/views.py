@@ -1,4 +1,4 @@
-"""The features of each face as it is and after damage: cached, or made afresh at every step."""
+"""The features of each face as it is and degraded: cached, or made afresh at every step."""
 
 from __future__ import annotations
 
@@ -19,7 +19,15 @@ Arrays = dict[str, np.ndarray]  # "vector", "local", and "auxiliary/N" for each 
 
 
 class Views:
-    """View 0 of a face is the clean one. Each other has one of `conditions`: "random", or a benchmark's condition."""
+    """The clean view of each face, which is view 0, and some degraded ones.
+
+    Args:
+        faces: The split.
+        branch: The weights of the encoder's branch for degraded faces.
+        conditions: For each further view, "random" or the name of a benchmark's degradation.
+        auxiliary: Encoders whose tokens are wanted too.
+        cached: Whether to encode every view once, or else each batch when it is drawn.
+    """
 
     def __init__(
         self,
@@ -65,17 +73,19 @@ class Views:
         return features.vectors, features.local.astype(np.float16)
 
     def draw(self, count: int, clean_share: float, rng: np.random.Generator) -> np.ndarray:
-        poor = rng.random(count) >= clean_share
-        return poor * rng.integers(1, len(self._names), count) if len(self._names) > 1 else np.zeros(count, int)
+        """Draw `count` view numbers, each of them 0 with the probability `clean_share`."""
+        degraded = rng.random(count) >= clean_share
+        return degraded * rng.integers(1, len(self._names), count) if len(self._names) > 1 else np.zeros(count, int)
 
     def features(self, rows: np.ndarray, views: np.ndarray) -> Arrays:
+        """Return the features of each row's face in the given view."""
         if not self._views:
             return self.encoded(self.crops(rows, views))
         pairs = list(zip(views, rows, strict=True))
         return {name: np.stack([self._views[view][name][row] for view, row in pairs]) for name in self._views[0]}
 
     def crops(self, rows: np.ndarray, views: np.ndarray) -> np.ndarray:
-        """The faces that those features were made from."""
+        """Return the crops that `features` are made from."""
         crops = self._faces.crops(rows)
         for view in np.unique(views[views > 0]):
             crops[views == view] = self._faces.degraded(
@@ -84,7 +94,11 @@ class Views:
         return crops
 
     def sample(self, rows: np.ndarray, clean_share: float, rng: np.random.Generator) -> Arrays:
-        """Cached features or else "crops" with new damage, of which each process is to encode its own share."""
+        """Draw a view of each row's face.
+
+        Returns:
+            Cached features, or else newly degraded "crops", of which each process is to encode its own share.
+        """
         views = self.draw(len(rows), clean_share, rng)
         if self._views:
             return self.features(rows, views)
@@ -95,6 +109,7 @@ class Views:
         }
 
     def encoded(self, crops: np.ndarray) -> Arrays:
+        """Compute the features of crops, without the cache."""
         vector, local = in_batches(self._encode, crops)
         extra = {f"auxiliary/{i}": encoder.tokens(crops) for i, encoder in enumerate(self._auxiliary)}
         return {"vector": vector, "local": local, **extra}
