@@ -20,7 +20,7 @@ from captionface.faces.frame import moved, moved_back
 from captionface.tasks.expression.predictor import shared_features
 from captionface.tasks.keypoints.data import read_keypoints
 from captionface.tasks.keypoints.evaluate import evaluate_keypoints
-from captionface.tasks.keypoints.predictor import KeypointAnalyzer, KeypointFinder
+from captionface.tasks.keypoints.predictor import KeypointAnalyzer
 from captionface.tasks.keypoints.train import KeypointConfig, KeypointTask
 from captionface.tasks.masks.data import read_masks
 from captionface.tasks.masks.evaluate import evaluate_masks
@@ -30,10 +30,10 @@ from captionface.text.attributes import NAMES, PRESENT
 
 def keypoints(lfpw: Path, imm: Path) -> Iterator[dict[str, Any]]:
     model = CaptionFace()
-    networks = {"ibug": (KeypointAnalyzer(model.front_end).finder, read_keypoints(lfpw, "ibug"))}
+    networks = {"ibug": (KeypointAnalyzer(model.front_end), read_keypoints(lfpw, "ibug"))}
     for name in ("imm", "nose"):
         file = trained(KeypointTask, KeypointConfig, f"keypoints-{name}", f"data={imm}")
-        networks[name] = KeypointFinder(file), read_keypoints(imm, "imm")
+        networks[name] = KeypointAnalyzer(model.front_end, file), read_keypoints(imm, "imm")
     for name, (network, splits) in networks.items():
         for result in evaluate_keypoints(model.finder, network, splits["train"], splits["test"]):
             yield {"scheme": name} | result.record
@@ -72,7 +72,7 @@ def masks(root: Path, celeba: Path) -> Iterator[dict[str, Any]]:
     }
     yield (
         {"system": "masks"}
-        | evaluate_masks(model.finder, MaskAnalyzer(model.front_end).finder.candidates, splits["test"]).record
+        | evaluate_masks(model.finder, MaskAnalyzer(model.front_end).candidates, splits["test"]).record
         | alarms
     )
 

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from captionface.layers.attention import Attention, FeedForward, zeroed
 
-NULL_TOKEN = "silence"  # its key in weights files
+NULL_TOKEN = "silence"  # the key in weights files of what the regions attend to when there is no caption
 
 
 class Fusion(nn.Module):
@@ -26,13 +26,8 @@ class Fusion(nn.Module):
         self.mix = FeedForward(width, 4 * width)
         self.output = nn.Sequential(nn.LayerNorm(width), zeroed(nn.Linear(width, length)))
 
-    @property
-    def null_token(self) -> nn.Parameter:
-        """What the regions attend to when there is no caption."""
-        return getattr(self, NULL_TOKEN)
-
     def forward(self, image: Tensor, text: Tensor, mask: Tensor) -> Tensor:
-        text = torch.cat([self.null_token.expand_as(image[:, :1]), text], dim=1)
+        text = torch.cat([self.get_parameter(NULL_TOKEN).expand_as(image[:, :1]), text], dim=1)
         always = torch.ones_like(image[..., 0], dtype=torch.bool)
         mask = torch.cat([always[:, :1], mask], dim=1)
         both = torch.cat([self.regions_to_tokens(image, text, mask), self.tokens_to_regions(text, image)], dim=1)
@@ -54,13 +49,23 @@ class LinearFusion(nn.Module):
 
 
 def focal_loss(logits: Tensor, labels: Tensor, gamma: float) -> Tensor:
-    """Cross-entropy, with each sample's scaled by (1 - its own probability of being right) ** gamma."""
+    """Return cross-entropy, with each sample's scaled by (1 - its probability of the true class) ** gamma."""
     loss = F.cross_entropy(logits.float(), labels, reduction="none")
     return (loss * (-torch.expm1(-loss)).clamp_min(1e-12) ** gamma).mean()
 
 
 def partner_logits(vectors: Tensor, identities: Tensor, scale: float, margin: float) -> tuple[Tensor, Tensor]:
-    """Logits and labels for finding, among a batch's unit vectors, one's partner: rows 2k and 2k + 1 are one person."""
+    """Pose finding each vector's partner in the batch as classification with an additive margin.
+
+    Args:
+        vectors: Of unit length. Rows 2k and 2k + 1 are partners: two photos of one person.
+        identities: [batch]. A person's further photos are not negatives.
+        scale: Multiplies the cosines.
+        margin: Is taken off the partner's cosine.
+
+    Returns:
+        Logits [batch, batch], and labels [batch].
+    """
     rows = torch.arange(len(vectors), device=vectors.device)
     is_partner = rows == (rows ^ 1)[:, None]
     cosines = (vectors @ vectors.T).float() - margin * is_partner
@@ -68,9 +73,15 @@ def partner_logits(vectors: Tensor, identities: Tensor, scale: float, margin: fl
 
 
 def tail_loss(vectors: Tensor, identities: Tensor, share: float, softness: float) -> Tensor:
-    """How often, smoothly counted, partners score below the highest `share` of all the batch's strangers.
+    """Return a smooth estimate of one minus the TAR at a low FAR.
 
-    That is one minus the TAR at a low FAR. Unlike a softmax over each row, it holds every face to one threshold.
+    Unlike a softmax over each row, it holds every face to one threshold.
+
+    Args:
+        vectors: Of unit length. Rows 2k and 2k + 1 are a genuine pair.
+        identities: [batch].
+        share: The share of the batch's impostor scores, the highest, that genuine scores are compared with.
+        softness: The temperature of the sigmoid that compares them.
     """
     cosines = (vectors @ vectors.T).float()
     impostors = cosines[(identities[:, None] != identities).triu()]

@@ -1,6 +1,6 @@
 """Score normalisation inside a unit vector.
 
-A common-looking face scores high with many strangers, and an unusual one with few, so one threshold suits neither. The
+A common-looking face scores high with many impostors, and an unusual one with few, so one threshold suits neither. The
 vector's last coordinate is large for unusual faces and small for common ones, which adds to their scores accordingly.
 """
 
@@ -18,7 +18,7 @@ QUEUE_SIZE, NEIGHBOURS = 8192, 32
 
 
 class Crowding(nn.Module):
-    """Unit vectors -> [batch]: the mean cosine to the nearest strangers, less that of the usual face."""
+    """Unit vectors -> [batch]: the mean cosine to the nearest impostors, less that of the usual face."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -29,12 +29,13 @@ class Crowding(nn.Module):
         return self.output(hidden)[:, 0].float() * SPREAD / 4
 
     def allow_for(self, vectors: Tensor) -> Tensor:
+        """Normalise scores: set each unit vector's last coordinate from its estimated crowding."""
         last = (USUAL - SLOPE * self(vectors)).clamp(0, 2 * USUAL)[:, None]
         return torch.cat([F.normalize(vectors[:, :-1], dim=1) * (1 - last**2).sqrt(), last], dim=1)
 
 
 class Crowd(nn.Module):
-    """The latest training faces, among which crowding is measured."""
+    """A queue of the latest training faces, among which crowding is measured."""
 
     vectors: Tensor
     identities: Tensor
@@ -45,7 +46,7 @@ class Crowd(nn.Module):
         self.register_buffer("identities", torch.full((QUEUE_SIZE,), -1))
 
     def loss(self, estimate: Tensor, vectors: Tensor, identities: Tensor) -> Tensor:
-        """Let the faces join the crowd, and compare the estimate of their crowding with the measured one."""
+        """Add the faces to the queue, and return the squared error of their estimated crowding."""
         self.vectors = torch.cat([vectors, self.vectors])[:QUEUE_SIZE]
         self.identities = torch.cat([identities, self.identities])[:QUEUE_SIZE]
         cosines = (vectors @ self.vectors.T).float().masked_fill(identities[:, None] == self.identities, -1)

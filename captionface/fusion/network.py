@@ -21,12 +21,14 @@ from captionface.text.attributes import NAMES
 if TYPE_CHECKING:
     from captionface.text.transformer import Transformer
 
-ROOM = 128  # coordinates that the fused vector has beyond the encoder's
+EXTRA_DIMENSIONS = 128  # coordinates that the fused vector has beyond the encoder's
 
 Tokens = tuple[Tensor, Tensor]  # a global feature [batch, width] and local ones [batch, count, width]
 
 
 class CaptionFaceShape(Settings):
+    """The network's hyperparameters, which a config sets under `shape`."""
+
     width: PositiveInt = 256  # of the space that faces and captions share
     heads: PositiveInt = 4
     dropout: Share = 0.2
@@ -48,15 +50,12 @@ class CaptionFaceNetwork(TrainedNetwork):
         self, shape: CaptionFaceShape, inputs: FeatureSizes = FeatureSizes(), language: Transformer | None = None
     ) -> None:
         super().__init__()
-        width, self.inputs, self.length = shape.width, inputs, inputs.dim + ROOM
+        width, self.inputs, self.length = shape.width, inputs, inputs.dim + EXTRA_DIMENSIONS
         self.image = ImageProjection(inputs.dim, inputs.regions, inputs.channels, width, shape.dropout)
         self.text = TextProjection(inputs.text, width)
         self.attributes = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, len(NAMES)))
-        self.fusion = (
-            LinearFusion(inputs.dim, width, self.length)
-            if shape.fusion == "linear"
-            else Fusion(width, shape.heads, self.length)
-        )
+        linear, length = shape.fusion == "linear", self.length
+        self.fusion = LinearFusion(inputs.dim, width, length) if linear else Fusion(width, shape.heads, length)
         self.crowding = Crowding(self.length)
         self.auxiliary = nn.ModuleList(nn.Sequential(nn.LayerNorm(c), nn.Linear(c, width)) for c in inputs.auxiliary)
         self.language = language
@@ -75,7 +74,17 @@ class CaptionFaceNetwork(TrainedNetwork):
         return [*self.inputs.image_signature(), *text, *((torch.ones(2, 1, c), {0, 1}) for c in self.inputs.auxiliary)]
 
     def fuse(self, vector: Tensor, image: Tokens, text: Tokens, mask: Tensor, extra: Sequence[Tensor] = ()) -> Tensor:
-        """The encoder's vector plus a learned correction, so that training starts from the encoder's own accuracy."""
+        """Add a learned correction to the encoder's vector, so that training starts from the encoder's accuracy.
+
+        Args:
+            vector: The encoder's [batch, dim].
+            image, text: The projected features.
+            mask: [batch, tokens], false for padding.
+            extra: Each auxiliary encoder's tokens.
+
+        Returns:
+            Unit vectors [batch, dim + EXTRA_DIMENSIONS], before score normalisation.
+        """
         if isinstance(self.fusion, LinearFusion):
             correction = self.fusion(vector, text[0], mask[:, :1])
         else:
@@ -83,7 +92,7 @@ class CaptionFaceNetwork(TrainedNetwork):
             image_tokens = torch.cat([image[0][:, None], image[1], *more], dim=1)
             text_tokens = torch.cat([text[0][:, None], text[1]], dim=1)
             correction = self.fusion(image_tokens, text_tokens, torch.cat([mask[:, :1], mask], dim=1))
-        return F.normalize(F.pad(vector, (0, ROOM)) + correction.float(), dim=-1)
+        return F.normalize(F.pad(vector, (0, EXTRA_DIMENSIONS)) + correction.float(), dim=-1)
 
     def forward(self, vector: Tensor, local: Tensor, tokens: Tensor, mask: Tensor, *extra: Tensor) -> tuple[Tensor]:
         fused = self.fuse(vector, self.image(vector, local), self.text(tokens, mask), mask, extra)

@@ -31,6 +31,8 @@ class LossWeights(Settings):
 
 
 class LossOptions(Settings):
+    """The losses' temperatures, scales and margins, which a config sets under `options`."""
+
     global_temperature: PositiveFloat = 0.07
     local_temperature: PositiveFloat = 0.05
     local_sharpness: PositiveFloat = 10
@@ -45,10 +47,20 @@ class LossOptions(Settings):
 
 
 def extra_tokens(batch: dict[str, Tensor]) -> list[Tensor]:
+    """Return each auxiliary encoder's tokens in a batch."""
     return [tokens for name, tokens in batch.items() if name.startswith("auxiliary/")]
 
 
 class Objective(nn.Module):
+    """The weighted losses, with the classifier and the queue that only training needs.
+
+    Args:
+        identities: How many people training has.
+        width: The channels of the space that faces and captions share.
+        length: The length of a fused vector.
+        weights, options: From the config.
+    """
+
     def __init__(self, identities: int, width: int, length: int, weights: LossWeights, options: LossOptions) -> None:
         super().__init__()
         self.weights, self.options = weights, options
@@ -58,9 +70,9 @@ class Objective(nn.Module):
     def forward(self, model: CaptionFaceNetwork, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Rows 2k and 2k + 1 of the batch show one person. The batch holds:
 
-        vector, local     the encoder's features of the face, which may be damaged
+        vector, local     the encoder's features of the face, which may be degraded
         auxiliary/N       each auxiliary encoder's tokens of that face
-        clean_vector      the frozen encoder's vector for the undamaged face
+        clean_vector      the frozen encoder's vector for the clean face
         tokens, mask      the features of a true caption
         identity          [batch]
         labels, stated    [batch, 40]: the photo's attributes, and those that its caption states
@@ -82,11 +94,8 @@ class Objective(nn.Module):
 
         def local_alignment() -> Tensor:
             groups = zip(*(part.split(options.local_group) for part in (regions, tokens, mask, identity)), strict=True)
-            losses = [
-                contrastive_loss(local_scores(r, t, m, options.local_sharpness), people, options.local_temperature)
-                for r, t, m, people in groups
-            ]
-            return torch.stack(losses).mean()
+            scored = ((local_scores(*parts, options.local_sharpness), people) for *parts, people in groups)
+            return torch.stack([contrastive_loss(*group, options.local_temperature) for group in scored]).mean()
 
         losses = {
             "global_alignment": lambda: contrastive_loss(

@@ -26,7 +26,18 @@ CaptionSource = Sequence[str | None] | Callable[[Features], Sequence[str]]  # on
 
 
 class Fuser:
-    """Refuses weights that were trained with another encoder, branch, text encoder or auxiliary encoder."""
+    """A trained CaptionFace network, with the text and auxiliary encoders that it was trained with.
+
+    Args:
+        path: Its weights.
+        encoder: The face encoder.
+        device: As `graphs.load` takes it.
+        weights: A folder whose auxiliary encoders replace the shipped ones.
+
+    Raises:
+        WeightsError: The file is damaged, or was trained on another encoder. Other text or auxiliary encoders are
+            refused when they are first needed.
+    """
 
     def __init__(self, path: Path, encoder: FaceEncoder, device: str = "cpu", weights: Folder = None) -> None:
         self._settings = checkpoint.read_settings(path, "captionface")
@@ -35,6 +46,7 @@ class Fuser:
 
     @cached_property
     def network(self) -> CaptionFaceNetwork:
+        """The PyTorch module, for callers that need gradients."""
         from captionface.fusion.network import CaptionFaceNetwork
 
         return CaptionFaceNetwork.from_file(self.path)
@@ -46,6 +58,7 @@ class Fuser:
 
     @cached_property
     def text(self) -> TextEncoder:
+        """The text encoder. Raises WeightsError if its weights are not those of training."""
         record = self._settings.get("text", {"name": text_encoder.DEFAULT, "identity": text_encoder.DEFAULT})
         if record["identity"] is None:  # tuned, and so part of these weights
             return TextEncoder(self._device, self.network.language)
@@ -64,12 +77,20 @@ class Fuser:
         return encoders
 
     def fuse(self, features: Features, captions: Sequence[str | None] | None = None) -> np.ndarray:
-        """Unit vectors [faces, width]. A caption that is None or blank is no caption."""
+        """Fuse encoded faces with their captions.
+
+        Args:
+            features: From any encoder. Those of another one are encoded again.
+            captions: One for each face. None or a blank one is no caption.
+
+        Returns:
+            Unit vectors [faces, width].
+        """
         features = self._encoder.ensure_features(features)
         return self._graph(features.vectors, features.local, *self.other_inputs(features.crops, captions))[0]
 
     def other_inputs(self, crops: np.ndarray, captions: Sequence[str | None] | None) -> list[np.ndarray]:
-        """What the network takes after an encoder's features: caption tokens, their mask, and auxiliary tokens."""
+        """Return the network's inputs after the encoder's: caption tokens, their mask, and auxiliary tokens."""
         count = len(crops)
         if captions is not None and (given := np.array([has_text(caption) for caption in captions])).any():
             tokens, mask = self.text.encode([caption or "" for caption in captions])
@@ -81,4 +102,5 @@ class Fuser:
 
 
 def has_text(caption: str | None) -> bool:
+    """Return whether a caption is given and is not blank."""
     return bool(caption and caption.strip())

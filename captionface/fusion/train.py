@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 
 
 class CaptionFaceConfig(FeatureConfig):
+    """The settings of `captionface train captionface`, with the shipped recipe as defaults."""
+
     run: Path = Path("runs/captionface")
     steps: PositiveInt = 450
     batch_size: Annotated[int, Field(gt=0, multiple_of=2)] = 256
@@ -66,13 +68,15 @@ class CaptionFaceConfig(FeatureConfig):
 
 
 class CaptionFaceTask(FeatureTask):
+    """Trains the fusion on pairs of one person's photos, and validates it by the TAR on held-out identities."""
+
     kind = "captionface"
     model: CaptionFaceNetwork
     together = 2  # two photos of one person
 
     def __init__(self, config: CaptionFaceConfig) -> None:
         super().__init__(config)
-        self.config = config
+        self.config, self._tuning_starts = config, int((config.tune_text_from or 0) * config.steps)
         for split in ("train", "validation"):
             captioned(self.splits[split], config.data)
         reader, language = self._text_encoder()
@@ -113,10 +117,6 @@ class CaptionFaceTask(FeatureTask):
         self._text = {"name": name, "identity": None}
         return TextEncoder(other=language), language
 
-    @property
-    def _tuning_starts(self) -> int:
-        return int((self.config.tune_text_from or 0) * self.config.steps)
-
     def settings(self) -> dict[str, Any]:
         return {
             "shape": self.config.shape.model_dump(),
@@ -138,11 +138,11 @@ class CaptionFaceTask(FeatureTask):
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
         config = self.config
-        places = epoch_rows(len(self.rows), config.batch_size // 2, step, config.seed)
-        first, count = self.first[places], (self.end - self.first)[places]
+        positions = epoch_rows(len(self.rows), config.batch_size // 2, step, config.seed)
+        first, count = self.first[positions], (self.end - self.first)[positions]
         # Another photo of the person, or the same one where there is no other.
-        partners = first + (places - first + rng.integers(1, np.maximum(count, 2))) % count
-        rows = self.rows[np.stack([places, partners], axis=1).ravel()]
+        partners = first + (positions - first + rng.integers(1, np.maximum(count, 2))) % count
+        rows = self.rows[np.stack([positions, partners], axis=1).ravel()]
         captions = self.pool.pick(rows, rng)
         arrays = {
             **self.views.sample(rows, config.clean_share, rng),
@@ -202,9 +202,8 @@ class CaptionFaceTask(FeatureTask):
 
     def _illustrate(self, report: Report, probes: dict[str, np.ndarray], metrics: dict[str, float]) -> None:
         rows, systems = self.held_out_rows, {"none": "", "given": "+text"}
-        lines = {
-            system_names()[s]: {c: metrics[f"tar/{c}{end}"] for c in self.conditions} for s, end in systems.items()
-        }
+        names = system_names()
+        lines = {names[s]: {c: metrics[f"tar/{c}{end}"] for c in self.conditions} for s, end in systems.items()}
         report.chart("Against degradation", against_degradation("TAR at FAR 1e-4", lines))
         for condition, (system, end) in product(self.conditions, systems.items()):
             faces = None if end else partial(self.held_out.pair, rows, degrade.named(condition))

@@ -8,7 +8,15 @@ from torch.nn import functional as F
 
 
 def scaled_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
-    """Heads [batch, heads, length, size] -> [batch, query length, heads * size]. `mask` is added to the scores."""
+    """Compute scaled dot-product attention, and join the heads.
+
+    Args:
+        query, key, value: [batch, heads, length, size].
+        mask: Is added to the scores.
+
+    Returns:
+        [batch, query length, heads * size].
+    """
     # Written out, because on a CPU the backward pass of PyTorch's fused attention is several times slower.
     scores = query @ key.transpose(2, 3) * query.shape[3] ** -0.5
     if mask is not None:
@@ -17,15 +25,24 @@ def scaled_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | N
 
 
 def additive_mask(visible: Tensor) -> Tensor:
+    """Turn a boolean mask into a term for attention scores: 0 where visible, and very negative elsewhere."""
     return torch.zeros_like(visible, dtype=torch.float32).masked_fill(~visible, -1e4)
 
 
 def split_heads(x: Tensor, heads: int) -> Tensor:
+    """Reshape [batch, length, heads * size] to [batch, heads, length, size]."""
     return x.unflatten(2, (heads, -1)).transpose(1, 2)
 
 
 class Attention(nn.Module):
-    """Pre-norm attention from `x` to a context, added to `x`. It starts as the identity."""
+    """Pre-norm residual attention from `x` to a context. It starts as the identity.
+
+    Args:
+        width: The channels of `x`.
+        heads: The number of attention heads.
+        context: The context's channels, by default `width`.
+        inner: The channels of all heads together, by default `width`.
+    """
 
     def __init__(self, width: int, heads: int, context: int | None = None, inner: int | None = None) -> None:
         super().__init__()
@@ -38,15 +55,16 @@ class Attention(nn.Module):
         self.output = zeroed(nn.Linear(inner, width))
 
     def project_keys_values(self, context: Tensor) -> tuple[Tensor, Tensor]:
-        """The context's keys and values, which a decoder computes only once."""
+        """Return the context's keys and values, which a decoder computes only once."""
         context = F.layer_norm(context, (self.key.in_features,))
         return split_heads(self.key(context), self.heads), split_heads(self.value(context), self.heads)
 
     def attend(self, x: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Add to `x` what it reads from projected keys and values. `mask` is added to the scores."""
         return x + self.output(scaled_attention(split_heads(self.query(self.norm(x)), self.heads), key, value, mask))
 
     def forward(self, x: Tensor, context: Tensor, visible: Tensor | None = None) -> Tensor:
-        """`visible` [batch, context length] is false for padding."""
+        """Attend to a context. `visible` [batch, context length] is false for padding."""
         mask = None if visible is None else additive_mask(visible[:, None, None])
         return self.attend(x, *self.project_keys_values(context), mask)
 
@@ -65,6 +83,7 @@ class FeedForward(nn.Module):
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:
+    """Set a layer's weights and bias to zero, and return it."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer

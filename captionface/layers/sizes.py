@@ -11,6 +11,15 @@ from captionface.text import encoder as text_encoder
 
 
 class FeatureSizes(Settings):
+    """The sizes of a head's inputs.
+
+    Attributes:
+        dim: The length of the encoder's vector.
+        regions, channels: The shape of its local map.
+        text: The channels of a caption's tokens.
+        auxiliary: The channels of each auxiliary encoder's tokens.
+    """
+
     dim: int = SFace.dim
     regions: int = SFace.regions
     channels: int = SFace.channels
@@ -18,4 +27,5 @@ class FeatureSizes(Settings):
     auxiliary: tuple[int, ...] = ()  # each auxiliary encoder's channels
 
     def image_signature(self) -> list[tuple[Tensor, set[int]]]:
+        """Return an example vector and local map for an export, each with the axes that may vary."""
         return [(torch.ones(2, self.dim), {0}), (torch.ones(2, self.regions, self.channels), {0})]

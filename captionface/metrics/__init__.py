@@ -1,1 +1,1 @@
-"""Figures of merit, on plain arrays."""
+"""Evaluation metrics, on plain arrays."""

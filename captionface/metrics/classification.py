@@ -1,4 +1,4 @@
-"""Figures of a classifier. A prediction of -1 stands for a face that was not found, and is always wrong."""
+"""Classification metrics. A prediction of -1 stands for an undetected face, and is always wrong."""
 
 from __future__ import annotations
 
@@ -14,7 +14,17 @@ BINS = 15
 
 
 def class_metrics(truth: np.ndarray, predicted: np.ndarray, names: Sequence[str], people: np.ndarray) -> dict[str, Any]:
-    """Precision, recall and F1 are means over the classes that occur. The confusion matrix has a row for each truth."""
+    """Score a classifier.
+
+    Args:
+        truth, predicted: Class indices [samples].
+        names: The classes' names.
+        people: Each sample's identity, for the accuracy's interval.
+
+    Returns:
+        The accuracy and its interval, precision, recall and F1 as means over the classes that occur, the weighted F1,
+        and the confusion matrix with a row for each true class.
+    """
     classes = np.arange(len(names))
     *metrics, sizes = precision_recall_fscore_support(truth, predicted, labels=classes, zero_division=0)
     return {
@@ -28,13 +38,13 @@ def class_metrics(truth: np.ndarray, predicted: np.ndarray, names: Sequence[str]
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    """The mean gap between confidence and accuracy, over BINS bins of confidence of equal width."""
+    """Return the expected calibration error, over BINS bins of confidence of equal width."""
     bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
     return float(abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
 def vote_accuracy(truth: np.ndarray, predicted: np.ndarray, people: np.ndarray) -> float:
-    """The share of people whose commonest prediction is their commonest label. A tie of predictions is wrong."""
+    """Return the share of people whose majority prediction is their majority label. A tied vote is wrong."""
     right = []
     for person in np.unique(people):
         own = people == person
@@ -45,7 +55,12 @@ def vote_accuracy(truth: np.ndarray, predicted: np.ndarray, people: np.ndarray) 
 
 
 def average_precision(claims: Sequence[tuple[float, bool]], objects: int) -> float:
-    """Of a detector's claims, each a confidence and whether it found a new object. As in Pascal VOC since 2010."""
+    """Compute average precision as Pascal VOC has since 2010.
+
+    Args:
+        claims: For each detection, its confidence and whether it found an object that no earlier one found.
+        objects: How many objects are labelled.
+    """
     hits = np.array([hit for _, hit in sorted(claims, key=lambda claim: (-claim[0], claim[1]))], bool)
     precision = hits.cumsum() / np.arange(1, len(hits) + 1)
     return float(np.maximum.accumulate(precision[::-1])[::-1][hits].sum() / objects)

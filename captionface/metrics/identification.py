@@ -1,4 +1,4 @@
-"""Figures of a search among many people."""
+"""Metrics of 1:N identification."""
 
 from __future__ import annotations
 
@@ -11,10 +11,19 @@ from captionface.metrics.verification import threshold_at_far
 
 
 def identification_metrics(scores: np.ndarray, order: np.ndarray, mates: np.ndarray, fpir: float) -> dict[str, Any]:
-    """From scores [probes, people], the values that hits are listed by, and each probe's own person. Ties lose.
+    """Compute closed-set and open-set identification rates. A tie counts against the probe.
 
-    Each probe is also a stranger to the gallery less its own person. TPIR is the share of probes whose person comes
-    first, and is above the threshold that the best score of at most the share `fpir` of those strangers passes.
+    Each probe also serves as a non-mated search, against the gallery less its own person. TPIR is the share of probes
+    whose person comes first, and is above the threshold that at most the share `fpir` of those searches pass.
+
+    Args:
+        scores: [probes, people].
+        order: What hits are ranked by, in the same shape.
+        mates: The column of each probe's own person.
+        fpir: The false positive identification rate.
+
+    Returns:
+        The counts, `rank_1`, `rank_5` and `tpir`, and their `intervals`.
     """
     own = np.arange(scores.shape[1]) == mates[:, None]
     ranks = np.where(np.isneginf(scores[own]), np.inf, (order >= order[own][:, None]).sum(axis=1))
@@ -29,7 +38,7 @@ def identification_metrics(scores: np.ndarray, order: np.ndarray, mates: np.ndar
 
 
 def nearest_class(known: np.ndarray, classes: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    """For each probe, the class whose known vectors' mean is nearest in angle."""
+    """Return for each probe the class whose mean `known` vector is nearest in angle."""
     names = np.unique(classes)
     centres = np.stack([known[classes == name].mean(axis=0) for name in names])
     return names[(probes @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T).argmax(axis=1)]

@@ -9,11 +9,12 @@ BEST = 60.0  # dB, given to an image that is nearer still, so that a mean stays 
 
 
 def psnr(images: np.ndarray, originals: np.ndarray) -> np.ndarray:
+    """Return each image's peak signal-to-noise ratio in dB, capped at BEST."""
     return np.array([min(BEST, cv2.PSNR(a, b)) for a, b in zip(images, originals, strict=True)])
 
 
 def ssim(images: np.ndarray, originals: np.ndarray) -> np.ndarray:
-    """Wang et al. (2004), with their Gaussian window, averaged over the colours."""
+    """Return each image's SSIM (Wang et al., 2004), with their Gaussian window, averaged over the colours."""
 
     def local(values: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(values, (11, 11), 1.5)[5:-5, 5:-5]

@@ -1,4 +1,4 @@
-"""Verification figures. A pair is accepted when its score is strictly above the threshold.
+"""Verification metrics. A pair is accepted when its score is strictly above the threshold.
 
 A pair that could not be scored, such as one with an undetected face, is passed as NaN and always counts as an error.
 """
@@ -24,6 +24,15 @@ Identities = np.ndarray | tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class OperatingPoint:
+    """A point of the ROC.
+
+    Attributes:
+        far: The false accept rate that was asked for.
+        tar: The share of genuine scores above the threshold.
+        threshold: The lowest that keeps to `far`.
+        supported: Whether at least ten impostor scores lie above the threshold.
+    """
+
     far: float
     tar: float
     threshold: float
@@ -39,7 +48,11 @@ def _checked(genuine: np.ndarray, impostor: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def threshold_at_far(impostor: np.ndarray, far: float) -> float:
-    """The lowest threshold that accepts at most the share `far` of the impostors."""
+    """Return the lowest threshold that accepts at most the share `far` of the impostor scores.
+
+    Raises:
+        UsageError: The rate is not in [0, 1).
+    """
     if not 0 <= far < 1:
         raise UsageError(f"a false accept rate must be at least 0 and below 1, not {far}")
     rank = len(impostor) - 1 - math.floor(Fraction(str(far)) * len(impostor))  # in floats, 0.29 * 100 is under 29
@@ -47,6 +60,11 @@ def threshold_at_far(impostor: np.ndarray, far: float) -> float:
 
 
 def tar_at_far(genuine: np.ndarray, impostor: np.ndarray, far: float) -> OperatingPoint:
+    """Return the operating point at a false accept rate.
+
+    Raises:
+        UsageError: A kind of pair has no score, or the rate is not in [0, 1).
+    """
     genuine, impostor = _checked(genuine, impostor)
     threshold = threshold_at_far(impostor, far)
     supported = np.count_nonzero(impostor > threshold) >= MIN_FALSE_ACCEPTS
@@ -54,7 +72,7 @@ def tar_at_far(genuine: np.ndarray, impostor: np.ndarray, far: float) -> Operati
 
 
 def roc(genuine: np.ndarray, impostor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """FAR and TAR from (0, 0) to (1, 1), with a point on either side of each distinct genuine score."""
+    """Return FAR and TAR from (0, 0) to (1, 1), with a point on either side of each distinct genuine score."""
     genuine, impostor = map(np.sort, _checked(genuine, impostor))
     levels = np.unique(genuine)[::-1]
 
@@ -66,18 +84,28 @@ def roc(genuine: np.ndarray, impostor: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def auc(genuine: np.ndarray, impostor: np.ndarray) -> float:
+    """Return the area under the ROC."""
     far, tar = roc(genuine, impostor)
     return float(np.trapezoid(tar, far))
 
 
 def eer(genuine: np.ndarray, impostor: np.ndarray) -> float:
-    """The error rate where the ROC, with straight lines between its points, has FAR equal to 1 - TAR."""
+    """Return the equal error rate, interpolating linearly between the ROC's points."""
     far, tar = roc(genuine, impostor)
     return float(np.interp(1, far + tar, far))
 
 
 def fold_accuracies(scores: np.ndarray, same: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Each fold's accuracy at the threshold that is best on the other folds (the lowest, if several are)."""
+    """Return each fold's accuracy at the threshold that is best on the other folds (the lowest, if several are).
+
+    Args:
+        scores: [pairs].
+        same: Whether each pair is genuine.
+        folds: Each pair's fold.
+
+    Raises:
+        UsageError: There are fewer than two folds.
+    """
     if len(np.unique(folds)) < 2:
         raise UsageError("cross-validated accuracy needs at least two folds")
     scored = ~np.isnan(scores)
@@ -86,10 +114,8 @@ def fold_accuracies(scores: np.ndarray, same: np.ndarray, folds: np.ndarray) -> 
         own, others = folds == fold, (folds != fold) & scored
         levels = np.unique(scores[others]).astype(float)
         candidates = np.concatenate([[-np.inf], (levels[:-1] + levels[1:]) / 2, [np.inf]])
-        impostors, genuines = (
-            np.sort(scores[others & kind]).searchsorted(candidates, "right") for kind in (~same, same)
-        )
-        threshold = candidates[np.argmax(impostors - genuines)]
+        rejected = [np.sort(scores[others & kind]).searchsorted(candidates, "right") for kind in (~same, same)]
+        threshold = candidates[np.argmax(rejected[0] - rejected[1])]
         accuracies.append(np.mean(((scores[own] > threshold) == same[own]) & scored[own]))
     return np.array(accuracies)
 
@@ -112,7 +138,15 @@ def _blocks(references: np.ndarray, probes: np.ndarray, identities: Identities) 
 
 
 def all_pairs(references: np.ndarray, probes: np.ndarray, identities: Identities) -> tuple[np.ndarray, np.ndarray]:
-    """Genuine and impostor scores of every photo's reference vector against every other photo's probe vector."""
+    """Score every reference against every probe of another photo.
+
+    Args:
+        references, probes: Vectors [photos, width], whose inner products are the scores.
+        identities: One array if both are of the same photos, or else the references' and the probes'.
+
+    Returns:
+        The genuine scores, and the impostor scores.
+    """
     left, right, left_sizes, right_sizes = _people(identities)
     genuine, filled = [], 0
     impostor = np.empty(len(left) * len(right) - left_sizes @ right_sizes, np.result_type(references, probes))
@@ -125,7 +159,7 @@ def all_pairs(references: np.ndarray, probes: np.ndarray, identities: Identities
 
 
 def resampled_tars(references: np.ndarray, probes: np.ndarray, identities: Identities, far: float) -> np.ndarray:
-    """The TAR over `all_pairs` in each round of resampling identities. Each round sets its own threshold."""
+    """Return the TAR over `all_pairs` in each bootstrap round. Each round sets its own threshold for `far`."""
     left, right, left_sizes, right_sizes = _people(identities)
     depth = 1000 + math.ceil(20 * far * len(left) * len(right))  # only the highest impostors can set a threshold
     genuine_parts, owner_parts = [], []
@@ -151,15 +185,18 @@ def resampled_tars(references: np.ndarray, probes: np.ndarray, identities: Ident
 
 
 def worst_pairs(references: np.ndarray, probes: np.ndarray, identities: Identities, count: int) -> list[np.ndarray]:
-    """The reference's row, the probe's row and the score of the lowest genuine and the highest impostor pairs.
+    """Find the `count` lowest genuine and the `count` highest impostor pairs of `all_pairs`.
 
     Each reference is in at most one of either kind, so that one wrongly labelled photo does not fill the list.
+
+    Returns:
+        The references' rows, the probes' rows and the scores, with the genuine pairs first.
     """
     kinds: tuple[list[np.ndarray], list[np.ndarray]] = [], []
     for rows, scores, *masks in _blocks(references, probes, identities):
         for found, mask, sign in zip(kinds, masks, (-1, 1), strict=True):
-            badness = np.where(mask & ~np.isnan(scores), sign * scores, -np.inf)
-            found.append(np.column_stack([badness.max(axis=1), rows, badness.argmax(axis=1)]))
+            error = np.where(mask & ~np.isnan(scores), sign * scores, -np.inf)
+            found.append(np.column_stack([error.max(axis=1), rows, error.argmax(axis=1)]))
     ranked = (part[np.argsort(-part[:, 0], kind="stable")[:count]] for part in map(np.concatenate, kinds))
     first, second = np.concatenate([part[np.isfinite(part[:, 0]), 1:] for part in ranked]).astype(int).T
     return [first, second, (references[first] * probes[second]).sum(axis=1)]

@@ -19,12 +19,19 @@ Columns = dict[str, Sequence[Any]]  # fields of Analysis, with a value for each 
 
 @dataclass(frozen=True)
 class Request:
-    """Faces, and what is wanted of one task about them."""
+    """What `analyze` asks of one task.
+
+    Attributes:
+        faces: With the crops and frames that the task asked for.
+        parts: Which of the task's parts are wanted.
+        region: What of the face to read.
+        features: The encoder's, or None if the faces are not encoded yet.
+    """
 
     faces: Sequence[Face]
     parts: Sequence[str]
     region: View
-    features: Features | None  # None if the faces are not encoded yet
+    features: Features | None
 
 
 class TaskAnalyzer:

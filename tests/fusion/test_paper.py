@@ -55,7 +55,8 @@ def test_a_text_encoder_gives_its_text_sides_states_whatever_the_padding(kind, t
     reference, encoder = saved(kind, tmp_path), TextEncoder.named(str(tmp_path))
     tokens, mask = encoder.encode(["She smiles.", "A man with a long grey beard."])
     expected = reference(input_ids=torch.tensor(encoder.tokenise(["She smiles."])[0]))[0][0].detach().numpy()
-    assert tokens[0][mask[0]] == pytest.approx(expected, abs=1e-4) and not mask[0].all()
+    assert tokens[0][mask[0]] == pytest.approx(expected, abs=1e-4)
+    assert not mask[0].all()
     assert encoder.identity == TextEncoder.named(str(tmp_path)).identity
 
 
@@ -100,12 +101,14 @@ def test_the_papers_captionface_keeps_bert_frozen_at_first_and_then_tunes_it(sma
         train(CaptionFaceTask, configured(CaptionFaceConfig, "captionface-paper.yaml", **settings, max_minutes=1e-9))
         assert not moved()
     early, late = train(CaptionFaceTask, configured(CaptionFaceConfig, "captionface-paper.yaml", **settings))
-    assert moved() and late["loss/attributes"] < early["loss/attributes"]
+    assert moved()
+    assert late["loss/attributes"] < early["loss/attributes"]
 
     (tmp_path / "run/best.safetensors").rename(tmp_path / "captionface.safetensors")
     own = CaptionFace(weights=tmp_path, encoder=small["encoder"])
     plain, told = (own.embed(collins, captions=text).embeddings for text in ("none", {collins: "She is smiling."}))
-    assert plain.shape == (1, 640) and not np.array_equal(plain, told)
+    assert plain.shape == (1, 640)
+    assert not np.array_equal(plain, told)
     options = (
         "--weights",
         tmp_path,
@@ -188,4 +191,5 @@ def test_the_same_code_learns_birds_on_a_timm_backbone(data, model, tmp_path, ru
     (tmp_path / "run/best.safetensors").rename(tmp_path / "captionface.safetensors")
     records = run("captionface", "evaluate", "cub", data / "cub", "--weights", tmp_path, "--json").records
     (alone,) = run("captionface", "evaluate", "cub", data / "cub", "--json").records
-    assert [record["system"] for record in records] == ["encoder", "none", "given"] and records[0] == alone
+    assert [record["system"] for record in records] == ["encoder", "none", "given"]
+    assert records[0] == alone

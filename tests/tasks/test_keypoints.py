@@ -63,7 +63,8 @@ def test_a_mirror_swaps_each_point_with_its_counterpart(folder, layout, data):
 
 def test_dlibs_xml_reads_as_the_pts_files_do(data, tmp_path):
     splits = read_keypoints(data / "lfpw", "ibug")
-    assert len(splits["test"]) == 6 and all(shape.path.parent.name == "testset" for shape in splits["test"])
+    assert len(splits["test"]) == 6
+    assert all(shape.path.parent.name == "testset" for shape in splits["test"])
     for name, shapes in (("train", splits["train"] + splits["validation"]), ("test", splits["test"])):
         images = ""
         for shape in shapes:
@@ -111,8 +112,10 @@ def test_augmentation_moves_the_points_with_the_picture(imm, monkeypatch):
     batch = task.batch(0, np.random.default_rng(0))
     x, y = batch["points"].round().long()[:, [13, 21]].permute(2, 1, 0)
     first, second = (batch["frames"][range(24), y[i], x[i]] for i in (0, 1))
-    assert (first.amax(1) > 200).all() and (first.argmax(1) != second.argmax(1)).all()
-    assert (x[0] > x[1]).all() and 5 < first.argmax(1).sum() < 19  # the same eye is on the same side, mirrored or not
+    assert (first.amax(1) > 200).all()
+    assert (first.argmax(1) != second.argmax(1)).all()
+    assert (x[0] > x[1]).all()  # the same eye is on the same side, mirrored or not
+    assert 5 < first.argmax(1).sum() < 19
 
 
 @pytest.mark.parametrize("recipe", ["keypoints-nose", "keypoints-imm"])
@@ -132,7 +135,8 @@ def test_the_error_is_in_units_of_the_eye_corners_distance():
 
 def test_the_shipped_network_beats_the_mean_shape(run, model, data):
     mean, ours = run("captionface", "evaluate", "keypoints", data / "lfpw", "--json").records
-    assert ours["error"] < 0.055 < mean["error"] and not ours["undetected"]
+    assert ours["error"] < 0.055 < mean["error"]
+    assert not ours["undetected"]
     assert "other points" in run("captionface", "evaluate", "keypoints", data / "imm", "--layout", "imm").stderr
 
 
@@ -153,6 +157,9 @@ def test_draw_marks_a_copy_and_replaces_no_input(run, model, collins, tmp_path):
     (record,) = run("captionface", "analyze", photo, "--draw", tmp_path, "--json").records
     x, y = np.round(record["keypoints"]).astype(int).T
     greener = load_image(tmp_path / "a.analysis.jpg")[y, x].astype(int) - load_image(photo)[y, x]
-    assert len(x) == 68 and np.median(greener[:, 1] - greener[:, 0]) > 60
+    assert len(x) == 68
+    assert np.median(greener[:, 1] - greener[:, 0]) > 60
     result = run("captionface", "analyze", tmp_path, "--draw", tmp_path)
-    assert result.exit_code == 2 and "would be replaced" in result.stderr and photo.read_bytes() == collins.read_bytes()
+    assert result.exit_code == 2
+    assert "would be replaced" in result.stderr
+    assert photo.read_bytes() == collins.read_bytes()

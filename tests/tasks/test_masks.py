@@ -44,7 +44,8 @@ def test_the_blitz_csv_is_written_in_the_publishers_form_and_read_back(run, mode
     records = run("captionface", "analyze", root / "test", "--mask-csv", root / "test.csv", "--json").records
     header, *rows = csv.reader((root / "test.csv").read_text().splitlines())
     published = list(csv.reader((data.parent / "formats/blitz_mask_submission.csv").read_text().splitlines()))
-    assert header == published[0] and published[1][1:] in [row[1:] for row in rows]
+    assert header == published[0]
+    assert published[1][1:] in [row[1:] for row in rows]
     faces = {str(face.path): face for split in read_masks(root / "test.csv", "blitz").values() for face in split}
     for record in records:
         face, mask = faces[record["image"]], record["mask"]
@@ -82,4 +83,5 @@ def test_the_types_are_learnt_from_the_data(root, data, face_models, tmp_path):
         early, late = train(MaskTask, config)
     except WeightsError as error:
         unavailable(str(error))
-    assert late["loss/type"] < early["loss/type"] and MaskTask(config).types == ["cloth", "n95", "surgical"]
+    assert late["loss/type"] < early["loss/type"]
+    assert MaskTask(config).types == ["cloth", "n95", "surgical"]

@@ -27,5 +27,5 @@ def keypoints(
     from captionface.tasks.keypoints.predictor import KeypointAnalyzer
 
     front_end, splits = run.front_end(), read_keypoints(root, layout.value)
-    results = evaluate_keypoints(front_end.finder, KeypointAnalyzer(front_end).finder, splits["train"], splits["test"])
+    results = evaluate_keypoints(front_end.finder, KeypointAnalyzer(front_end), splits["train"], splits["test"])
     run.show(results, percent_cells(Error="error", Failures="failures"))

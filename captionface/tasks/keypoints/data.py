@@ -23,13 +23,24 @@ IMM_VALIDATION, IMM_TEST = 29, 33  # the first people of these splits, of IMM's 
 
 @dataclass(frozen=True)
 class KeypointAnnotation:
+    """A labelled face."""
+
     path: Path
     identity: str  # the person in IMM, and elsewhere the photo
     points: np.ndarray  # [points, 2], in pixels from the middle of the top left one
 
 
 def read_keypoints(root: Path, layout: KeypointLayout) -> Splits[KeypointAnnotation]:
-    """With ibug and dlib, a folder or file with "test" in its name is the test split. Without one, a hash splits."""
+    """Read a data set of keypoints.
+
+    Args:
+        root: Its folder, or one label file.
+        layout: With ibug and dlib, a folder or file with "test" in its name is the test split. Without one, a hash
+            splits. IMM is split by person.
+
+    Raises:
+        DataError: There is no label file, or one is malformed.
+    """
     pattern, count = {"ibug": ("*.pts", 68), "dlib": ("*.xml", 68), "imm": ("*.asf", 58)}[layout]
     files = [root] if root.is_file() else sorted(root.rglob(f"[!.]{pattern}"))
     if not files:
@@ -52,9 +63,7 @@ def read_keypoints(root: Path, layout: KeypointLayout) -> Splits[KeypointAnnotat
                 name = photo.relative_to(root).as_posix() if photo.is_relative_to(root) else photo.name
                 name = name.replace("_mirror", "")  # 300-W holds each photo's mirror image too
                 split = "test" if file in tested else train_or_validation(name) if tested else split_by_hash(name)
-                shapes.append(
-                    (split, KeypointAnnotation(photo, name, points - (layout == "ibug")))
-                )  # ibug counts from 1
+                shapes.append((split, KeypointAnnotation(photo, name, points)))
     report_missing(root, missing, len(shapes), root)
     return gather(shapes, root)
 
@@ -70,7 +79,8 @@ def _numbers(file: Path) -> np.ndarray:
     """A .pts file has x and y on each point's line, and an .asf file has them as its third and fourth of seven."""
     rows = [line.split() for _, line in read_lines(file) if line[0] in "0123456789-."]
     try:
-        return np.array([row if len(row) == 2 else row[2:4] for row in rows if len(row) > 1], float)
+        points = np.array([row if len(row) == 2 else row[2:4] for row in rows if len(row) > 1], float)
+        return points - 1 if file.suffix == ".pts" else points  # ibug counts from 1
     except ValueError:
         raise DataError(f"{file}: a point's line does not hold numbers") from None
 
@@ -79,15 +89,14 @@ def _dlib(file: Path) -> Iterator[tuple[Path | None, np.ndarray]]:
     for image in read_xml(file).iter("image"):
         for box in image.iter("box"):
             try:
-                parts = sorted(
-                    (int(p.attrib["name"]), float(p.attrib["x"]), float(p.attrib["y"])) for p in box.iter("part")
-                )
+                fields = (part.attrib for part in box.iter("part"))
+                parts = sorted((int(part["name"]), float(part["x"]), float(part["y"])) for part in fields)
                 yield file.parent / image.attrib["file"].replace("\\", "/"), np.array([part[1:] for part in parts])
             except (KeyError, ValueError):
                 raise DataError(f"{file}: an image needs a file, and each of its parts a number, x and y") from None
 
 
 def framed_points(shapes: list[KeypointAnnotation]) -> tuple[Frames, np.ndarray]:
-    """The frames, and the points in the wide ones."""
+    """Return the frames of the detected faces, and their points [faces, points, 2] in the wide frames."""
     frames = Frames([shape.path for shape in shapes], [shape.points for shape in shapes])
     return frames, np.stack([moved(shapes[row].points, m) for row, m in zip(frames.rows, frames.matrices, strict=True)])

@@ -15,7 +15,7 @@ from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
 from captionface.reports.results import Result, exhibit
 from captionface.tasks.keypoints.data import KeypointAnnotation
-from captionface.tasks.keypoints.predictor import KeypointFinder, point_errors
+from captionface.tasks.keypoints.predictor import KeypointAnalyzer, point_errors
 
 FAILED = 0.1  # the error above which a face's keypoints count as a failure
 
@@ -32,20 +32,36 @@ def _detected(finder: FaceFinder, shapes: Sequence[KeypointAnnotation]) -> list[
 
 
 def evaluate_keypoints(
-    finder: FaceFinder, network: KeypointFinder, train: Sequence[KeypointAnnotation], test: Sequence[KeypointAnnotation]
+    finder: FaceFinder,
+    network: KeypointAnalyzer,
+    train: Sequence[KeypointAnnotation],
+    test: Sequence[KeypointAnnotation],
 ) -> Iterator[Result]:
-    """The mean shape of the training frames, then the network. An undetected face is a failure, and has no error."""
+    """Score a network against the mean shape. An undetected face is a failure, and has no error.
+
+    Args:
+        finder: Detects the faces.
+        network: What to score.
+        train: The faces whose mean shape is the baseline.
+        test: The faces to score on.
+
+    Yields:
+        The baseline's result, then the network's.
+
+    Raises:
+        DataError: The labels have other points than the network, or a split has no detected face.
+    """
     if odd := [shape for shape in (*train, *test) if len(shape.points) != len(network.scheme.mirror)]:
         raise DataError(f"{odd[0].path.parent}: its faces have other points than these weights were trained on")
     mean = np.mean([moved(shape.points, face.frame_matrix) for shape, face in _detected(finder, train)], axis=0)
     shapes, faces = zip(*_detected(finder, test), strict=True)
     systems = {
         "mean-shape": np.stack([moved_back(mean[network.scheme.found], face.frame_matrix) for face in faces]),
-        "keypoints": np.concatenate([network.find(*frames_of([face])) for face in faces]),
+        "keypoints": np.concatenate([network.find([face]) for face in faces]),
     }
-    truth = [shape.points[network.scheme.found] for shape in shapes]
+    truth = np.stack([shape.points for shape in shapes])
     for system, found in systems.items():
-        errors = point_errors(found, np.stack([shape.points for shape in shapes]), network.scheme)
+        errors = point_errors(found, truth, network.scheme)
         record = {
             "system": system,
             "faces": len(test),
@@ -54,11 +70,12 @@ def evaluate_keypoints(
             "interval": mean_interval(errors, np.array([shape.identity for shape in shapes])),
             "failures": 1 - np.count_nonzero(errors <= FAILED) / len(test),
         }
-        yield Result(record, [exhibit(_show_points, faces, truth, list(found), errors)] * (system == "keypoints"))
+        shown = exhibit(_show_points, faces, truth[:, network.scheme.found], found, errors)
+        yield Result(record, [shown] if system == "keypoints" else [])
 
 
 def _show_points(
-    report: Report, faces: Sequence[Face], truth: list[np.ndarray], found: list[np.ndarray], errors: np.ndarray
+    report: Report, faces: Sequence[Face], truth: np.ndarray, found: np.ndarray, errors: np.ndarray
 ) -> None:
     frames, matrices = frames_of(faces)
     report.points(frames, list(map(moved, truth, matrices)), list(map(moved, found, matrices)), errors)

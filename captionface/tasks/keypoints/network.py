@@ -23,6 +23,8 @@ CELL = 4  # the side of a heatmap's cell, in pixels
 
 
 class KeypointShape(Settings):
+    """Which network finds which scheme's points. A config sets it under `shape`."""
+
     network: Literal["small", "deep", "resnet18"] = "resnet18"
     scheme: SchemeName = "ibug"
 
@@ -55,24 +57,25 @@ class Heatmaps(nn.Module):
         self.output = nn.Conv2d(64, points, 1)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Each heatmap's mean place, and its log-chances [batch, points, cells]."""
+        """Return each heatmap's soft-argmax, and its log-probabilities [batch, points, cells]."""
         *finer, x = (skip(stage) for skip, stage in zip(self.skips, self.backbone(pixels), strict=True))
         for mix, stage in zip(self.mixes, reversed(finer), strict=True):
             x = mix((F.interpolate(x, scale_factor=2.0) + stage).relu())
-        probabilities = self.output(x.relu()).flatten(2).float().log_softmax(2)
-        with torch.autocast(x.device.type, enabled=False):  # in bf16, a place would be rounded to half a pixel
-            return probabilities.exp() @ cell_centres(x.device), probabilities
+        log_probabilities = self.output(x.relu()).flatten(2).float().log_softmax(2)
+        with torch.autocast(x.device.type, enabled=False):  # in bf16, a coordinate would be rounded to half a pixel
+            return log_probabilities.exp() @ cell_centres(x.device), log_probabilities
 
 
 def cell_centres(device: torch.device) -> Tensor:
+    """Return x and y of each heatmap cell in the frame [cells, 2]."""
     steps = torch.arange(FRAME // CELL, device=device) * CELL + (CELL - 1) / 2
     return torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=2).flatten(0, 1)
 
 
-def heatmap_loss(probabilities: Tensor, points: Tensor) -> Tensor:
-    """KL to a Gaussian around each point. It finds the right place much sooner than the distance alone does."""
+def heatmap_loss(log_probabilities: Tensor, points: Tensor) -> Tensor:
+    """Return the KL to a Gaussian around each point. It converges much sooner than the distance alone."""
     target = (-((points[:, :, None] - cell_centres(points.device)) ** 2).sum(3) / (2 * (0.7 * CELL) ** 2)).softmax(2)
-    return F.kl_div(probabilities, target, reduction="none").sum(2).mean()
+    return F.kl_div(log_probabilities, target, reduction="none").sum(2).mean()
 
 
 class KeypointNetwork(TrainedNetwork):
@@ -84,9 +87,8 @@ class KeypointNetwork(TrainedNetwork):
         super().__init__()
         scheme = SCHEMES[shape.scheme]
         points = len(scheme.mirror[scheme.found])
-        self.body = (
-            Regressor(WIDTHS[shape.network], points) if shape.network in WIDTHS else Heatmaps(points, pretrained)
-        )
+        widths = WIDTHS.get(shape.network)
+        self.body = Regressor(widths, points) if widths else Heatmaps(points, pretrained)
         self.to(memory_format=torch.channels_last)
 
     @classmethod
@@ -97,6 +99,7 @@ class KeypointNetwork(TrainedNetwork):
         return [(torch.zeros(2, FRAME, FRAME, 3, dtype=torch.uint8), {0})]
 
     def with_heatmaps(self, frames: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Return the points, and the heatmaps' log-probabilities if the network has any."""
         return self.body(prepare(frames, IMAGENET))
 
     def forward(self, frames: Tensor) -> tuple[Tensor]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from captionface.faces.finder import frames_of
+from captionface.faces.finder import Face, frames_of
 from captionface.faces.frame import moved_back
+from captionface.frontend import FrontEnd
 from captionface.runtime import checkpoint, graphs
 from captionface.tasks.base import Columns, Request, TaskAnalyzer
 
@@ -46,30 +47,33 @@ SCHEMES: dict[SchemeName, Scheme] = {
 
 
 def point_errors(found: np.ndarray, truth: np.ndarray, scheme: Scheme) -> np.ndarray:
-    """Each face's mean distance between found and true points, over that between its outer eye corners."""
+    """Return each face's normalised mean error: the mean distance to the labels over the inter-ocular distance."""
     unit = np.linalg.norm(truth[:, scheme.eye_corners[0]] - truth[:, scheme.eye_corners[1]], axis=1)
     return np.linalg.norm(found - truth[:, scheme.found], axis=2).mean(axis=1) / unit
 
 
-class KeypointFinder:
-    def __init__(self, path: Path, device: str = "cpu") -> None:
-        self.scheme = SCHEMES[checkpoint.read_settings(path, "keypoints")["shape"]["scheme"]]
-        self._graph = graphs.load_trained("captionface.tasks.keypoints.network:KeypointNetwork", path, device)
-
-    def find(self, frames: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-        """Frames, and the matrices that cut them -> points [faces, points, 2] in the photos."""
-        return np.stack(list(map(moved_back, self._graph(frames)[0], matrices)))
-
-
 class KeypointAnalyzer(TaskAnalyzer):
-    """The part "keypoints"."""
+    """The part "keypoints".
+
+    Args:
+        front_end: Names the device and the weights.
+        path: Other weights than the front end's.
+
+    Raises:
+        WeightsError: The weights are missing or damaged.
+    """
 
     needs_frame = True
 
-    @cached_property
-    def finder(self) -> KeypointFinder:
-        return KeypointFinder(self.front_end.weights_file("keypoints"), self.front_end.device)
+    def __init__(self, front_end: FrontEnd, path: Path | None = None) -> None:
+        path = path or front_end.weights_file("keypoints")
+        self.scheme = SCHEMES[checkpoint.read_settings(path, "keypoints")["shape"]["scheme"]]
+        self._graph = graphs.load_trained("captionface.tasks.keypoints.network:KeypointNetwork", path, front_end.device)
+
+    def find(self, faces: Sequence[Face]) -> np.ndarray:
+        """Return the points [faces, points, 2] of framed faces, in their photos' pixels."""
+        frames, matrices = frames_of(faces)
+        return np.stack(list(map(moved_back, self._graph(frames)[0], matrices)))
 
     def columns(self, request: Request) -> Columns:
-        points = self.finder.find(*frames_of(request.faces)).round(1)
-        return {"keypoints": [list(map(tuple, face)) for face in points.tolist()]}
+        return {"keypoints": [list(map(tuple, face)) for face in self.find(request.faces).round(1).tolist()]}

@@ -23,6 +23,8 @@ from captionface.training.task import Batch, Task, epoch_rows
 
 
 class KeypointConfig(TrainConfig):
+    """The settings of `captionface train keypoints`, with the shipped recipe as defaults."""
+
     data: Path = Path("data/lfpw")
     run: Path = Path("runs/keypoints")
     steps: PositiveInt = 900
@@ -43,6 +45,8 @@ class KeypointConfig(TrainConfig):
 
 
 class KeypointTask(Task):
+    """Trains on augmented frames, and validates by the normalised mean error."""
+
     kind = "keypoints"
     model: KeypointNetwork
 
@@ -69,10 +73,8 @@ class KeypointTask(Task):
             frame = augment.vary_colours(framed(wide, matrix), rng)
             frames.append(augment.cover_patch(frame, rng) if rng.random() < 0.3 else frame)
             points.append(moved(marked, matrix)[list(self.scheme.mirror) if mirrored else slice(None)])
-        return {
-            "frames": torch.tensor(np.stack(frames)),
-            "points": torch.tensor(np.stack(points)[:, self.scheme.found]).float(),
-        }
+        targets = np.stack(points)[:, self.scheme.found]
+        return {"frames": torch.tensor(np.stack(frames)), "points": torch.tensor(targets).float()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         points, heatmaps = self.model.with_heatmaps(batch["frames"])

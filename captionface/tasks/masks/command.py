@@ -19,5 +19,5 @@ def masks(
     from captionface.tasks.masks.predictor import MaskAnalyzer
 
     front_end, faces = run.front_end(), read_masks(path, "voc" if path.is_dir() else "blitz")["test"]
-    result = evaluate_masks(front_end.finder, MaskAnalyzer(front_end).finder.candidates, faces)
+    result = evaluate_masks(front_end.finder, MaskAnalyzer(front_end).candidates, faces)
     run.show([result.named(system="masks")], percent_cells(Worn="worn", Type="type", AP="average_precision"))

@@ -29,6 +29,8 @@ ALIKE = 0.97  # the correlation of two thumbnails above which the photos are cop
 
 @dataclass(frozen=True)
 class MaskAnnotation:
+    """A labelled face, masked or bare."""
+
     path: Path
     identity: str  # the same for a photo's faces, and for those of its copies
     kind: str | None  # in lower case; None for a bare face
@@ -36,9 +38,15 @@ class MaskAnnotation:
 
 
 def read_masks(path: Path, layout: MaskLayout) -> Splits[MaskAnnotation]:
-    """A folder with "test" in its name is the test split, and copies of its photos are dropped from the others.
+    """Read a data set of masks.
 
-    Without such a folder, a hash splits.
+    Args:
+        path: A folder of Pascal VOC files, or AI Blitz's CSV.
+        layout: Which of the two. A VOC folder with "test" in its name is the test split, and copies of its photos are
+            dropped from the others. Without such a folder, a hash splits.
+
+    Raises:
+        DataError: There is no label file, or one is malformed.
     """
     rows = list(_voc(path) if layout == "voc" else _blitz(path))
     photos = list(dict.fromkeys(photo for photo, _, _ in rows))
@@ -56,7 +64,7 @@ def read_masks(path: Path, layout: MaskLayout) -> Splits[MaskAnnotation]:
 
 
 def first_copies(photos: list[Path]) -> list[int]:
-    """For each photo, the first that shows the same picture, whatever its size and compression."""
+    """Return for each photo the index of the first that shows the same picture, at any size or compression."""
     small = fitted_photos(photos, (12, 12)).reshape(len(photos), -1).astype(np.float32)
     small -= small.mean(axis=1, keepdims=True)
     small /= np.linalg.norm(small, axis=1, keepdims=True) + 1e-6
@@ -99,6 +107,14 @@ def _box(corners: list[str], where: str) -> np.ndarray:
 
 
 class MaskFrames:
+    """The detected faces that are bare or wear one of `types`.
+
+    Attributes:
+        frames: Their frames.
+        labels: 0 for bare, or else one more than the type's index.
+        corners: Their boxes in the wide frames [faces, 2, 2].
+    """
+
     def __init__(self, faces: list[MaskAnnotation], types: list[str]) -> None:
         faces = [face for face in faces if face.kind is None or face.kind in types]
         corners = [None if face.box is None else face.box.reshape(2, 2) for face in faces]
@@ -110,6 +126,7 @@ class MaskFrames:
 
 
 def bare_faces(root: Path, count: int) -> list[MaskAnnotation]:
+    """Return `count` of CelebA's training photos as bare faces, up to half of them chosen for their beards."""
     photos = read_celeba(root)["train"]
     bearded = [photo for photo in photos if photo.attributes[NAMES.index("No_Beard")] != PRESENT][: count // 2]
     paths = dict.fromkeys(photo.path for photo in [*bearded, *photos[::-1]])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,51 +23,58 @@ from captionface.tasks.masks.predictor import WORN, Mask
 def evaluate_masks(
     finder: FaceFinder, find: Callable[[list[Face]], list[Mask]], test: Sequence[MaskAnnotation]
 ) -> Result:
-    """`find` gives each face's likeliest mask. A labelled face that is not detected is wrong in every figure."""
+    """Score whether a mask is worn, its type and its box. An undetected face is wrong in every metric.
+
+    Args:
+        finder: Detects the faces.
+        find: Gives each face's likeliest mask.
+        test: The labelled faces.
+
+    Raises:
+        DataError: No face is labelled with a mask.
+    """
     by_photo: dict[Path, list[MaskAnnotation]] = defaultdict(list)
     for annotation in test:
         by_photo[annotation.path].append(annotation)
-    worn, typed, claims, detected = [], [], [], []
-    seen: list[tuple[np.ndarray | None, str, str, float]] = []  # for the report: frame, label, estimate, confidence
-    for path in progress(list(by_photo), "Finding masks"):
+    rows, claims, seen = [], [], []
+    for path, labelled in progress(list(by_photo.items()), "Finding masks"):
         masks = find(faces) if (faces := finder.all_frames(path)) else []
-        for annotation in by_photo[path]:
-            boxes = [face.box for face in faces]
-            chosen = (
-                (0 if faces else None) if annotation.box is None else labelled_face(boxes, annotation.box.reshape(2, 2))
-            )
-            mask = None if chosen is None else masks[chosen]
-            detected.append(mask is not None)
-            if mask and chosen is not None:
-                said = mask.type if mask.probability > WORN else "bare"
-                seen.append(
-                    (faces[chosen].frame, annotation.kind or "bare", said, max(mask.probability, 1 - mask.probability))
-                )
-            worn.append(mask is not None and (mask.probability > WORN) == bool(annotation.kind))
-            typed += [worn[-1] and mask is not None and mask.type == annotation.kind] if annotation.kind else []
-        unclaimed = [annotation.box for annotation in by_photo[path] if annotation.kind and annotation.box is not None]
-        for mask in sorted(masks, key=lambda mask: -mask.probability):
-            overlaps = [overlap(np.array(mask.box), box) for box in unclaimed]
-            claims.append((mask.probability, hit := max(overlaps, default=0) >= 0.5))
-            if hit:
-                del unclaimed[int(np.argmax(overlaps))]
-    if not typed:
+        claims += _claims(masks, [one.box for one in labelled if one.kind and one.box is not None])
+        for one in labelled:
+            chosen = 0 if one.box is None else labelled_face([face.box for face in faces], one.box.reshape(2, 2))
+            said = ""  # for an undetected face
+            if faces and chosen is not None:
+                probability = masks[chosen].probability
+                said = masks[chosen].type if probability > WORN else "bare"
+                seen.append((faces[chosen].frame, one.kind or "bare", said, max(probability, 1 - probability)))
+            rows.append((one.identity, one.kind or "bare", said))
+    photos, truth, predicted = np.reshape(rows, (-1, 3)).T
+    if not (masked := truth != "bare").any():
         raise DataError("the split has no masked face")
-    photos = np.array([annotation.identity for faces in by_photo.values() for annotation in faces])
-    masked = np.array([bool(annotation.kind) for faces in by_photo.values() for annotation in faces])
+    detected = predicted != ""
+    worn, typed = detected & (masked == (predicted != "bare")), (truth == predicted)[masked]
     record = {
         "faces": len(worn),
         "masks": len(typed),
-        "undetected": detected.count(False),
-        "worn": float(np.mean(worn)),
-        "worn_interval": mean_interval(np.array(worn), photos),
-        "type": float(np.mean(typed)),
-        "type_interval": mean_interval(np.array(typed), photos[masked]),
-        "worn_if_detected": sum(worn) / max(1, sum(detected)),
-        "type_if_detected": sum(typed) / max(1, int((masked & detected).sum())),
+        "undetected": int((~detected).sum()),
+        "worn": float(worn.mean()),
+        "worn_interval": mean_interval(worn, photos),
+        "type": float(typed.mean()),
+        "type_interval": mean_interval(typed, photos[masked]),
+        "worn_if_detected": float(worn.sum() / max(1, detected.sum())),
+        "type_if_detected": float(typed.sum() / max(1, (masked & detected).sum())),
         "average_precision": average_precision(claims, len(typed)),
     }
     return Result(record, [exhibit(_show_types, seen)] if seen else [])
+
+
+def _claims(masks: list[Mask], unclaimed: list[np.ndarray]) -> Iterator[tuple[float, bool]]:
+    """Yield each mask's probability, the highest first, and whether it claims a labelled box that is still free."""
+    for mask in sorted(masks, key=lambda mask: -mask.probability):
+        overlaps = [overlap(np.array(mask.box), box) for box in unclaimed]
+        if hit := max(overlaps, default=0) >= 0.5:
+            del unclaimed[int(np.argmax(overlaps))]
+        yield mask.probability, hit
 
 
 def _show_types(report: Report, seen: Sequence[tuple[np.ndarray | None, str, str, float]]) -> None:

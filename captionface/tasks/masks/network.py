@@ -17,7 +17,7 @@ USUAL_BOX = ((0.21, 0.45), (0.79, 0.92))  # in shares of the frame
 
 
 class MaskNetwork(TrainedNetwork):
-    """uint8 RGB frames [batch, 128, 128, 3] -> chances of bare and of each type, and a box's corners [batch, 2, 2]."""
+    """uint8 RGB frames [batch, 128, 128, 3] -> probabilities of bare and each type, and box corners [batch, 2, 2]."""
 
     weights_kind = "masks"
 
@@ -39,6 +39,7 @@ class MaskNetwork(TrainedNetwork):
         return [(torch.zeros(2, FRAME, FRAME, 3, dtype=torch.uint8), {0})]
 
     def logits_and_corners(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Return what `forward` does, but with logits for the loss."""
         features = self.backbone.forward_features(prepare(frames, IMAGENET))
         shares = torch.tensor(USUAL_BOX, device=frames.device) + 0.1 * self.place(features).float().unflatten(1, (2, 2))
         return self.kind(features.mean((2, 3))).float(), FRAME * shares

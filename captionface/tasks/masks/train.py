@@ -25,6 +25,8 @@ from captionface.training.task import Batch, Group, Task, epoch_rows
 
 
 class MaskConfig(TrainConfig):
+    """The settings of `captionface train masks`, with the shipped recipe as defaults."""
+
     data: Path = Path("data/masks")
     run: Path = Path("runs/masks")
     steps: PositiveInt = 600
@@ -42,6 +44,8 @@ class MaskConfig(TrainConfig):
 
 
 class MaskTask(Task):
+    """Trains the type and box heads on augmented frames, with CelebA's as further bare faces."""
+
     kind = "masks"
     model: MaskNetwork
 
@@ -73,9 +77,8 @@ class MaskTask(Task):
         for source, count in ((self.own, config.batch_size - extra), (self.bare, extra)):
             if source and count:
                 rows = epoch_rows(len(source.frames), count, step, config.seed)
-                for wide, label, corners in zip(
-                    source.frames.wide(rows), source.labels[rows], source.corners[rows], strict=True
-                ):
+                for row, wide in zip(rows, source.frames.wide(rows), strict=True):
+                    label, corners = source.labels[row], source.corners[row]
                     matrix = augment.random_framing(rng, WIDE, FRAME, degrees=6)[0]
                     frame = augment.vary_colours(framed(wide, matrix), rng)
                     half = np.diff(corners, axis=0) / 2 * np.linalg.norm(matrix[:, :2], axis=0)
