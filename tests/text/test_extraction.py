@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from captionface.text import lexicon
 from captionface.text.attributes import NAMES
-from captionface.text.extraction import KNOWN, extract
+from captionface.text.extraction import STATED_NAMES, extract, extract_all, statements
 from captionface.text.tagger import dictionary, tagged
 
 
@@ -51,7 +52,7 @@ def read(text):
         ("pale blue eyes and an old hat", "+Wearing_Hat"),
         ("big eyes, a straight nose and thin lips", "-Narrow_Eyes -Big_Lips"),
         ("A grey-haired, pale-skinned lady", "+Gray_Hair +Pale_Skin -Male"),
-        ("a 70-year-old man", "+Male"),
+        ("a 70-year-old man", "+Male -Young"),
         ("a middle-aged guy with five o'clock shadow", "+Male -Young +5_o_Clock_Shadow"),
         ("She has mouth slightly open, and big lips.", "-Male +Mouth_Slightly_Open +Big_Lips"),
         ("bags under her eyes, high cheek-bones", "-Male +Bags_Under_Eyes +High_Cheekbones"),
@@ -67,8 +68,35 @@ def test_wording(text, expected):
 
 
 def test_every_attribute_has_a_cue_and_every_cue_an_attribute():
-    tables = [lexicon.TERMS, lexicon.WITHOUT, *lexicon.MODIFIERS.values()]
-    assert {cue[1:] for table in tables for cues in table.values() for cue in cues.split()} == set(NAMES)
+    tables = [lexicon.PEOPLE, lexicon.THINGS, lexicon.QUALITIES, *lexicon.MODIFIERS.values()]
+    cues = " ".join(cues for table in tables for cues in table.values())
+    assert set(re.findall(r"[+-](\w+)", cues)) == set(STATED_NAMES) - {"Young"}  # which follows from an age
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "ages"),
+    [
+        ("A woman with long red hair and green eyes", "-Male +Long_Hair +Red_Hair +Green_Eyes", None),
+        ("An angry toddler in sunglasses", "+Young +angry -Smiling +Sunglasses +Eyeglasses", (1, 3)),
+        ("A white-haired man in his sixties, no mask", "+Male -Young +White_Hair +Gray_Hair -Face_Mask", (60, 69)),
+        ("a boy with dark hair, in a hat or glasses", "+Male +Young", (0, 19)),
+        ("He is a baby. He is elderly.", "+Male", None),
+    ],
+)
+def test_the_whole_vocabulary_is_read(text, expected, ages):
+    found = extract_all(text)
+    stated = {"- +"[state + 1] + name for name, state in zip(STATED_NAMES, found.states, strict=True) if state}
+    assert stated == set(expected.split())
+    assert found.ages == ages
+
+
+def test_statements_keep_repeats_and_contradictions():
+    found = statements("The man has bangs, and bangs. She wears no hat.")
+    assert sorted(found) == [("Bangs", 1, False)] * 2 + [
+        ("Male", -1, False),
+        ("Male", 1, False),
+        ("Wearing_Hat", -1, True),
+    ]
 
 
 @pytest.mark.parametrize(("field", "precision", "per_text"), [("captions", 0.99, 4.5), ("descriptions", 0.7, 3)])
@@ -80,10 +108,16 @@ def test_celebas_labels_confirm_what_is_read(field, precision, per_text, celeba)
     assert np.count_nonzero(stated) / len(rows) >= per_text
 
 
-@given(st.text() | st.lists(st.sampled_from([*KNOWN, "no", "not", "is", "and", "or", ",", "/", "'s"])).map(" ".join))
+@given(
+    st.text()
+    | st.lists(st.sampled_from([*sorted(lexicon.CONTENT), "no", "not", "is", "and", "or", ",", "/", "'s"])).map(
+        " ".join
+    )
+)
 def test_any_text_gives_three_states_whatever_its_case_and_spacing(text):
     states = extract(text)
-    assert states.shape == (40,) and set(states) <= {-1, 0, 1}
+    assert states.shape == (40,)
+    assert set(states) <= {-1, 0, 1}
     assert np.array_equal(states, extract(f"  {text.replace(' ', '  ')}. "))
     if text.isascii():
         assert np.array_equal(states, extract(text.upper()))
