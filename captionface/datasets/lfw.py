@@ -21,8 +21,9 @@ def read_lfw(listing: Path, photos: Path | None = None) -> Pairs:
         DataError: A list is malformed, or a photo is missing.
     """
     photos = photos or (listing.parent / "lfw" if (listing.parent / "lfw").is_dir() else listing.parent)
-    # A title may stand above the line with the two counts.
-    rows = list(dropwhile(lambda row: len(row[1]) != 2 or not all(map(is_number, row[1])), read_words(listing)))
+    # A title may stand above the line with the two counts, and a spreadsheet may have written 12 as 12.0.
+    lines = ((number, [word.removesuffix(".0") for word in words]) for number, words in read_words(listing))
+    rows = list(dropwhile(lambda row: len(row[1]) != 2 or not all(map(is_number, row[1])), lines))
     if not rows:
         raise DataError(f"{listing}: the first line must give the number of folds and of pairs of each kind in a fold")
     folds, size = map(int, rows.pop(0)[1])

@@ -16,6 +16,7 @@ from captionface.io.text_files import read_lines, read_words
 FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "same"), True) | dict.fromkeys(
     ("0", "0.0", "-1", "false", "no", "different"), False
 )
+PHOTO = re.compile(r"\.(jpe?g|jfif|png|bmp|webp|gif|tiff?|hei[cf]|avif|p[gpn]m)\b", re.IGNORECASE)
 HEADINGS = {
     "image_a": ("imagea", "image1", "img1", "patha", "path1", "file1", "first", "a"),
     "image_b": ("imageb", "image2", "img2", "pathb", "path2", "file2", "second", "b"),
@@ -102,16 +103,7 @@ def read_plain_pairs(listing: Path, photos: Path | None = None) -> Pairs:
     Raises:
         DataError: A list is malformed, or a photo is missing.
     """
-    lines = [(number, cells) for number, line in read_lines(listing) if (cells := _cells(line))]
-    if lines and len(head := lines[0][1]) == 3 and (head[0].lower() in FLAGS or head[2].lower() in FLAGS):
-        has_header = re.sub(r"[\W_]", "", head[0].lower()) in (*HEADINGS["image_a"], "same") and "." not in head[1]
-    else:
-        has_header = True
-    if has_header:
-        rows = list(read_table(listing, HEADINGS))
-    else:
-        order = ("same", "image_a", "image_b") if head[0].lower() in FLAGS else ("image_a", "image_b", "same")
-        rows = [(number, dict(zip(order, cells, strict=True)) if len(cells) == 3 else {}) for number, cells in lines]
+    rows = _rows_without_header(listing) or list(read_table(listing, HEADINGS))
     pairs = []
     for number, row in rows:
         if "image_a" not in row or "image_b" not in row or row.get("same", "").lower() not in FLAGS:
@@ -124,8 +116,23 @@ def read_plain_pairs(listing: Path, photos: Path | None = None) -> Pairs:
     return pairs_of(listing, pairs, [row["fold"] for _, row in rows if "fold" in row] or None, captions)
 
 
+def _rows_without_header(listing: Path) -> list[tuple[int, dict[str, str]]]:
+    """Nothing if the list has a header, or is JSON. Titles may stand above the first line that names a photo."""
+    lines = [(number, cells) for number, line in read_lines(listing) if (cells := _cells(line))]
+    first = next((place for place, (_, cells) in enumerate(lines) if any(map(PHOTO.search, cells))), None)
+    if first is None or lines[0][1][0].startswith(("{", "[")):
+        return []
+    # Even an unknown header is not passed over as a title, since its last column might mean "different".
+    if any(len(cells) > 2 for _, cells in lines[:first]):
+        return []
+    order = ("image_a", "image_b", "same") if PHOTO.search(lines[first][1][0]) else ("same", "image_a", "image_b")
+    return [
+        (number, dict(zip(order, cells, strict=True)) if len(cells) == 3 else {}) for number, cells in lines[first:]
+    ]
+
+
 def _cells(line: str) -> list[str]:
-    separator = next((mark for mark in "\t;," if mark in line), " ")
+    separator = next((mark for mark in "\t;,|" if mark in line), " " if PHOTO.search(line) else ",")
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator)) if cell.strip()]
     except csv.Error:

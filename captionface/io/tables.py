@@ -18,7 +18,7 @@ Columns = Mapping[str, Sequence[str]]  # each column's possible headings, the pr
 
 
 def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, str]]]:
-    """Read a CSV or JSON Lines table, however a spreadsheet saved it.
+    """Read a table from CSV, JSON Lines or a JSON array.
 
     Args:
         path: The file. A title and notes may stand above the header.
@@ -32,7 +32,7 @@ def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, st
         DataError: There is no such header, a heading is there twice, or a row is malformed.
     """
     first = next(read_lines(path), (0, "{"))[1]
-    is_json = first.startswith(("{", "[{")) or path.suffix.lower() in (".json", ".jsonl")
+    is_json = first.startswith(("{", "[{")) or first == "[" or path.suffix.lower() in (".json", ".jsonl")
     for number, cells in (_json_rows if is_json else _csv_rows)(path, columns):
         if filled := {column: text.strip() for column, text in cells.items() if text.strip()}:
             yield number, filled
@@ -44,7 +44,7 @@ def _json_rows(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, st
             raise DataError(f"{path}, line {number}: needs {_needed(columns)}")
         values = list(record.values())
         cells = {column: "" if values[place] is None else values[place] for column, place in places.items()}
-        if odd := [column for column, value in cells.items() if type(value) not in (str, int)]:
+        if odd := [column for column, value in cells.items() if type(value) not in (str, int, bool)]:
             raise DataError(f'{path}, line {number}: needs "{odd[0]}" as text')
         yield number, {column: str(value) for column, value in cells.items()}
 
@@ -89,4 +89,4 @@ def _places(headings: Sequence[str], columns: Columns, where: str) -> dict[str, 
 
 def _needed(columns: Columns) -> str:
     key, *others = (f'"{column}"' for column in columns)
-    return f"{key} and {' or '.join(others)}"
+    return f"{key} and {' or '.join(others[:2])}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from captionface.console import messages, printable
 from captionface.errors import DataError
 
 MAX_BYTES = 500_000_000
+NEXT_VALUE = re.compile(r"[^\s,\[\]]")
 SEPARATORS = str.maketrans(',;|"', "    ")
 
 
@@ -58,10 +60,15 @@ def read_words(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield each line's number and object from a JSON Lines file, with the keys in lower case."""
-    for number, line in read_lines(path):
+    """Yield each object of a JSON Lines file or a JSON array, with its first line's number and keys in lower case."""
+    with open_text(path) as file:
+        text = file.read()
+    decoder, number, start, end = json.JSONDecoder(), 1, 0, 0
+    while found := NEXT_VALUE.search(text, end):
+        number, start = number + text.count("\n", start, found.start()), found.start()
         try:
-            yield number, {key.strip().lower(): value for key, value in json.loads(line).items()}
+            record, end = decoder.raw_decode(text, start)
+            yield number, {key.strip().lower(): value for key, value in record.items()}
         except (ValueError, AttributeError, RecursionError) as error:
             raise DataError(f"{path}, line {number}: not JSON Lines; expected one object a line") from error
 

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -72,7 +75,7 @@ def read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> di
     """Read a YAML file of `key: value` lines, or raise a UsageError that names the file."""
     try:
         with open_text(file, MAX_BYTES) as text:
-            values = yaml.load(text.read(), loader) or {}
+            values = yaml.load(text.read().replace("\xa0", " "), loader) or {}  # as pasted from a web page
     except DataError as error:
         raise UsageError(str(error)) from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -107,9 +110,22 @@ def load_config(kind: type[Config], file: Path | None = None, overrides: Sequenc
         listed = text.startswith("[") and text.endswith("]")
         section[name] = text[1:-1].replace(",", " ").split() if listed else None if text == "null" else text
     try:
-        return kind.model_validate(values)
+        return _validated(kind, values)
     except ValidationError as error:
         first = error.errors()[0]
         cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
         parts = (str(file or "config"), ".".join(map(str, first["loc"])), cause.removeprefix("Value error, "))
         raise UsageError(": ".join(filter(None, parts))) from None
+
+
+def _validated(kind: type[Config], values: dict[str, Any]) -> Config:
+    """A choice among fixed words may be typed in any letter case, as in `optimizer: AdamW`."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        for fault in error.errors():
+            if fault["type"] == "literal_error" and isinstance(fault["input"], str):
+                *sections, name = fault["loc"]
+                with suppress(LookupError, TypeError):  # the place of a union's member is not one in the file
+                    reduce(getitem, sections, values)[name] = fault["input"].lower()
+    return kind.model_validate(values)

@@ -46,11 +46,14 @@ def test_celebas_splits_share_no_identity_and_a_leak_is_refused(celeba, root):
         read_photos(root)
 
 
-def test_multi_modal_celeba_hq_in_its_own_layout_reads_the_same_and_a_missing_photo_is_reported(celeba, root, capsys):
-    (root / "celeba-caption").mkdir()
+@pytest.mark.parametrize("texts", ["celeba-caption", "celeba_caption"])
+def test_multi_modal_celeba_hq_in_its_own_layout_reads_the_same_and_a_missing_photo_is_reported(
+    texts, celeba, root, capsys
+):
+    (root / texts).mkdir()
     (root / "image").mkdir()
     for record in linked(root):
-        (root / f"celeba-caption/{record['hq_index']}.txt").write_text("\n".join(record["captions"]))
+        (root / f"{texts}/{record['hq_index']}.txt").write_text("\n".join(record["captions"]))
         shutil.copyfile(root / "img_align_celeba" / record["image"], root / f"image/{record['hq_index']}.jpg")
     (root / "mmceleba_captions.jsonl").unlink()
     assert summary(read_photos(root)) == summary(celeba)

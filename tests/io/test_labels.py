@@ -44,6 +44,7 @@ def read(tmp_path):
         'image, person, caption\nAda/1.jpg, "Lovelace, Ada", "Young;\n""smiling"""\nBo/1.jpg, 007\nBo/1.jpg,,',
         '{"Image": "Ada/1.jpg", "person": "Lovelace, Ada", "caption": "Young; \\"smiling\\"", "box": []}\r\n\r\n'
         '{"path": "Bo/1.jpg", "name": "007", "caption": null}',
+        json.dumps(list(csv.DictReader(io.StringIO(CLEAN))), indent=2),
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(text, read):
@@ -66,7 +67,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text, read):
         ("image,person\nAda/1.jpg,A\n./Ada/1.jpg,B", "line 3: a second, different person"),
         ('{"image": "Ada/1.jpg"}', 'line 1: needs "image" and'),
         ('{"image": "Ada/1.jpg", "caption": ["a"]}', 'line 1: needs "caption" as text'),
-        ('[{"image": "Ada/1.jpg", "caption": "a"}]', "line 1: not JSON Lines"),
+        ('[\n{"image": "Ada/1.jpg",\n"caption": "a"},\n\n"Bo/1.jpg"]', "line 5: not JSON Lines"),
         ("image,person\nAda/1.jpg,Zoë".encode("cp1252"), "save it as UTF-8"),
     ],
 )

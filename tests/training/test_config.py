@@ -32,11 +32,14 @@ def test_overrides_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
     [
         "seed: 10\nrun: '2027-01-04'\nprecision: 'no'\nmax_minutes: null\n",
         "\ufeff# mine\r\n\r\nseed: 010  \r\nrun: 2027-01-04\r\nprecision: no\r\nmax_minutes:\r\n",
+        "seed:\xa010\nrun: 2027-01-04\nprecision: No\noptimizer: Muon\n",
         '{"seed": 10.0, "run": "2027-01-04", "precision": "no"}',
     ],
 )
-def test_a_config_reads_the_same_however_it_was_typed(text, tmp_path):
-    (tmp_path / "c.yaml").write_bytes(text.encode())
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.portable
+def test_a_config_reads_the_same_however_it_was_typed(text, encoding, tmp_path):
+    (tmp_path / "c.yaml").write_bytes(text.encode(encoding))
     assert load_config(TrainConfig, tmp_path / "c.yaml") == TrainConfig(seed=10, run="2027-01-04", precision="no")
 
 

@@ -6,8 +6,10 @@ import torch
 from safetensors.torch import load_file
 
 from captionface import CaptionFace, WeightsError
+from captionface.encoders.branch.network import DegradedFaceBranch
 from captionface.encoders.branch.train import BranchConfig, BranchTask
 from captionface.fusion.train import CaptionFaceConfig, CaptionFaceTask
+from captionface.runtime.checkpoint import trained_state
 from captionface.tasks.attributes.train import AttributeConfig, AttributeTask
 from captionface.training.config import load_config
 from captionface.training.loop import train
@@ -58,7 +60,8 @@ def test_the_branch_trains_only_its_own_layers(small, tmp_path):
     (row,) = train(BranchTask, BranchConfig(**small, steps=2, batch_size=8, frozen_layers=23))
     weights = load_file(tmp_path / "run/best.safetensors")
     assert {name.split(".")[2] for name in weights if name.startswith("encoder.")} == {"23", "24", "25", "26"}
-    assert all(value.any() for value in weights.values())
+    untrained = trained_state(DegradedFaceBranch(frozen_layers=23))
+    assert [name for name, value in untrained.items() if torch.equal(value.half(), weights[name])] == []
     assert 0 < row["loss/cosine"] < 1
 
 
