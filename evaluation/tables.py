@@ -1,46 +1,63 @@
-"""python evaluation/tables.py: fill each `<!-- table: NAME -->` of the docs from the result files."""
+"""Fill each `<!-- table: NAME -->` of the docs from the result files."""
 
 import re
+from operator import itemgetter
 
-import analysis_tables
-import celeba_tables
-import other_tables
-import real_tables
-import search_tables
-import speed_tables
-from cells import ROOT
-from result_files import NotMeasuredError, watched
+from evaluation.catalogue import catalogue
+from evaluation.cells import ROOT, Rows
+from evaluation.result_files import EARLIER_WEIGHTS, NotMeasuredError, watched
 
-PAGES = (ROOT / "README.md", ROOT / "docs/speed.md", *sorted(ROOT.glob("docs/*results.md")))
-MODULES = (real_tables, celeba_tables, search_tables, other_tables, analysis_tables, speed_tables)
-TABLES = {table.__name__: table for module in MODULES for table in module.TABLES}
 # A marker, and all that `rendered` has written under it.
 MARKED = re.compile(r"(<!-- table: (\w+) -->\n)((?:\|.*\n)*(?:\n\*(?:Measured with|Not measured yet).*\*\n)*)")
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if MARKED.search(page.read_text("utf-8"))
+]
 
 
 def rendered(name: str) -> str:
-    """A table in Markdown, and under it a sentence for each earlier release that its results are from."""
+    """Return a table in Markdown. It says which of its figures are not of the shipped weights."""
+    if name in catalogue().summaries:
+        return _summary(name)
     try:
-        with watched() as releases:
-            header, *rows = TABLES[name]()
+        with watched() as origins:
+            text = _markdown(catalogue().tables[name]())
     except NotMeasuredError as error:
-        return f"\n*Not measured yet: `python evaluation/reproduce.py DATA {error}` makes this table.*\n"
-    text = "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
-    for release in sorted({release for release in releases.values() if release}):
-        results = [f"`{result}`" for result, own in releases.items() if own == release]
-        part = "" if len(results) == len(releases) else f": the figures of {' and '.join(results)}"
-        text += f"\n*Measured with release {release}'s code and weights{part}.*\n"
+        return _missing(error, "this table")
+    for origin in sorted(set(filter(None, origins.values()))):
+        results = [f"`{result}`" for result, own in origins.items() if own == origin]
+        part = "" if len(results) == len(origins) else f": the figures of {' and '.join(results)}"
+        text += f"\n*Measured with {origin}{part}.*\n"
     return text
 
 
 def filled(page: str) -> str:
+    """Return a page's text with its tables as the result files give them."""
     return MARKED.sub(lambda marker: marker[1] + rendered(marker[2]), page)
 
 
 def write_tables() -> None:
+    """Bring the tables of the README and the docs up to date."""
     for page in PAGES:
         page.write_text(filled(page.read_text("utf-8")), "utf-8")
 
 
-if __name__ == "__main__":
-    write_tables()
+def _summary(name: str) -> str:
+    rows, missing = [["Measure", "Ours", "Baseline", "Weights"]], ""
+    for _, part in sorted(catalogue().summaries[name], key=itemgetter(0)):
+        try:
+            with watched() as origins:
+                own = part()
+        except NotMeasuredError as error:
+            missing += _missing(error, "more rows")
+            continue
+        labels = {"earlier" if one == EARLIER_WEIGHTS else one.split("'")[0] for one in origins.values() if one}
+        rows += [[*row, ", ".join(sorted(labels)) or "shipped"] for row in own]
+    return _markdown(rows) + missing
+
+
+def _markdown(rows: Rows) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]))
+
+
+def _missing(error: NotMeasuredError, what: str) -> str:
+    return f"\n*Not measured yet: `python -m evaluation run DATA {error}` makes {what}.*\n"

@@ -55,5 +55,5 @@ def test_every_link_and_named_file_is_there(page):
         assert target.exists(), file
         headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-    for file in re.findall(r"\b(?:configs|scripts|evaluation)/[\w-]+\.(?:py|yaml)", text):
+    for file in re.findall(r"\b(?:configs|scripts|evaluation)/[\w/-]+\.(?:py|yaml)", text):
         assert (ROOT / file).exists()

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from captionface.datasets.cache.frames import Frames
-from captionface.datasets.splits import Split, Splits, gather, split_by_hash, train_or_validation
+from captionface.datasets.splits import Split, Splits, gather, names_test_split, split_by_hash, train_or_validation
 from captionface.errors import DataError
 from captionface.faces.frame import moved
 from captionface.io.images import load_image, photos_under
@@ -35,8 +35,8 @@ def read_keypoints(root: Path, layout: KeypointLayout) -> Splits[KeypointAnnotat
 
     Args:
         root: Its folder, or one label file.
-        layout: With ibug and dlib, a folder or file with "test" in its name is the test split. Without one, a hash
-            splits. IMM is split by person.
+        layout: With ibug and dlib, a folder or file with the word "test" in its name is the test split. Without one,
+            a hash splits. IMM is split by person.
 
     Raises:
         DataError: There is no label file, or one is malformed.
@@ -45,7 +45,7 @@ def read_keypoints(root: Path, layout: KeypointLayout) -> Splits[KeypointAnnotat
     files = [root] if root.is_file() else sorted(root.rglob(f"[!.]{pattern}"))
     if not files:
         raise DataError(f"{root}: no {pattern} files; docs/data.md says where to get them")
-    tested = {file for file in files if "test" in str(file.relative_to(root)).lower()}
+    tested = {file for file in files if names_test_split(file.relative_to(root))}
     if layout == "dlib" and tested:  # beside its two splits, the 300-W download has a file with both
         files = [file for file in files if file in tested or "train" in file.name.lower()]
     photos = {path.with_suffix(""): path for path in photos_under(root)}

@@ -14,7 +14,7 @@ from captionface.datasets.blitz import blitz_rows
 from captionface.datasets.cache.arrays import fitted_photos
 from captionface.datasets.cache.frames import Frames
 from captionface.datasets.celeba import read_celeba
-from captionface.datasets.splits import Split, Splits, gather, split_by_hash, train_or_validation
+from captionface.datasets.splits import Split, Splits, gather, names_test_split, split_by_hash, train_or_validation
 from captionface.errors import DataError
 from captionface.faces.frame import moved
 from captionface.io.images import photos_under
@@ -42,15 +42,15 @@ def read_masks(path: Path, layout: MaskLayout) -> Splits[MaskAnnotation]:
 
     Args:
         path: A folder of Pascal VOC files, or AI Blitz's CSV.
-        layout: Which of the two. A VOC folder with "test" in its name is the test split, and copies of its photos are
-            dropped from the others. Without such a folder, a hash splits.
+        layout: Which of the two. A VOC folder with the word "test" in its name is the test split, and copies of its
+            photos are dropped from the others. Without such a folder, a hash splits.
 
     Raises:
         DataError: There is no label file, or one is malformed.
     """
     rows = list(_voc(path) if layout == "voc" else _blitz(path))
     photos = list(dict.fromkeys(photo for photo, _, _ in rows))
-    tested = {photo for photo in photos if layout == "voc" and "test" in str(photo.parent.relative_to(path)).lower()}
+    tested = {photo for photo in photos if layout == "voc" and names_test_split(photo.parent.relative_to(path))}
     photos.sort(key=lambda photo: photo not in tested)
     original = dict(zip(photos, (photos[first] for first in first_copies(photos)), strict=True))
     faces: list[tuple[Split, MaskAnnotation]] = []

@@ -1,0 +1,1 @@
+"""Benchmarks of the shipped weights. They train nothing."""
