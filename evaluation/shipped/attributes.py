@@ -10,7 +10,7 @@ evaluate(__name__, "attributes", "attributes CELEBA", (*ENCODER, "attributes"), 
 @summary("results", rank=65)
 def attributes_summary() -> Rows:
     commoner, *_ = records = read("attributes")
-    own = one_of(records, system="attributes", damage="clean")
+    own = one_of(records, system="estimator", damage="clean")
     accuracy = [percent(own["accuracy"]), f"{percent(commoner['accuracy'])} (the commoner value)"]
     return [["[40 attributes](#attributes-and-text-to-face): accuracy", *accuracy]]
 

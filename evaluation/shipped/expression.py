@@ -1,7 +1,7 @@
 """Expression on FER2013. The table adds the baselines that a study cross-validates."""
 
 from evaluation.catalogue import DETECTOR, evaluate, summary, table
-from evaluation.cells import Rows, one_of, percent
+from evaluation.cells import Rows, one_of, percent, span
 from evaluation.result_files import read
 
 evaluate(__name__, "expression", "expression FER2013", (*DETECTOR, "expression"), minutes=0.7)

@@ -10,7 +10,6 @@ from captionface import CaptionFace
 from captionface.benchmarks.altered import found_crops
 from captionface.benchmarks.promise import matches_among
 from captionface.benchmarks.systems import Systems
-from captionface.faces.detector.data import pet_photos
 from captionface.faces.finder import InputOptions
 from captionface.io.images import load_image
 from evaluation.catalogue import FACES, benchmark, table
@@ -38,6 +37,8 @@ def judged(
 @benchmark("pets", FACES, minutes=1)
 def measure_pets(pets: Path) -> Iterator[Record]:
     """A record for each folder that holds a `test` folder. It lists the photos with a face: a few show people."""
+    from captionface.faces.detector.data import pet_photos
+
     model = CaptionFace()
     photos = [path.relative_to(pets) for path in pet_photos(pets, "test")]
 

@@ -11,12 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from captionface import CaptionFace, Embeddings, Gallery
-from evaluation.catalogue import (
-    GALLERY_SIZE,
-    benchmark,
-    summary,
-    table,
-)
+from evaluation.catalogue import FACES, benchmark, summary, table
 from evaluation.cells import Record, Rows
 from evaluation.result_files import read
 
