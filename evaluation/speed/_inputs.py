@@ -7,11 +7,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 from PIL import Image
 
 from captionface.io.images import load_image
-from captionface.runtime.onnx_layers import dequantised
 from captionface.runtime.store import locate
 from captionface.runtime.weights import SFACE
 
@@ -48,6 +46,10 @@ def group_photos(
 
 def plain_sface(target: Path) -> Path:
     """OpenCV's FaceRecognizerSF fails on the block-quantised file."""
+    import onnx
+
+    from captionface.runtime.onnx_layers import dequantised
+
     model = onnx.load(locate(SFACE))
     nodes, constants = dequantised(model.graph)
     used = {name for node in nodes for name in node.input} & constants.keys()
