@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from rich.console import Console
 T = TypeVar("T")
 
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+_held_notes: ContextVar[list[str] | None] = ContextVar("held_notes", default=None)
 
 
 def progress(items: Sequence[T], description: str) -> Iterator[T]:
@@ -36,6 +38,27 @@ def waiting(description: str) -> Iterator[None]:
 def note(text: str) -> None:
     """Print a note, once in a process however often it is given."""
     messages.print(f"note: {printable(text)}")
+
+
+def closing_note(text: str) -> None:
+    """Print a note at the end of the `closing_notes` block around the call, or at once if there is none."""
+    if (held := _held_notes.get()) is None:
+        messages.print(f"note: {printable(text)}")
+    else:
+        held.append(text)
+
+
+@contextmanager
+def closing_notes() -> Iterator[None]:
+    """Hold back each `closing_note` until the block ends, so that a long run's output does not bury it."""
+    held: list[str] = []
+    token = _held_notes.set(held)
+    try:
+        yield
+    finally:
+        _held_notes.reset(token)
+        for text in dict.fromkeys(held):
+            closing_note(text)
 
 
 def printable(text: str) -> str:

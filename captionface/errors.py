@@ -12,7 +12,13 @@ class UsageError(CaptionFaceError, ValueError):
 
 
 class ImageError(CaptionFaceError):
-    """An image cannot be read."""
+    """An image cannot be read.
+
+    Attributes:
+        index: In a call that takes several inputs, the position of the one that failed.
+    """
+
+    index: int | None = None
 
 
 class NoFaceError(ImageError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from captionface.console import note
 from captionface.encoders.routing import Features
 from captionface.encoders.source import DEFAULT, DEFAULT_SOURCE
 from captionface.errors import DataError, OnError, UsageError, WeightsError
+from captionface.faces.align import SIZE
 from captionface.faces.detect import detector_files
 from captionface.faces.finder import BATCH, Choice, Face, InputOptions, checked_crop, crops_of
 from captionface.frontend import FrontEnd
@@ -23,7 +24,16 @@ from captionface.fusion.embeddings import Embeddings
 from captionface.fusion.predictor import BRANCH_OF_0_1_0, CaptionSource, Fuser, has_text
 from captionface.fusion.thresholds import NEVER, Thresholds, check_far
 from captionface.io.files import canonical_path, digest
-from captionface.io.images import ImageInput, Images, colour_profile, load_image, name_of
+from captionface.io.images import (
+    ImageInput,
+    Images,
+    colour_profile,
+    each_input,
+    is_path,
+    load_image,
+    name_of,
+    rereadable,
+)
 from captionface.io.labels import read_labels
 from captionface.runtime.trained import SHIPPED, Folder, trained_file
 from captionface.runtime.weights import MINILM
@@ -41,7 +51,7 @@ if TYPE_CHECKING:
 
 PREPROCESSING = 2  # a change to loading, alignment or routing that moves the vectors must raise this
 
-Captions = Literal["none", "generated"] | str | os.PathLike[str] | Mapping[str, str]
+Captions = Literal["none", "generated"] | str | os.PathLike[str] | Mapping[str, str] | Sequence[str | None]
 
 
 @dataclass(frozen=True)
@@ -135,6 +145,11 @@ class CaptionFace:
         return digest(PREPROCESSING, *detector, *encoders, self.fusion_file, attributes)
 
     @cached_property
+    def width(self) -> int:
+        """The number of coordinates in this model's vectors."""
+        return self.vectors(self.encoder.encode(np.zeros((1, SIZE, SIZE, 3), np.uint8))).shape[1]
+
+    @cached_property
     def scores_from(self) -> str:
         """A hash of the encoder and the fusion, which thresholds must have been calibrated for."""
         return digest(self.fuser.path, self.encoder.key) if self.fuser else self.encoder.key
@@ -167,7 +182,7 @@ class CaptionFace:
         """Say whether the main faces of two images show one person.
 
         Args:
-            a, b: Paths, pictures or RGB arrays.
+            a, b: Paths, bytes, open files, PIL images, RGB arrays or tensors.
             text_a, text_b: Descriptions of the faces, if there are any.
             far: The share of impostor pairs that may match, from 1e-5 to 1e-2.
             aligned: Whether the images are aligned 112×112 crops.
@@ -204,28 +219,49 @@ class CaptionFace:
         aligned: bool = False,
         on_error: OnError | None = None,
     ) -> Embeddings:
-        """A vector for each chosen face of an image, a folder, or several of them.
+        """Make a unit vector for each chosen face.
 
-        `captions` is "none", "generated", a captions file, or a mapping from path to caption. A given caption
-        describes its photo's main face.
+        Args:
+            images: An image, a folder, or several of them.
+            captions: "none", "generated", a labels file, a mapping from path to text, or a list with a text or None for
+                each input. A given caption describes its photo's main face.
+            encoder_only: Whether to return the published encoder's own vectors.
+            face, aligned, on_error: As `InputOptions` holds them.
+
+        Returns:
+            An entry for each face, with the position of its input in `indices`.
+
+        Raises:
+            ImageError: Without `on_error`, an image cannot be read or shows no face.
+            DataError: The labels file is malformed, or the captions name none of the photos.
+            UsageError: There is no fusion to read captions, or their list does not fit the inputs.
         """
-        if (encoder_only or not self.fusion_file) and captions != "none":
+        mode = captions if isinstance(captions, str) and captions in ("none", "generated") else "given"
+        if (encoder_only or not self.fusion_file) and mode != "none":
             raise UsageError(f"the encoder alone takes no captions{'' if encoder_only else '; train a fusion on it'}")
-        given: dict[str, str | None] = {}
+        by_path: dict[str, str | None] = {}
+        by_index: list[str | None] = []
         if isinstance(captions, Mapping):
-            given = {canonical_path(path): text for path, text in captions.items()}
-        elif captions not in ("none", "generated"):
+            by_path = {canonical_path(path): text for path, text in captions.items()}
+        elif not isinstance(captions, str | os.PathLike):
+            images = _one_for_each(images, by_index := list(captions))
+        elif mode == "given":
             labels = read_labels(Path(captions), columns=("image", "caption"))
-            given = {place: label.caption for place, label in labels.items()}
+            by_path = {place: label.caption for place, label in labels.items()}
+
+        def given(face: Face) -> str | None:
+            if by_index:
+                return by_index[face.index]
+            return by_path.get(canonical_path(face.image)) if by_path else None
 
         def embedded(faces: list[Face]) -> Embeddings:
-            texts = [given.get(canonical_path(f.image)) if given and f.is_main else None for f in faces]
+            texts = [given(face) if face.is_main else None for face in faces]
             if encoder_only:
                 return Embeddings.of(faces, self.encoder.baseline(crops_of(faces))[0], texts, "")
-            return self.embed_faces(faces, self.captioner.describe if captions == "generated" else texts)
+            return self.embed_faces(faces, self.captioner.describe if mode == "generated" else texts)
 
         result = Embeddings.joined(map(embedded, self.finder.batches(images, InputOptions(face, aligned, on_error))))
-        if given and result.paths and all(text is None for text in result.captions):
+        if by_path and result.paths and all(text is None for text in result.captions):
             raise DataError(f"{'captions' if isinstance(captions, Mapping) else captions}: names none of the photos")
         return result
 
@@ -303,7 +339,7 @@ class CaptionFace:
         Raises:
             ImageError: The image cannot be read, or is too large.
         """
-        pixels = load_image(image, MAX_PIXELS)
+        pixels = load_image(image := rereadable(image), MAX_PIXELS)
         if aligned:
             checked_crop(pixels, name_of(image))
         faces = [] if aligned else self.finder.detector.detect(pixels)
@@ -357,3 +393,20 @@ class CaptionFace:
             self.require_fuser()
         features = self.encoder.encode(crops_of(faces))
         return faces, features, self.vectors(features, texts)
+
+
+def _one_for_each(images: Images, captions: Sequence[str | None]) -> Iterator[ImageInput]:
+    """Yield the inputs, and raise UsageError as soon as it is known that the captions do not pair up with them."""
+    inputs, count = each_input(images), 0
+    mismatch = UsageError(f"captions: a list needs one text or None for each input, and this one has {len(captions)}")
+    texts = all(caption is None or isinstance(caption, str) for caption in captions)
+    if not texts or (isinstance(inputs, Sized) and len(inputs) != len(captions)):
+        raise mismatch
+    for count, image in enumerate(inputs, 1):  # not made a list, since the caller may fill one array again and again
+        if count > len(captions):
+            raise mismatch
+        if captions[count - 1] and is_path(image) and os.path.isdir(image):  # noqa: PTH112 (never raises)
+            raise UsageError(f"{image}: a folder cannot have one caption; give a mapping from path to caption")
+        yield image
+    if count < len(captions):
+        raise mismatch

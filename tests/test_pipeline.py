@@ -1,5 +1,7 @@
 """The shipped models on real faces that they were not trained on."""
 
+import io
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -111,6 +113,47 @@ def test_paths_pil_images_and_arrays_give_one_vector(model, collins):
     assert result.embeddings.shape == (4, 256)
     assert result.embeddings.dtype == np.float32
     assert result.embeddings @ result.embeddings.T == pytest.approx(np.ones((4, 4)), abs=1e-5)
+
+
+def test_a_file_in_memory_is_the_same_photo_as_on_the_disk(model, collins):
+    content = collins.read_bytes()
+    with collins.open("rb") as file:
+        result = model.embed([collins, content, io.BytesIO(content), file])
+    assert result.paths == [str(collins), "<image>", "<image>", str(collins)]
+    assert len({digest.tobytes() for digest in result.details["digest"]}) == 1
+    assert result.embeddings @ result.embeddings[0] == pytest.approx(np.ones(4), abs=1e-5)
+    assert model.verify(content, io.BytesIO(content)).match
+    assert len(model.embed(content).paths) == len(model.embed(io.BytesIO(content)).paths) == 1
+    assert model.width == result.embeddings.shape[1]
+
+
+def test_results_errors_and_captions_keep_to_their_inputs_position(model, collins, hopper):
+    both, errors = np.hstack([load_image(collins), load_image(hopper)[:512]]), []
+    images = [np.zeros((99, 99, 3), np.uint8), both, b"text", collins.parent, hopper.read_bytes()]
+    captions = ["A beard.", "A smile.", None, None, "A hat."]
+    result = model.embed(iter(images), captions=captions, face="all", on_error=errors.append)
+    in_folder = len(model.embed(collins.parent, face="all").paths)
+    assert result.indices == [1, 1, *[3] * in_folder, 4]
+    assert result.captions == ["A smile.", None, *[None] * in_folder, "A hat."]
+    assert [error.index for error in errors] == [0, 2]
+    assert model.embed(np.stack([both, both])).indices == [0, 1]
+
+
+def test_a_list_of_captions_must_pair_up_with_the_inputs(model, collins):
+    for images, captions in (([collins] * 2, ["A."]), ([collins], ["A.", "B."]), ([collins], []), ([collins], [3])):
+        for given in (images, iter(images)):
+            with pytest.raises(UsageError, match="one text or None for each input"):
+                model.embed(given, captions=captions)
+    with pytest.raises(UsageError, match="a folder cannot have one caption"):
+        model.embed(collins.parent, captions=["A hat."])
+
+
+def test_a_face_is_found_at_the_far_end_of_a_panorama(model, portrait):
+    panorama = np.zeros((300, 34_000, 3), np.uint8)
+    panorama[:, -310:] = portrait
+    result = model.embed([panorama, portrait])
+    assert result.boxes[0] - [33_690, 0, 33_690, 0] == pytest.approx(result.boxes[1], abs=10)
+    assert np.dot(*result.embeddings) > 0.8
 
 
 def test_embed_and_verify_give_the_same_score(model, collins, hopper):

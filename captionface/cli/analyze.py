@@ -45,7 +45,7 @@ def analyze(
     from captionface.io.images import expand
     from captionface.tasks.analysis import Analyzer, chosen_parts
 
-    with shared.reporting() as outcome:
+    with shared.reporting(only_prints=not (draw or age_csv or mask_csv)) as outcome:
         parts = chosen_parts(None if only is None else only.lower().replace(",", " ").split(), race, region.value)
         images = list(dict.fromkeys(map(str, expand(inputs))))
         outputs = Outputs(images, parts, face == "all", draw, {"age": age_csv, "mask": mask_csv})
@@ -53,7 +53,7 @@ def analyze(
         options = InputOptions(face.value, aligned, outcome.fail)
         results = analyzer.stream(progress(images, "Analyzing"), parts, region.value, options)
         for image, group in groupby(results, lambda result: result.image):
-            outputs.add(image, faces := list(group))
+            outputs.add(image, faces := list(group), outcome.fail)
             if face == "main":
                 shared.note_other_faces(image, faces[0].faces_in_image)
             for result in faces:

@@ -1,14 +1,15 @@
 """What the `captionface` and `gptface` commands share: options, output and exit statuses."""
 
+import errno
 import io
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 from rich.console import Console
@@ -16,8 +17,10 @@ from rich.table import Table
 from rich.text import Text
 
 from captionface import __version__
-from captionface.console import messages, printable
+from captionface.console import closing_notes, messages, printable
 from captionface.errors import CaptionFaceError, UsageError
+
+CLOSED_PIPE = 141  # the exit status of a program that SIGPIPE ended
 
 
 class FaceChoice(StrEnum):
@@ -73,27 +76,76 @@ class Outcome:
         messages.print(f"error: {printable(str(error))}")
 
 
+class _Outlasting:
+    """An output stream that outlasts its reader, such as `head`: what is written after that is dropped.
+
+    Args:
+        stream: Standard output or standard error.
+        stop: Whether to end the command instead.
+    """
+
+    def __init__(self, stream: TextIO, stop: bool = False) -> None:
+        self._stream, self._stop = stream, stop
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
+        try:
+            action(*arguments)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())  # or the flush at exit would fail too
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports a closed pipe as the latter
+                error.filename = self._stream.name
+                raise
+            if self._stop:
+                raise SystemExit(CLOSED_PIPE) from None
+
+
 @contextmanager
-def reporting() -> Iterator[Outcome]:
-    """Turn expected errors into one line each, and into the exit status: 1 if an input failed, 2 for wrong use."""
+def reporting(only_prints: bool = False) -> Iterator[Outcome]:
+    """Run a command's body: turn expected errors into one line each, and survive a closed pipe.
+
+    Args:
+        only_prints: Whether standard output is all that the command makes, so that it should stop when nobody reads
+            that any more. Otherwise the work is finished.
+
+    Yields:
+        What to report failed inputs to.
+
+    Raises:
+        SystemExit: With 1 if an input failed, 2 for wrong use, 130 for Ctrl-C, or 141 if a closed pipe stopped it.
+    """
     outcome = Outcome()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
-    try:
-        yield outcome
-    except UsageError as error:
-        outcome.fail(error)
-        raise SystemExit(2) from None
-    except CaptionFaceError as error:
-        outcome.fail(error)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        outcome.fail(f"{error.filename}: {error.strerror}" if error.filename else error)
-    except MemoryError:
-        outcome.fail("out of memory; try fewer or smaller inputs at a time")
-    except KeyboardInterrupt:
-        raise SystemExit(130) from None
+    out: Any = sys.stdout and _Outlasting(sys.stdout, only_prints)
+    err: Any = sys.stderr and _Outlasting(sys.stderr)
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            try:
+                with closing_notes():
+                    yield outcome
+            finally:
+                print(end="", flush=True)  # while a closed pipe is still being handled
+        except UsageError as error:
+            outcome.fail(error)
+            raise SystemExit(2) from None
+        except CaptionFaceError as error:
+            outcome.fail(error)
+        except OSError as error:
+            outcome.fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+        except MemoryError:
+            outcome.fail("out of memory; try fewer or smaller inputs at a time")
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
     if outcome.failed:
         raise SystemExit(1)
 

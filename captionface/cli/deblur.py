@@ -20,23 +20,23 @@ def deblur(
 ) -> None:
     """Write a sharper copy of a photo. The detail that it adds is a guess, and no evidence of who is shown."""
     from captionface import CaptionFace
-    from captionface.io.images import photos_under
-    from captionface.io.pictures import SUFFIXES, check_target, save_picture
+    from captionface.io.images import expand
+    from captionface.io.outputs import real_path
+    from captionface.io.pictures import SUFFIXES, check_targets, save_picture
 
     with shared.reporting() as outcome:
         jobs = {source: output}
         if source.is_dir():
-            if output.resolve().is_relative_to(source.resolve()):
+            if real_path(output).is_relative_to(real_path(source)):
                 raise UsageError(f"{output}: is inside {source}; choose a folder outside it")
-            names = {photo: photo.relative_to(source) for photo in photos_under(source)}
+            photos = [Path(str(photo)) for photo in expand(source) if photo != source]
+            names = {photo: photo.relative_to(source) for photo in photos}
             jobs = {p: output / (n if n.suffix.lower() in SUFFIXES else f"{n}.png") for p, n in names.items()}
             if not jobs:
                 raise ImageError(f"{source}: holds no photos")
             if len(set(jobs.values())) < len(jobs):
                 raise UsageError(f"{source}: two of its photos would get the same name, such as a.heic and a.heic.png")
-        inputs = {photo.resolve() for photo in jobs}
-        for target in jobs.values():
-            check_target(target, inputs)
+        check_targets(jobs.values(), inputs=jobs)
         model, written = CaptionFace(device, weights), 0
         for photo in progress(list(jobs), "Deblurring"):
             try:

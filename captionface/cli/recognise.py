@@ -37,7 +37,7 @@ def verify(
             row = ("match" if verdict.match else "no match", f"{verdict.score:.3f}", f"{verdict.threshold:.3f}")
             shared.print_table(("Verdict", "Score", "Threshold", "False accept rate"), [(*row, f"1 in {1 / far:,.0f}")])
             if verdict.reason:
-                typer.echo(f"No match is possible: {shared.printable(verdict.reason)}.")
+                print(f"No match is possible: {shared.printable(verdict.reason)}.")
 
 
 def embed(
@@ -53,14 +53,13 @@ def embed(
     encoder: shared.EncoderOption = "sface",
 ) -> None:
     """Write a unit vector for each face. The inner product of two is their match score."""
-    from captionface import CaptionFace
-    from captionface.io.files import check_writable
+    from captionface import CaptionFace, Embeddings
     from captionface.io.images import expand
 
     with shared.reporting() as outcome:
-        if output.suffix.lower() != ".npz":  # which also keeps `-o *.jpg` from overwriting a photo
+        if output.suffix.lower() != ".npz":
             raise UsageError(f"{output}: the output's name must end in .npz")
-        check_writable(output)
+        Embeddings.check_target(output)
         result = CaptionFace(device, weights, encoder).embed(
             progress(list(expand(inputs)), "Embedding"),
             captions=captions,

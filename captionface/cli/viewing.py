@@ -15,7 +15,7 @@ def explain(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A photo.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.png", help="Gets the picture.")],
     text: Annotated[str | None, typer.Option(help="A description of the face. By default GPTFace writes one.")] = None,
-    against: Annotated[Path | None, typer.Option(metavar="IMAGE", help="Explain the likeness to this photo.")] = None,
+    against: Annotated[Path | None, typer.Option(metavar="IMAGE", help="Explain the similarity to this photo.")] = None,
     aligned: shared.Aligned = False,
     as_json: shared.Json = False,
     device: shared.Device = "cpu",
@@ -27,7 +27,7 @@ def explain(
     from captionface.io.pictures import check_target, save_picture
 
     with shared.reporting():
-        check_target(output, {path.resolve() for path in (image, against) if path})
+        check_target(output, filter(None, (image, against)))
         result = CaptionFace(device, weights, encoder).explain(image, text, against, aligned=aligned)
         save_picture(result.picture(), output)
         for face in filter(None, (result.face, result.against)):

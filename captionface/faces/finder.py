@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,18 @@ from captionface.errors import CaptionFaceError, ImageError, NoFaceError, OnErro
 from captionface.faces.align import SIZE, TEMPLATE, Cut, align
 from captionface.faces.detect import Detection, Detector, view_scale
 from captionface.faces.frame import ALIGNED_BOX, FRAME, MARGIN, frame_matrix, framed
-from captionface.io.images import ImageInput, Images, expand, file_digest, is_path, load_image, load_reduced, name_of
+from captionface.io.images import (
+    ImageInput,
+    Images,
+    each_input,
+    expand,
+    file_digest,
+    is_path,
+    load_image,
+    load_reduced,
+    name_of,
+    rereadable,
+)
 from captionface.runtime.threads import in_order
 from captionface.runtime.trained import Folder
 
@@ -30,20 +42,39 @@ HEAVY = 30_000_000  # pixels; no more than two larger photos are searched at onc
 
 @dataclass(frozen=True)
 class Face:
+    """A face that was found in a photo, with the crops that the models read.
+
+    Attributes:
+        image: The photo's path, or "<array>" or "<image>" if it has none.
+        digest: The SHA-256 of its file, or of its pixels if it has none.
+        aligned: Whether the photo was taken as an aligned crop.
+        box: In the upright photo.
+        landmarks: The eyes, the nose tip and the mouth's corners [5, 2], in the upright photo.
+        crop: The aligned face, uint8 RGB [112, 112, 3].
+        is_main: Whether it is the photo's large, central face.
+        faces_in_image: How many faces the photo shows.
+        photo_size: The upright photo's width and height.
+        regions: The further crops that `InputOptions.cuts` asked for.
+        frame: The square around the box, if `InputOptions.frame` asked for it.
+        index: The position of its input among those given to `FaceFinder.batches`. A folder is one input.
+    """
+
     image: str
-    digest: bytes  # the SHA-256 of its file, or of its pixels if it has none
-    aligned: bool  # whether it was taken as an aligned crop
+    digest: bytes
+    aligned: bool
     box: Box
-    landmarks: np.ndarray  # [5, 2]
-    crop: np.ndarray  # aligned, uint8 RGB [112, 112, 3]
+    landmarks: np.ndarray
+    crop: np.ndarray
     is_main: bool
     faces_in_image: int
-    photo_size: tuple[int, int] = (SIZE, SIZE)  # width and height
-    regions: dict[Cut, np.ndarray] = field(default_factory=dict)  # further crops that were asked for
-    frame: np.ndarray | None = None  # likewise
+    photo_size: tuple[int, int] = (SIZE, SIZE)
+    regions: dict[Cut, np.ndarray] = field(default_factory=dict)
+    frame: np.ndarray | None = None
+    index: int = 0
 
     @property
     def frame_matrix(self) -> np.ndarray:
+        """The affine transform from the photo to the face's frame."""
         return frame_matrix(ALIGNED_BOX if self.aligned else self.box, landmarks=self.landmarks)
 
 
@@ -85,13 +116,25 @@ class FaceFinder:
 
     @cached_property
     def detector(self) -> Detector:
+        """The detector, which is loaded on first use."""
         return Detector(self._device, self._weights)
 
     def find(self, image: ImageInput, options: InputOptions = InputOptions()) -> list[Face]:
-        """The main face, or all faces with the main one first. Raises ImageError if there is none."""
+        """Find and align the faces of one image.
+
+        Args:
+            image: Any single input.
+            options: Which faces and crops are wanted. `on_error` is not used.
+
+        Returns:
+            The main face, or all faces with the main one first.
+
+        Raises:
+            ImageError: The image cannot be read. It is a `NoFaceError` if it shows no face.
+        """
+        image = rereadable(image)
         name, digest, aligned = name_of(image), file_digest(image), options.aligned
-        # What is no plain file, such as a pipe, cannot be read twice.
-        pixels, scale, size = load_reduced(image, view_scale if digest and not aligned else lambda *_: 1.0)
+        pixels, scale, size = load_reduced(image, (lambda *_: 1.0) if aligned else view_scale)
         digest = digest or hashlib.sha256(pixels.tobytes()).digest()
         if aligned and not np.ptp(checked_crop(pixels, name), axis=(0, 1)).any():
             raise NoFaceError(f"{name}: blank, so it shows no face")
@@ -121,7 +164,7 @@ class FaceFinder:
             return []
 
     def find_each(self, images: Iterable[ImageInput], options: InputOptions) -> Iterator[list[Face] | ImageError]:
-        """What `find` returns or raises for each image, in their order, from all cores."""
+        """Yield what `find` returns or raises for each image, in their order, working on all cores."""
 
         def attempt(image: ImageInput) -> list[Face] | ImageError:
             try:
@@ -138,14 +181,34 @@ class FaceFinder:
         return in_order(attempt, ready(), lasts=is_path)
 
     def batches(self, images: Images, options: InputOptions) -> Iterator[list[Face]]:
-        """The faces of images and folders. A bad input is raised or, with `on_error`, passed to it and skipped."""
+        """Find the faces of images and folders.
+
+        Args:
+            images: An input or several.
+            options: Which faces and crops are wanted, and what becomes of a bad input.
+
+        Yields:
+            Up to `BATCH` faces at a time, in the order of the inputs and with their `index`.
+
+        Raises:
+            ImageError: Without `on_error`, an image cannot be read or shows no face.
+        """
+        indices: deque[int] = deque()  # of the photos that are being searched
+
+        def photos() -> Iterator[ImageInput]:
+            for index, item in enumerate(each_input(images)):
+                for photo in expand([item]):
+                    indices.append(index)
+                    yield photo
 
         def faces() -> Iterator[Face]:
-            for found in self.find_each(expand(images), options):
+            for found in self.find_each(photos(), options):
+                index = indices.popleft()
                 if isinstance(found, ImageError):
+                    found.index = index
                     options.fail(found)
                 else:
-                    yield from found
+                    yield from (replace(face, index=index) for face in found)
 
         stream = faces()
         while batch := list(islice(stream, BATCH)):
@@ -158,15 +221,17 @@ def _is_sharp(box: np.ndarray) -> bool:
 
 
 def checked_crop(pixels: np.ndarray, name: str) -> np.ndarray:
+    """Return the pixels. Raises ImageError, with this name, if they are not the size of an aligned crop."""
     if pixels.shape[:2] != (SIZE, SIZE):
         raise ImageError(f"{name}: an aligned crop is {SIZE}×{SIZE}, not {pixels.shape[1]}×{pixels.shape[0]}")
     return pixels
 
 
 def crops_of(faces: Sequence[Face]) -> np.ndarray:
+    """Stack the faces' aligned crops [faces, 112, 112, 3]."""
     return np.stack([face.crop for face in faces])
 
 
 def frames_of(faces: Sequence[Face]) -> tuple[np.ndarray, np.ndarray]:
-    """The frames of faces that were found with them, and the matrices that cut them."""
+    """Return the frames of faces that were found with them, and the matrices that cut them."""
     return np.array([face.frame for face in faces]), np.array([face.frame_matrix for face in faces])

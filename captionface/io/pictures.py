@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from PIL import ExifTags, Image
 
 from captionface.errors import ImageError, UsageError
 from captionface.io.images import opened
-from captionface.io.outputs import check_outputs, writing
+from captionface.io.outputs import Recogniser, check_outputs, writing
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 MAKER = "CaptionFace"  # in the EXIF data, which also tells a reader that this is no original
-ANALYSIS_SUFFIX = ".analysis.jpg"  # of the copies from `analyze --draw`
+
+
+def is_our_picture(path: Path) -> bool:
+    """Whether a file is a picture with the mark that `save_picture` gives it."""
+    try:
+        with opened(path) as picture:
+            return bool(picture.getexif().get(ExifTags.Base.Software) == MAKER)
+    except ImageError:
+        return False
 
 
 def check_target(target: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
@@ -38,15 +44,16 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[str | os.PathLike[st
     for target in targets:
         if target.suffix.lower() not in SUFFIXES:
             raise UsageError(f"{target}: the name must end in .png, .jpg or .webp")
-    check_outputs(targets, _is_our_picture, inputs)
+    check_outputs(targets, is_our_picture, inputs)
 
 
-def save_picture(picture: Image.Image, target: Path) -> None:
+def save_picture(picture: Image.Image, target: Path, is_ours: Recogniser = is_our_picture) -> None:
     """Write a private picture that is marked as ours, with its colour profile and no other metadata.
 
     Args:
         picture: In RGB.
         target: Its suffix decides the format.
+        is_ours: Recognises a file that may be replaced.
 
     Raises:
         ImageError: The picture is too large for the format.
@@ -57,25 +64,5 @@ def save_picture(picture: Image.Image, target: Path) -> None:
     kind = Image.registered_extensions()[target.suffix.lower()]  # a link's own file may have any name
     if max(picture.size) > (longest := {"JPEG": 65_500, "WEBP": 16_383}.get(kind, 2**31)):
         raise ImageError(f"{target}: cannot be written, since {kind} ends at {longest:,} pixels a side")
-    with writing(target, _is_our_picture) as stage:
+    with writing(target, is_ours) as stage:
         picture.save(stage, kind, exif=exif, icc_profile=profile, quality=95, subsampling=0, compress_level=1)
-
-
-def _is_our_picture(path: Path) -> bool:
-    try:
-        with opened(path) as picture:
-            if picture.getexif().get(ExifTags.Base.Software) == MAKER:
-                return True
-            return path.name.endswith(ANALYSIS_SUFFIX) and _is_drawn_by_0_1_0(picture)
-    except ImageError:
-        return False
-
-
-def _is_drawn_by_0_1_0(picture: Image.Image) -> bool:
-    """Recognise an unmarked copy from that release by its header: Pillow's at quality 92, without any metadata."""
-
-    def header(jpeg: Any) -> tuple[object, ...]:
-        return jpeg.applist, jpeg.quantization, jpeg.layer, jpeg.info
-
-    Image.new("RGB", (1, 1)).save(sample := io.BytesIO(), "JPEG", quality=92)
-    return picture.format == "JPEG" and header(picture) == header(Image.open(sample))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,6 +40,13 @@ def page(title: str, sections: Iterable[tuple[str, Markup]]) -> str:
     """Return a whole HTML page of sections, each a heading and its content."""
     parts = (Markup("<h2>{}</h2>\n<section>{}</section>\n").format(*section) for section in sections)
     return PAGE.format(title=title, sections=Markup().join(parts))
+
+
+def is_our_page(path: Path) -> bool:
+    """Whether a file starts as `page` has started every report, up to its title."""
+    opening = str(PAGE).partition("<title>")[0]
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(len(opening)) == opening
 
 
 def table(rows: Sequence[Sequence[object]]) -> Markup:

@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image, ImageDraw
 
-from captionface.io.files import staged
+from captionface.io.outputs import check_outputs, writing
 from captionface.metrics.verification import Identities, all_pairs, worst_pairs
 from captionface.registry import system_names
 from captionface.reports import charts, page
@@ -211,12 +211,17 @@ class Report:
             same = identities[0][first] == identities[1][second]
             self.pair_errors(system, condition, scores, same, lambda row: faces(first[row], second[row]))
 
+    @staticmethod
+    def check_target(path: Path) -> None:
+        """Raise UsageError now if `write` would refuse this path later."""
+        check_outputs([path], page.is_our_page)
+
     def write(self, path: Path) -> None:
         """Write the report as one private HTML file. Raises UsageError if the path holds another program's file."""
         curves = [
             section for condition, systems in self._scores.items() for section in _score_sections(condition, systems)
         ]
-        with staged(path) as stage:
+        with writing(path, page.is_our_page) as stage:
             stage.write_text(page.page(self.title, self._sections + curves + self._faces), "utf-8", "backslashreplace")
 
 

@@ -1,11 +1,13 @@
 import json
+import os
 import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from captionface.io.images import load_image
+from captionface.reports.drawing import draw
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -82,9 +84,79 @@ def test_embed_writes_arrays_and_reads_gptfaces_output_as_captions(run, folder, 
 
 
 def test_embed_leaves_an_earlier_result_alone_when_it_finds_no_face(run, folder, tmp_path):
-    (output := tmp_path / "out.npz").write_text("earlier")
+    output = tmp_path / "out.npz"
+    assert run("captionface", "embed", folder / "d.png", "-o", output).exit_code == 0
+    earlier = output.read_bytes()
     assert run("captionface", "embed", folder / "e.png", "-o", output).exit_code == 1
-    assert output.read_text() == "earlier"
+    assert output.read_bytes() == earlier
+
+
+WRITERS = [
+    ("embed {photo} -o out.npz", "out.npz"),
+    ("analyze {photo} --only age --age-csv out.csv", "out.csv"),
+    ("analyze {photo} --only mask --mask-csv out.csv", "out.csv"),
+    ("analyze {photo} --only age --draw .", "collins.analysis.jpg"),
+    ("deblur {photo} -o out.png", "out.png"),
+    ("explain {photo} -o out.png", "out.png"),
+]
+
+
+@pytest.mark.parametrize(("line", "name"), WRITERS)
+def test_no_command_replaces_a_users_file(line, name, run, collins, hopper, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    content = b"ImageID,age\r\ncollins,40-50\r\n" if name.endswith(".csv") else hopper.read_bytes()
+    (tmp_path / name).write_bytes(content)
+    result = run("captionface", *(word.format(photo=collins) for word in line.split()))
+    assert result.exit_code == 2
+    assert f"{name}: exists" in result.stderr
+    assert (tmp_path / name).read_bytes() == content
+
+
+def test_a_marked_copy_from_0_1_0_is_replaced_but_no_other_version_of_the_photo(run, model, collins, tmp_path):
+    drawn = draw(collins, model.analyze(collins, only=["age"]))
+    for picture, quality, status in ((drawn, 92, 0), (drawn, 90, 2), (ImageOps.mirror(drawn), 92, 2)):
+        picture.save(tmp_path / "collins.analysis.jpg", quality=quality)
+        assert run("captionface", "analyze", collins, "--only", "age", "--draw", tmp_path).exit_code == status
+
+
+def test_analyze_replaces_its_own_files_and_keeps_them_private(run, collins, tmp_path):
+    for _ in range(2):
+        options = "--only", "age", "--age-csv", tmp_path / "a.csv", "--draw", tmp_path
+        assert run("captionface", "analyze", collins, *options).exit_code == 0
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600, 0o600]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "deblur loop.png -o out.png",
+        "deblur {photo} -o loop.png",
+        "deblur {photo.parent} -o loop.png",
+        "explain loop.png -o out.png",
+        "explain {photo} -o loop.png/out.png",
+        "analyze {photo} --only age --draw loop.png",
+        "embed loop.png -o out.npz",
+    ],
+)
+def test_a_loop_of_links_is_an_error_that_names_it(line, run, collins, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "loop.png").symlink_to("loop.png")
+    result = run("captionface", *(word.format(photo=collins) for word in line.split()))
+    assert result.exit_code in (1, 2)
+    assert errors(result)[0].startswith("error: loop.png")
+
+
+def test_a_folders_run_outlives_odd_files_and_ends_with_what_it_skipped(run, collins, tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    Image.new("1", (6_000_000, 1)).save(photos / "a.png")
+    os.mkfifo(photos / "b.jpg")
+    for name in ("c.jpg", "c.dng"):
+        shutil.copy(collins, photos / name)
+    result = run("captionface", "embed", photos, "-o", tmp_path / "out.npz")
+    failed, wrote, last = result.stderr.splitlines()
+    assert "a.png: 6,000,000×1" in failed
+    assert "faces 1," in wrote
+    assert last == f"note: {photos}: skipped RAW photos 1, pipes or devices 1"
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,52 @@ def test_ctrl_c_in_a_gallery_loses_nothing_and_the_next_run_ends_the_work(photos
         assert gallery.rebuild().faces == gallery.info().faces == 120
 
 
+def test_a_closed_pipe_does_not_cut_a_commands_work_short(photos, model):
+    model.embed("one.jpg")
+    with start("captionface index add faces photos --json") as process:
+        assert "added" in process.stdout.readline()
+        process.stdout.close()
+        process.stderr.close()
+    assert process.returncode == 0
+    with Gallery("faces", model) as gallery:
+        assert gallery.info().photos == 120
+
+
+PRINTER = """
+import sys
+from pathlib import Path
+from captionface.cli import common
+from captionface.console import messages
+
+sys.stdin.read()
+with common.reporting(only_prints=sys.argv[2] == "True") as outcome:
+    eval(sys.argv[1])
+    Path("done").touch()
+"""
+
+
+@pytest.mark.parametrize(
+    ("printing", "only_prints", "status", "done"),
+    [
+        ("common.print_json({})", False, 0, True),
+        ("common.print_table('a', [[1]])", False, 0, True),
+        ("print('buffered')", False, 0, True),
+        ("messages.print('a note')", True, 0, True),
+        ("print('buffered'), outcome.fail('a bad input')", False, 1, True),
+        ("common.print_json({})", True, 141, False),
+        ("common.print_table('a', [[1]])", True, 141, False),
+    ],
+)
+def test_after_a_closed_pipe_the_status_says_whether_the_work_was_done(printing, only_prints, status, done, tmp_path):
+    command = [sys.executable, "-c", PRINTER, printing, str(only_prints)]
+    with subprocess.Popen(
+        command, cwd=tmp_path, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    ) as run:
+        for pipe in (run.stdout, run.stderr, run.stdin):
+            pipe.close()
+    assert (run.returncode, (tmp_path / "done").exists()) == (status, done)
+
+
 def test_ctrl_c_in_training_leaves_a_run_that_goes_on(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = (f'"[{number}, {number % 3}]",{("negative", "neutral", "positive")[number % 3]}\n' for number in range(200))

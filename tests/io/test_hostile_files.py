@@ -178,11 +178,11 @@ CAPPED = """
 import resource, sys
 from pathlib import Path
 from captionface import CaptionFaceError, Embeddings
-from captionface.data.files import read_json, read_xml
-from captionface.data.labels import read_labels
-from captionface.data.packed import read_packed
-from captionface.data.pair_sets import read_pairs
-from captionface.faces.load import load_image
+from captionface.io.text_files import read_json, read_xml
+from captionface.io.labels import read_labels
+from captionface.datasets.packed import read_packed
+from captionface.datasets.pair_sets import read_pairs
+from captionface.io.images import load_image
 from captionface.text.description import Description
 from captionface.training.config import TrainConfig, load_config
 

@@ -4,12 +4,15 @@ import csv
 import os
 import stat
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from captionface import ImageError, UsageError
+from captionface import Embeddings, ImageError, UsageError
 from captionface.io.outputs import check_outputs, write_csv, writing
 from captionface.io.pictures import check_target, save_picture
+from captionface.reports.report import Report
+from tests.fusion.test_embeddings import STORED, one_face
 
 PICTURE = Image.linear_gradient("L").convert("RGB")
 # For each kind: how we write it, and a file of the same format from elsewhere.
@@ -18,7 +21,9 @@ KINDS = {
         lambda path: write_csv(path, ["ImageID", "age"], [["a", "20-30"]]),
         lambda path: path.write_bytes(b"ImageID,age\r\na,30-40\r\n"),
     ),
-    **dict.fromkeys(["a.png", "a.webp", "a.analysis.jpg"], (lambda path: save_picture(PICTURE, path), PICTURE.save)),
+    "a.npz": (one_face().save, lambda path: np.savez(path, embeddings=np.eye(2), paths=["a", "b"])),
+    "a.html": (Report("Scores").write, lambda path: path.write_text("<!doctype html>\n<title>Scores</title>")),
+    **dict.fromkeys(["a.png", "a.webp", "a.jpg"], (lambda path: save_picture(PICTURE, path), PICTURE.save)),
 }
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes, links and pipes")
 
@@ -96,12 +101,13 @@ def test_an_input_is_never_an_output_however_it_is_spelt(tmp_path, monkeypatch):
         check_target(tmp_path / "a.png", ["./a.png"])
 
 
-def test_a_marked_copy_from_0_1_0_is_recognised_by_its_name_and_header(tmp_path):
-    for name in ("a.analysis.jpg", "a.jpg"):
-        PICTURE.save(tmp_path / name, quality=92)
-    check_target(tmp_path / "a.analysis.jpg")
+def test_embeddings_from_0_1_0_are_ours_until_the_user_adds_an_array(tmp_path):
+    (path := tmp_path / "a.npz").write_bytes(STORED.read_bytes())
+    Embeddings.check_target(path)
+    with np.load(STORED) as arrays:
+        np.savez(path, **arrays, labels=[1, 2])
     with pytest.raises(UsageError):
-        check_target(tmp_path / "a.jpg")
+        Embeddings.check_target(path)
 
 
 def test_a_picture_too_long_for_its_format_is_one_error(tmp_path):
