@@ -16,7 +16,7 @@ from captionface.registry import default_parts, tasks
 from captionface.tasks.base import Columns, Request, TaskAnalyzer, View
 from captionface.tasks.masks.predictor import Mask
 
-SURE = 0.7  # the chance above which an attribute is worth naming
+SURE = 0.7  # the probability above which an attribute is worth naming
 UNSAID = {"Attractive", "Male", "No_Beard", "Young"}
 
 
@@ -42,13 +42,26 @@ class Analysis:
 
 
 def notable(attributes: dict[str, float]) -> list[str]:
-    """The attributes to show to people, in words."""
+    """Return the attributes to show to people, in words."""
     return [
         n.replace("_", " ").lower() for n, probability in attributes.items() if probability > SURE and n not in UNSAID
     ]
 
 
 def chosen_parts(only: Collection[str] | None, race: bool, region: View) -> list[str]:
+    """Check what was asked of `analyze`.
+
+    Args:
+        only: The wanted parts, or None for all that the region gives by default.
+        race: Whether race is wanted too.
+        region: What the estimates are read from.
+
+    Returns:
+        The names of the parts.
+
+    Raises:
+        UsageError: A part or the region is unknown, or race is asked of the eyes.
+    """
     if not (known := default_parts(region)):
         raise UsageError(f"region must be 'face' or 'periocular', not {region!r}")
     only = known if only is None else [only] if isinstance(only, str) else only

@@ -41,7 +41,8 @@ def test_a_periocular_crop_shows_both_eyes_and_never_the_nose_tip_or_the_mouth(a
             image, point.round().astype(int).tolist(), round(1.5 * scale), (0, 255, 0) if i < 2 else (255, 0, 0), -1
         )
     crop = periocular(image, points)
-    assert not crop[..., 0].any() and all(crop[int(y), int(x), 1] for x, y in EYES_TEMPLATE)
+    assert not crop[..., 0].any()
+    assert all(crop[int(y), int(x), 1] for x, y in EYES_TEMPLATE)
 
 
 def test_utkface_keeps_copies_together_and_reads_names_that_lack_a_field(data, tmp_path):
@@ -50,7 +51,8 @@ def test_utkface_keeps_copies_together_and_reads_names_that_lack_a_field(data, t
         shutil.copyfile(photo, tmp_path / photo.name)
         shutil.copyfile(photo, tmp_path / f"7_1_2_2017010100{number:03}.JPG")
     splits = read_people(tmp_path, "utkface")
-    assert sum(map(len, splits.values())) == 2 * len(photos) and 0.1 < len(splits["test"]) / (2 * len(photos)) < 0.3
+    assert sum(map(len, splits.values())) == 2 * len(photos)
+    assert 0.1 < len(splits["test"]) / (2 * len(photos)) < 0.3
     assert all(2 * sum(person.age == 7 for person in split) == len(split) for split in splits.values())
     labels = {p.path.name: (p.age, p.gender, p.race) for split in splits.values() for p in split}
     assert labels["39_1_20170116174525125.jpg.chip.jpg"] == (39, 1, -1)
@@ -75,7 +77,8 @@ def test_ubiprs_two_eyes_are_one_subject_and_it_can_be_trained_on(ubipr, tmp_pat
     splits = read_people(ubipr, "ubipr")
     for people in splits.values():
         eyes = {int(person.path.name[1:].split("_")[0]) for person in people}
-        assert eyes and eyes == {eye + 1 if eye % 2 else eye - 1 for eye in eyes}
+        assert eyes
+        assert eyes == {eye + 1 if eye % 2 else eye - 1 for eye in eyes}
         assert all(person.gender == person.identity % 2 for person in people)
     settings = [
         f"data={ubipr}",
@@ -122,12 +125,12 @@ def test_ages_buckets_and_balance():
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(-1, 3)), min_size=2, max_size=40))
-def test_class_figures_count_a_missed_face_as_wrong(pairs):
+def test_class_metrics_count_a_missed_face_as_wrong(pairs):
     truth, predicted = np.array(pairs).T
-    figures = class_metrics(truth, predicted, "abcd", np.arange(len(pairs)))
-    assert figures["accuracy"] == pytest.approx(np.trace(figures["confusion"]) / len(pairs))
-    assert figures["weighted_f1"] == pytest.approx(f1_score(truth, predicted, average="weighted", zero_division=0))
-    assert np.sum(figures["confusion"]) == np.count_nonzero(predicted >= 0)
+    metrics = class_metrics(truth, predicted, "abcd", np.arange(len(pairs)))
+    assert metrics["accuracy"] == pytest.approx(np.trace(metrics["confusion"]) / len(pairs))
+    assert metrics["weighted_f1"] == pytest.approx(f1_score(truth, predicted, average="weighted", zero_division=0))
+    assert np.sum(metrics["confusion"]) == np.count_nonzero(predicted >= 0)
 
 
 def test_calibration_and_votes_by_hand():
@@ -158,7 +161,8 @@ def test_a_student_follows_its_teacher_or_its_labels_as_alpha_says(data, face_mo
         return made, made(made.batch(0, np.random.default_rng(0)))
 
     (_, alone), (student, taught) = task(), task(teacher=SHIPPED / "appearance.safetensors")
-    assert list(alone) == ["age", "gender", "race"] and all(taught[f"soft_{name}"] > 0 for name in alone)
+    assert list(alone) == ["age", "gender", "race"]
+    assert all(taught[f"soft_{name}"] > 0 for name in alone)
     assert np.mean(student.taught["gender"].argmax(1) == student.people.labels["gender"]) > 0.85
     assert [taught[name].item() for name in alone] == pytest.approx(
         [0.3 * loss.item() for loss in alone.values()], rel=1e-3
@@ -190,21 +194,27 @@ def test_the_periocular_estimate_does_not_see_the_mouth(model, crops):
     covered = crops[0].copy()
     covered[68:] = 0
     eyes, face = (model.analyze([crops[0], covered], region=region, aligned=True) for region in ("periocular", "face"))
-    assert eyes[0] == eyes[1] and face[0] != face[1]
+    assert eyes[0] == eyes[1]
+    assert face[0] != face[1]
 
 
 def test_analyze_gives_race_only_on_request_and_loads_only_what_it_needs(run, model, collins, hopper, tmp_path):
     result = run("captionface", "analyze", collins, tmp_path / "none.jpg", hopper, "--json")
-    assert result.exit_code == 1 and "race" not in result.stdout + run("captionface", "analyze", collins).stdout.lower()
+    assert result.exit_code == 1
+    assert "race" not in result.stdout + run("captionface", "analyze", collins).stdout.lower()
     younger, older = result.records
-    assert list(younger)[:3] == ["image", "box", "age"] and len(younger["attributes"]) == 40
-    assert younger["age"] + 10 < older["age"] and younger["gender"] == "female"
-    assert younger["attributes"]["Smiling"] > 0.8 and older["attributes"]["Eyeglasses"] > 0.8
+    assert list(younger)[:3] == ["image", "box", "age"]
+    assert len(younger["attributes"]) == 40
+    assert younger["age"] + 10 < older["age"]
+    assert younger["gender"] == "female"
+    assert younger["attributes"]["Smiling"] > 0.8
+    assert older["attributes"]["Eyeglasses"] > 0.8
     (record,) = run("captionface", "analyze", collins, "--json", "--race", "--only", "Gender").records
     assert list(record) == ["image", "box", "gender", "gender_probability", "race", "race_probability"]
     fresh = CaptionFace()
     assert fresh.analyze(collins, only=["age"])[0].age == younger["age"]
-    assert "attributes" not in vars(fresh) and not {"frozen", "damage"} & set(vars(fresh.encoder))
+    assert "attributes" not in vars(fresh)
+    assert not {"frozen", "damage"} & set(vars(fresh.encoder))
     assert fresh.analyzer.task.cache_info().currsize == 1
     for wrong in ({"only": ["race"]}, {"region": "periocular", "race": True}, {"region": "ear"}):
         with pytest.raises(UsageError):

@@ -39,7 +39,8 @@ def test_seven_classes_become_three_and_a_copy_of_a_test_photo_is_not_trained_on
 def test_the_blitz_table_reads_the_same_from_a_spreadsheet(tmp_path):
     files = write_table(tmp_path / "a.csv"), write_table(tmp_path / "b.csv", encoding="utf-8-sig", delimiter=";")
     clean, saved = ([(s.identity, s.label) for part in read_expressions(f).values() for s in part] for f in files)
-    assert clean == saved and len(clean) == 300
+    assert clean == saved
+    assert len(clean) == 300
 
 
 @pytest.mark.parametrize(
@@ -63,11 +64,13 @@ def test_a_table_trains_a_network_that_is_scored_on_it_but_never_given_a_photo(r
     train(ExpressionTask, ExpressionConfig(data=file, run=tmp_path / "run", input="given", steps=40, warmup_steps=5))
     shutil.copyfile(tmp_path / "run/best.safetensors", tmp_path / "expression.safetensors")
     majority, network = run("captionface", "evaluate", "expression", file, "--weights", tmp_path, "--json").records
-    assert majority["weighted_f1"] < 0.4 and network["weighted_f1"] > 0.9
+    assert majority["weighted_f1"] < 0.4
+    assert network["weighted_f1"] > 0.9
     with pytest.raises(WeightsError, match="cannot read a photo"):
         CaptionFace(weights=tmp_path).analyze(collins, only=["expression"])
     narrow = run("captionface", "evaluate", "expression", write_table(file, width=8), "--weights", tmp_path)
-    assert narrow.exit_code == 1 and "has vectors of 8 numbers" in narrow.stderr
+    assert narrow.exit_code == 1
+    assert "has vectors of 8 numbers" in narrow.stderr
 
 
 def test_cross_validation_scores_both_on_each_fold(run, tmp_path):

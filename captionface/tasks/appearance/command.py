@@ -12,6 +12,8 @@ from captionface.registry import weights_names
 
 
 class People(StrEnum):
+    """The values of `--layout`."""
+
     utkface = "utkface"
     celeba = "celeba"
     ubipr = "ubipr"
@@ -19,6 +21,8 @@ class People(StrEnum):
 
 
 class Splits(StrEnum):
+    """The values of `--split`."""
+
     train = "train"
     validation = "validation"
     test = "test"

@@ -24,6 +24,18 @@ PeopleLayout = Literal["utkface", "celeba", "ubipr", "blitz"]
 
 
 def read_people(path: Path, layout: PeopleLayout) -> Splits[Person]:
+    """Read a data set that labels age, gender or race.
+
+    Args:
+        path: Its folder, or AI Blitz's CSV.
+        layout: Which data set it is. CelebA gives gender alone.
+
+    Returns:
+        The photos by split.
+
+    Raises:
+        DataError: The data is missing or damaged.
+    """
     if layout != "celeba":
         return {"utkface": read_utkface, "ubipr": read_ubipr, "blitz": read_blitz_ages}[layout](path)
     male = NAMES.index("Male")
@@ -34,7 +46,18 @@ def read_people(path: Path, layout: PeopleLayout) -> Splits[Person]:
 
 
 class PeopleSet:
-    """A split's crops of one region, and its labels as arrays."""
+    """A split's crops of one region, and its labels as arrays.
+
+    Attributes:
+        crops: One for each photo; black where no face was found.
+        found: Whether each photo has a face.
+        identities: A number for each photo.
+        labels: By trait. An age is its lowest and highest value.
+        key: Changes with the photos.
+
+    Raises:
+        DataError: The split is empty, or shows no face.
+    """
 
     def __init__(self, people: list[Person], region: Region) -> None:
         if not people:
@@ -55,11 +78,16 @@ class PeopleSet:
         }
 
     def __len__(self) -> int:
+        """Count the photos."""
         return len(self.people)
 
 
 def read_blitz_ages(file: Path) -> Splits[Person]:
-    """Ages are buckets from 0-10 to 90-100. Copies of one file stay in one split."""
+    """Read AI Blitz's ages, which are buckets from 0-10 to 90-100. Copies of one file stay in one split.
+
+    Raises:
+        DataError: The table is damaged, or an age is no such bucket.
+    """
     people = []
     for where, path, cells in blitz_rows(file, ("age",)):
         if (bucket := re.sub(r"\s*[-–]\s*", "-", cells.get("age", ""))) not in BUCKETS:

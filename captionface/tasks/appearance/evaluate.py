@@ -27,7 +27,18 @@ AGE_GROUPS = {"0-9": (0, 10), "10-19": (10, 20), "20-39": (20, 40), "40-59": (40
 
 
 def evaluate_appearance(estimator: AppearanceEstimator, labelled: list[Person]) -> Result:
-    """Figures for each trait that the estimator and the labels share. A photo without a face is in no class."""
+    """Score each trait that the estimator and the labels share. A photo without a face is in no class.
+
+    Args:
+        estimator: The model.
+        labelled: One split's photos.
+
+    Returns:
+        Each trait's metrics, and its errors by gender, race and age group.
+
+    Raises:
+        DataError: The photos have no label of any of the estimator's traits.
+    """
     people = PeopleSet(labelled, estimator.region)
     probabilities, identities = estimator.estimate(people.crops).probabilities, people.identities
     record: dict[str, Any] = {"photos": len(people), "undetected": int((~people.found).sum())}
@@ -77,7 +88,7 @@ def _age_metrics(
 
 
 def show_traits(report: Report, people: PeopleSet, rows: np.ndarray, probabilities: dict[Trait, np.ndarray]) -> None:
-    """Each trait's confusion matrix and worst errors. `probabilities` are those of these rows."""
+    """Add each trait's confusion matrix and worst errors to a report. `probabilities` are those of `rows`."""
     for trait, values in probabilities.items():
         known = (people.labels[trait][rows] != UNKNOWN).reshape(len(rows), -1)[:, 0]
         labels, faces = people.labels[trait][rows[known]], people.crops[rows[known]]

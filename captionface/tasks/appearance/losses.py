@@ -10,13 +10,16 @@ AGE_UNIT = 10  # ages are normalised to decades
 
 
 def mean_age(probabilities: Tensor) -> Tensor:
+    """Return the mean of distributions over the years [batch, years]."""
     return (probabilities * torch.arange(probabilities.shape[1], device=probabilities.device)).sum(1)
 
 
 def age_loss(logits: Tensor, ages: Tensor) -> Tensor:
-    """`ages` [batch, 2] are the lowest and highest that each label allows, or negative if there is no label.
+    """Return the KL to the label, blurred by more the older the face, plus how far the mean age lies outside it.
 
-    KL to the label, blurred by more the older the face, plus how far the mean age lies outside the label.
+    Args:
+        logits: [batch, years].
+        ages: [batch, 2]: the lowest and highest that each label allows, or negative if there is no label.
     """
     low, high = ages.clamp(0, logits.shape[1] - 1).split(1, dim=1)
     years = torch.arange(logits.shape[1], device=logits.device)
@@ -27,15 +30,16 @@ def age_loss(logits: Tensor, ages: Tensor) -> Tensor:
 
 
 def class_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Return the cross-entropy, or zero where the label is -1."""
     return F.cross_entropy(logits, labels, ignore_index=-1, reduction="none")
 
 
 def soft_age_loss(logits: Tensor, teacher: Tensor) -> Tensor:
-    """The squared error between the normalised mean ages. `teacher` holds chances."""
+    """Return the squared error of the mean age in decades. `teacher` holds probabilities."""
     return ((mean_age(logits.softmax(1)) - mean_age(teacher)) / AGE_UNIT) ** 2
 
 
 def soft_class_loss(logits: Tensor, teacher: Tensor, temperature: float) -> Tensor:
-    """KL from the teacher's softened chances to the student's."""
+    """Return the KL from the teacher's softened probabilities to the student's."""
     target, own = ((values / temperature).log_softmax(1) for values in (teacher.clamp_min(1e-20).log(), logits))
     return F.kl_div(own, target, reduction="none", log_target=True).sum(1) * temperature**2

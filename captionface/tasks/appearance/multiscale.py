@@ -23,6 +23,7 @@ class Stages(nn.Module):
         )
 
     def forward(self, x: Tensor) -> list[Tensor]:
+        """Return the maps, the finest first."""
         return [x := stage(x) for stage in self.stages]
 
 
@@ -36,6 +37,7 @@ class MultiScale(nn.Module):
         self.mix = Convolution(sum(min(w, num_features // 4) for w in widths[:-1]) + widths[-1], num_features, 1)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Return the mean of the mixed map."""
         *finer, last = self.stages(x)
         pooled = [
             skip(F.avg_pool2d(stage, 2 ** (len(finer) - i), ceil_mode=True)).relu()

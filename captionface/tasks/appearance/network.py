@@ -21,6 +21,8 @@ HYBRID = "periage-resnet34"
 
 
 class AppearanceShape(Settings):
+    """What it takes to build the network."""
+
     backbone: str = "mobilenetv2_100.ra_in1k"  # one of SMALL, HYBRID, or a timm model's name
     region: Region = "face"
     traits: Annotated[tuple[Trait, ...], Field(min_length=1)] = ("age", "gender", "race")
@@ -37,7 +39,7 @@ def _backbone(name: str, pretrained: bool) -> Any:
 
 
 class AppearanceNetwork(TrainedNetwork):
-    """uint8 RGB crops [batch, height, width, 3] -> features [batch, channels], then each trait's chances."""
+    """uint8 RGB crops [batch, height, width, 3] -> features [batch, channels], then each trait's probabilities."""
 
     weights_kind = "appearance"
 
@@ -52,18 +54,22 @@ class AppearanceNetwork(TrainedNetwork):
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> AppearanceNetwork:
+        """Build an untrained network, without downloading its backbone's weights."""
         return cls(AppearanceShape(**settings["shape"]), pretrained=False)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
+        """Return an example input, whose batch size may vary."""
         return [(torch.zeros(2, *SIZES[self.region][::-1], 3, dtype=torch.uint8), {0})]
 
     def features(self, crops: Tensor) -> Tensor:
+        """Return the backbone's pooled features [batch, channels]."""
         return self.backbone(prepare(crops, IMAGENET))
 
     def logits(self, features: Tensor) -> dict[str, Tensor]:
+        """Return each trait's logits."""
         return {trait: head(self.dropout(features)).float() for trait, head in self.heads.items()}
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
-        """From the mean of the features of each crop and its mirror image."""
+        """Estimate from the mean of the features of each crop and its mirror image."""
         features = self.features(torch.cat([crops, crops.flip(2)])).unflatten(0, (2, -1)).mean(0)
         return features, *(logits.softmax(-1) for logits in self.logits(features).values())

@@ -18,7 +18,7 @@ from captionface.tasks.base import Columns, Request, TaskAnalyzer, View, top_cla
 Trait = Literal["age", "gender", "race"]
 Region = Literal["face", "periocular", "eye"]
 
-YEARS = 101  # a network gives a chance for each age from 0 to 100
+YEARS = 101  # a network gives a probability for each age from 0 to 100
 GENDERS = ("male", "female")
 RACES = ("white", "black", "asian", "indian", "other")  # UTKFace's classes
 BUCKETS = tuple(f"{low}-{low + 10}" for low in range(0, 100, 10))
@@ -33,25 +33,43 @@ CUTS: dict[Region, Cut] = {"face": inner_face, "periocular": periocular}
 
 @dataclass(frozen=True)
 class Estimates:
-    probabilities: dict[Trait, np.ndarray]  # [faces, classes], for the traits that the network was trained on
-    features: np.ndarray  # [faces, channels], from which the chances were read
+    """What a network gives for some faces.
+
+    Attributes:
+        probabilities: [faces, classes], for each trait that it was trained on.
+        features: [faces, channels], from which they were read.
+    """
+
+    probabilities: dict[Trait, np.ndarray]
+    features: np.ndarray
 
 
 def age_quantile(probabilities: np.ndarray, share: float = 0.5) -> np.ndarray:
-    """The first whole age by which the chances [faces, YEARS] add up to `share`. The median is the estimate."""
+    """Return the first whole age by which probabilities [faces, YEARS] add up to `share`, by default the median."""
     return np.count_nonzero(probabilities.cumsum(axis=1) < share, axis=1)
 
 
 def age_interval(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lowest and highest age of the central interval that holds COVERAGE of the probability."""
     return age_quantile(probabilities, (1 - COVERAGE) / 2), age_quantile(probabilities, (1 + COVERAGE) / 2)
 
 
 def bucket_of(ages: np.ndarray) -> np.ndarray:
-    """Indices into BUCKETS. A bucket holds its lower end, and the last one everything above."""
+    """Return indices into BUCKETS. A bucket holds its lower end, and the last one everything above."""
     return np.minimum(ages // 10, len(BUCKETS) - 1).astype(int)
 
 
 class AppearanceEstimator:
+    """Runs a network for age, gender or race.
+
+    Args:
+        path: Its weights, which say what region it reads and which traits it gives.
+        device: As `graphs.load` takes it.
+
+    Raises:
+        WeightsError: The file is missing, damaged or of another kind.
+    """
+
     def __init__(self, path: Path, device: str = "cpu") -> None:
         shape = checkpoint.read_settings(path, "appearance")["shape"]
         self.path = path
@@ -60,7 +78,7 @@ class AppearanceEstimator:
         self._graph = graphs.load_trained("captionface.tasks.appearance.network:AppearanceNetwork", path, device)
 
     def estimate(self, crops: np.ndarray) -> Estimates:
-        """`crops` show the estimator's region."""
+        """Estimate from uint8 crops of the estimator's region."""
         features, *probabilities = graphs.in_batches(self._graph, crops)
         return Estimates(dict(zip(self.traits, probabilities, strict=True)), features)
 
@@ -73,9 +91,11 @@ class AppearanceAnalyzer(TaskAnalyzer):
         self._estimator = cache(lambda name: AppearanceEstimator(front_end.weights_file(name), front_end.device))
 
     def cuts(self, region: View) -> list[Cut]:
+        """Return the region's crop."""
         return [CUTS[region]]
 
     def columns(self, request: Request) -> Columns:
+        """Estimate the traits. Raises WeightsError if the weights are for others, or for another region."""
         region = request.region
         columns: Columns = {}
         crops = np.stack([face.regions[CUTS[region]] for face in request.faces])

@@ -22,9 +22,11 @@ class AppearanceTokens:
         self._estimator, self.identity = estimator, sha256(estimator.path)
 
     def tokens(self, crops: np.ndarray) -> np.ndarray:
+        """Return [faces, 1, channels] for aligned crops."""
         regions = np.stack([CUTS[self._estimator.region](crop, TEMPLATE) for crop in crops])
         return self._estimator.estimate(regions).features[:, None]
 
 
 def auxiliary_encoder(name: str, weights: Folder, device: str) -> AuxiliaryEncoder:
+    """Load the network of this name as an auxiliary encoder. Raises WeightsError if its file is unusable."""
     return AppearanceTokens(AppearanceEstimator(trained_file(f"{name}.safetensors", weights), device))

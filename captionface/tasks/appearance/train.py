@@ -30,6 +30,8 @@ from captionface.training.task import Batch, Group, Task, epoch_rows
 
 
 class AppearanceConfig(TrainConfig):
+    """A MobileNetV2 for age, gender and race on UTKFace, without a teacher."""
+
     data: Path = Path("data/utkface")
     run: Path = Path("runs/appearance")
     steps: PositiveInt = 1200
@@ -50,6 +52,8 @@ class AppearanceConfig(TrainConfig):
 
 
 class AppearanceTask(Task):
+    """Learns each trait from its labels and, if there is one, from a teacher's cached estimates."""
+
     kind = "appearance"
     model: AppearanceNetwork
 
@@ -86,15 +90,18 @@ class AppearanceTask(Task):
         return dict(zip(teacher.traits, cached_rows("taught", digest(seen.key, path), len(seen), compute), strict=True))
 
     def settings(self) -> dict[str, Any]:
+        """Return what it takes to build the network again."""
         return {"shape": self.config.shape.model_dump()}
 
     def groups(self) -> list[Group]:
+        """Return the parameters by learning rate."""
         new = [p for name, p in self.model.named_parameters() if name.startswith(("backbone.skips", "backbone.mix"))]
         heads = list(self.model.heads.parameters())
         rest = [p for p in self.model.parameters() if all(p is not other for other in new + heads)]
         return [Group(rest), Group(new, self.config.head_rate), Group(heads, self.config.head_rate, tables=True)]
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        """Draw crops, mirrored, moved and recoloured at random, with their targets."""
         rows = self.rows[epoch_rows(len(self.rows), self.config.batch_size, step, self.config.seed)]
         crops = [
             vary_colours(jitter(crop[:, :: rng.choice([1, -1])], rng, 1.5), rng) for crop in self.people.crops[rows]
@@ -104,6 +111,7 @@ class AppearanceTask(Task):
         return {name: torch.tensor(array) for name, array in arrays.items()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """Return each trait's loss against the labels, and against the teacher."""
         alpha, result = self.config.alpha if self.taught else 0, {}
         for trait, logits in self.model.logits(self.model.features(batch["crops"])).items():
             hard = losses.age_loss if trait == "age" else losses.class_loss
@@ -117,6 +125,7 @@ class AppearanceTask(Task):
         return result
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
+        """Return the age's mean absolute error and the other traits' accuracies."""
         people, estimate = self.held_out, on_arrays(self.model)
         rows = np.flatnonzero(people.found)[: self.config.validation_faces]
         metrics, score = {}, 0.0
@@ -135,6 +144,6 @@ class AppearanceTask(Task):
 
 
 def balanced(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """The rows, with those of each smaller class repeated until it is as large as the largest."""
+    """Return the rows, with those of each smaller class repeated until it is as large as the largest."""
     names, sizes = np.unique(classes, return_counts=True)
     return np.concatenate([np.resize(rows[classes == name], sizes.max()) for name in names])

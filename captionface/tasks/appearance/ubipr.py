@@ -16,7 +16,11 @@ HOW_TO_GET = "Download the single-eye set from https://iris.di.ubi.pt/ubipr.html
 
 
 def read_ubipr(root: Path) -> Splits[Person]:
-    """Split by subject. Classes 2k - 1 and 2k are the two eyes of subject k."""
+    """Read UBIPr, split by subject. Classes 2k - 1 and 2k are the two eyes of subject k.
+
+    Raises:
+        DataError: There is no such photo, or one's file of labels gives no gender.
+    """
     people = [
         Person(path, (int(match[1]) + 1) // 2, gender=_gender(path.with_suffix(".txt")))
         for path in photos_under(root)

@@ -20,12 +20,16 @@ from captionface.text.attributes import NAMES
 
 
 class AttributeShape(Settings):
+    """What it takes to build the network."""
+
     members: PositiveInt = 5
     width: PositiveInt = 96
     dropout: Share = 0.25
 
 
 class Member(nn.Module):
+    """One head of the committee."""
+
     def __init__(self, shape: AttributeShape) -> None:
         super().__init__()
         self.features = ImageProjection(SFace.dim, SFace.regions, SFace.channels, shape.width, shape.dropout)
@@ -43,11 +47,12 @@ class Member(nn.Module):
         self.output = nn.Sequential(FeedForward(both, both), nn.LayerNorm(both), nn.Linear(both, len(NAMES)))
 
     def forward(self, vector: Tensor, local: Tensor, pixels: Tensor) -> Tensor:
+        """Return logits [batch, 40]."""
         return self.output(torch.cat([self.features(vector, local)[0], self.colours(pixels)], dim=1))
 
 
 class AttributeNetwork(TrainedNetwork):
-    """A vector, a local map and a uint8 RGB thumbnail [batch, 28, 28, 3] -> chances [batch, 40]."""
+    """A vector, a local map and a uint8 RGB thumbnail [batch, 28, 28, 3] -> probabilities [batch, 40]."""
 
     weights_kind = "attributes"
 
@@ -57,16 +62,19 @@ class AttributeNetwork(TrainedNetwork):
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> AttributeNetwork:
+        """Build an untrained network."""
         return cls(AttributeShape(**settings["shape"]))
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
+        """Return example inputs, whose batch size may vary."""
         thumbnail = torch.zeros(2, THUMBNAIL, THUMBNAIL, 3, dtype=torch.uint8)
         return [(torch.ones(2, SFace.dim), {0}), (torch.ones(2, SFace.regions, SFace.channels), {0}), (thumbnail, {0})]
 
     def votes(self, vector: Tensor, local: Tensor, thumbnail: Tensor) -> Tensor:
-        """Each member's logits [members, batch, 40]."""
+        """Return each member's logits [members, batch, 40]."""
         pixels = prepare(thumbnail, Pixels("RGB", mean=128.0, std=64.0))
         return torch.stack([member(vector, local, pixels) for member in self.members])
 
     def forward(self, vector: Tensor, local: Tensor, thumbnail: Tensor) -> tuple[Tensor]:
+        """Return the probabilities of the members' mean logits."""
         return (self.votes(vector, local, thumbnail).float().mean(0).sigmoid(),)

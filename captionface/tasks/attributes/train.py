@@ -22,6 +22,8 @@ from captionface.training.task import Batch, epoch_rows
 
 
 class AttributeConfig(FeatureConfig):
+    """Five heads on SFace's cached features of CelebA."""
+
     run: Path = Path("runs/attributes")
     steps: PositiveInt = 1000
     batch_size: PositiveInt = 192
@@ -34,6 +36,8 @@ class AttributeConfig(FeatureConfig):
 
 
 class AttributeTask(FeatureTask):
+    """Learns CelebA's 40 labels from clean and degraded faces."""
+
     kind = "attributes"
     model: AttributeNetwork
 
@@ -45,9 +49,11 @@ class AttributeTask(FeatureTask):
         self.model = AttributeNetwork(config.shape)
 
     def settings(self) -> dict[str, Any]:
+        """Return what it takes to build the network again."""
         return {"shape": self.config.shape.model_dump()}
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        """Draw features and thumbnails, with their labels."""
         rows = epoch_rows(len(self.faces), self.config.batch_size, step, self.config.seed)
         views = self.views.draw(len(rows), self.config.clean_share, rng)
         arrays = self.views.features(rows, views)
@@ -55,11 +61,12 @@ class AttributeTask(FeatureTask):
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        # Each member answers for itself. Trained on their mean, they would lean on each other and err together.
+        """Return the members' mean loss. Trained on their mean vote, they would err together."""
         votes = self.model.votes(batch["vector"], batch["local"].float(), batch["thumbnail"])
         return {"attributes": attribute_loss(votes, batch["labels"].expand_as(votes))}
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
+        """Return the accuracy over all 40 attributes as the score."""
         faces, estimate = self.held_out, on_arrays(self.model)
         parts = np.array_split(np.arange(len(faces)), max(1, len(faces) // 128))
         probabilities = [

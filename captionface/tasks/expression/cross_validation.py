@@ -25,6 +25,17 @@ COMPONENTS = 128  # the SVC's time grows with the features, and with the square 
 
 
 def cross_validate(data: Path) -> Iterator[Result]:
+    """Score both classifiers on each fold of the training split.
+
+    Args:
+        data: FER2013's folder, or AI Blitz's CSV.
+
+    Yields:
+        The weighted F1 of the SVC, and of the network.
+
+    Raises:
+        DataError: The data is damaged, or too small for the folds.
+    """
     input: Input = "features" if data.is_dir() else "given"
     faces = ExpressionTask(ExpressionConfig(data=data, input=input, fold=0)).faces
     scores: dict[str, list[float]] = {"svc": [], "head": []}

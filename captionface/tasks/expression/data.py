@@ -29,12 +29,21 @@ USUAL = np.array([(0.30, 0.36), (0.69, 0.36), (0.49, 0.56), (0.34, 0.74), (0.65,
 
 @dataclass(frozen=True)
 class Sample:
+    """A labelled photo or vector.
+
+    Attributes:
+        source: The photo's path, or the vector.
+        identity: A digest of the content, since neither data set says who is who.
+        label: An index into FER for a photo, and into EXPRESSIONS for a vector.
+    """
+
     source: Path | np.ndarray
-    identity: str  # a digest of the content, as neither data set says who is who
-    label: int  # an index into FER for a photo, and into EXPRESSIONS for a vector
+    identity: str
+    label: int
 
 
 def read_expressions(path: Path) -> Splits[Sample]:
+    """Read FER2013's folder or AI Blitz's CSV. Raises DataError if it is damaged."""
     return _read_fer(path) if path.is_dir() else _read_blitz(path)
 
 
@@ -72,7 +81,17 @@ def _read_blitz(file: Path) -> Splits[Sample]:
 
 
 class ExpressionSet:
-    """What a network reads of some samples, with their own labels and their expressions."""
+    """What a network reads of some samples, with their own labels and their expressions.
+
+    Args:
+        samples: One split.
+        input: What the network reads.
+        source: What an error calls the data.
+        device: Where features are computed.
+
+    Raises:
+        DataError: The split is empty, or holds photos where vectors are wanted or the reverse.
+    """
 
     def __init__(self, samples: list[Sample], input: Input, source: Path, device: str = "cpu") -> None:
         if not samples:

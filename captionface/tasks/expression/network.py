@@ -13,7 +13,7 @@ from captionface.tasks.expression.predictor import EXPRESSIONS, SIDE, Input
 
 
 class ExpressionNetwork(TrainedNetwork):
-    """It learns a data set's own classes, and adds up the chances of those that `groups` puts in one expression."""
+    """Learns a data set's own classes, and adds up the probabilities of those that `groups` puts together."""
 
     weights_kind = "expression"
     groups: Tensor
@@ -31,17 +31,21 @@ class ExpressionNetwork(TrainedNetwork):
         self.register_buffer("groups", torch.eye(len(EXPRESSIONS))[list(groups)], persistent=False)
 
     def signature(self) -> list[tuple[Tensor, set[int]]]:
+        """Return an example input, whose batch size may vary."""
         return [(torch.zeros(2, SIDE, SIDE, dtype=torch.uint8) if self.pixels else torch.zeros(2, self.width), {0})]
 
     def logits(self, inputs: Tensor) -> Tensor:
+        """Return the logits of the data set's own classes."""
         if self.pixels:  # each face to the same brightness and contrast
             x = inputs.float()[..., None].permute(0, 3, 1, 2)
             inputs = (x - x.mean((2, 3), keepdim=True)) / (x.std((2, 3), keepdim=True) + 4)
         return self.head(self.body(inputs)).float()
 
     def grouped(self, logits: Tensor) -> Tensor:
+        """Return the probabilities of EXPRESSIONS."""
         return (logits.softmax(1)[..., None] * self.groups).sum(1)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor]:
+        """Return the probabilities of EXPRESSIONS; for pixels, the mean of a face's and its mirror image's."""
         sides = [inputs, inputs.flip(2)] if self.pixels else [inputs]
         return (self.grouped(self.logits(torch.cat(sides))).unflatten(0, (len(sides), -1)).mean(0),)

@@ -23,18 +23,28 @@ SIDE = 48  # as FER2013's photos have
 
 
 def grey_face(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """From the brows to the chin [48, 48]."""
+    """Cut a face from the brows to the chin, in grey [48, 48]."""
     matrix = similarity(landmarks, (INNER_TEMPLATE + np.array([0, 8])) * SIDE / SIZE)
     return cv2.cvtColor(warp(image, matrix, (SIDE, SIDE), cv2.BORDER_REPLICATE), cv2.COLOR_RGB2GRAY)
 
 
 def shared_features(encoder: FaceEncoder, crops: np.ndarray) -> np.ndarray:
-    """The mean of the frozen encoder's map over each of the face's upper and lower parts [faces, 2048]."""
+    """Return the mean of the frozen encoder's map over the face's upper and lower parts [faces, 2048]."""
     local = encoder.default.frozen(crops)[1]
     return np.hstack([local[:, :28].mean(axis=1), local[:, 28:].mean(axis=1)])
 
 
 class ExpressionReader:
+    """Runs an expression network.
+
+    Args:
+        path: Its weights, which say what `input` it reads.
+        device: As `graphs.load` takes it.
+
+    Raises:
+        WeightsError: The file is missing, damaged or of another kind.
+    """
+
     def __init__(self, path: Path, device: str = "cpu") -> None:
         settings = checkpoint.read_settings(path, "expression")
         self.path, self.width = path, settings["width"]
@@ -42,7 +52,7 @@ class ExpressionReader:
         self._graph = graphs.load_trained("captionface.tasks.expression.network:ExpressionNetwork", path, device)
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        """Grey faces or float32 vectors, as `input` says -> [faces, 3], in the order of EXPRESSIONS."""
+        """Return [faces, 3], in the order of EXPRESSIONS, for grey faces or float32 vectors."""
         return graphs.in_batches(self._graph, inputs)[0]
 
 
@@ -51,12 +61,15 @@ class ExpressionAnalyzer(TaskAnalyzer):
 
     @cached_property
     def reader(self) -> ExpressionReader:
+        """The network, loaded when it is first needed."""
         return ExpressionReader(self.front_end.weights_file("expression"), self.front_end.device)
 
     def cuts(self, region: View) -> list[Cut]:
+        """Return the grey crop."""
         return [grey_face]
 
     def columns(self, request: Request) -> Columns:
+        """Estimate the expression. Raises WeightsError if the network was trained on a table's vectors."""
         if self.reader.input == "given":
             raise WeightsError(f"{self.reader.path}: was trained on a table's vectors, and cannot read a photo")
         if self.reader.input == "features":

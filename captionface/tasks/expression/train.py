@@ -29,6 +29,8 @@ FOLDS = 3
 
 
 class ExpressionConfig(TrainConfig):
+    """A small residual network on FER2013's grey faces."""
+
     data: Path = Path("data/fer2013")  # or AI Blitz's CSV, with input=given
     run: Path = Path("runs/expression")
     steps: PositiveInt = 3000
@@ -42,11 +44,13 @@ class ExpressionConfig(TrainConfig):
 
 
 def folds_of(faces: ExpressionSet) -> np.ndarray:
-    """Copies of one sample share a fold."""
+    """Return each sample's fold. Copies of one sample share it."""
     return np.array([zlib.crc32(f"fold {identity}".encode()) % FOLDS for identity in faces.identities])
 
 
 class ExpressionTask(Task):
+    """Learns a data set's own classes, and the three expressions that they add up to."""
+
     kind = "expression"
     model: ExpressionNetwork
 
@@ -66,12 +70,15 @@ class ExpressionTask(Task):
         self.model = ExpressionNetwork(**self.settings())
 
     def settings(self) -> dict[str, Any]:
+        """Return what it takes to build the network again."""
         return {"input": self.config.input, "width": self.faces.inputs.shape[1], "groups": self.faces.groups}
 
     def groups(self) -> list[Group]:
+        """Return the parameters by learning rate."""
         return [Group(list(self.model.body.parameters())), Group(list(self.model.head.parameters()), 0.5, tables=True)]
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        """Draw samples. Grey faces are moved, and half of them partly covered."""
         rows = self.rows[epoch_rows(len(self.rows), self.config.batch_size, step, self.config.seed)]
         inputs = self.faces.inputs[rows]
         if self.config.input == "pixels":
@@ -81,6 +88,7 @@ class ExpressionTask(Task):
         return {name: torch.tensor(array) for name, array in arrays.items()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """Return the cross-entropy of the classes, and of the expressions."""
         logits = self.model.logits(batch["inputs"])
         return {
             "class": F.cross_entropy(logits, batch["labels"], label_smoothing=0.05),
@@ -88,6 +96,7 @@ class ExpressionTask(Task):
         }
 
     def validate(self, report: Report | None = None) -> dict[str, float]:
+        """Return the expressions' weighted F1."""
         rows = self.held_out_rows
         truth, probabilities = (
             self.held_out.expressions[rows],
