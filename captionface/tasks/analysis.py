@@ -39,6 +39,7 @@ class Analysis:
     expression: str | None = None
     expression_probability: float | None = None
     mask: Mask | None = None  # None for a bare face too
+    index: int = 0  # of its input, among those that were given
 
 
 def notable(attributes: dict[str, float]) -> list[str]:
@@ -115,7 +116,9 @@ class Analyzer:
         for analyzer, wanted in self._tasks_for(parts, region):
             columns |= analyzer.columns(Request(faces, wanted, region, features))
         rows = ({field: column[row] for field, column in columns.items()} for row in range(len(faces)))
-        return [Analysis(f.image, f.box, f.faces_in_image, **row) for f, row in zip(faces, rows, strict=True)]
+        return [
+            Analysis(f.image, f.box, f.faces_in_image, index=f.index, **row) for f, row in zip(faces, rows, strict=True)
+        ]
 
     def _tasks_for(self, parts: Sequence[str], region: View) -> Iterator[tuple[TaskAnalyzer, list[str]]]:
         for name, task in tasks().items():

@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -194,8 +195,8 @@ def test_the_periocular_estimate_does_not_see_the_mouth(model, crops):
     covered = crops[0].copy()
     covered[68:] = 0
     eyes, face = (model.analyze([crops[0], covered], region=region, aligned=True) for region in ("periocular", "face"))
-    assert eyes[0] == eyes[1]
-    assert face[0] != face[1]
+    assert eyes[0] == replace(eyes[1], index=0)
+    assert face[0] != replace(face[1], index=0)
 
 
 def test_analyze_gives_race_only_on_request_and_loads_only_what_it_needs(run, model, collins, hopper, tmp_path):
