@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from explanations import CASES, peak, randomised
 from PIL import Image
 from scipy.stats import spearmanr
 
@@ -12,6 +11,7 @@ from captionface.explain.gradients import whole_map
 from captionface.explain.phrases import phrases_of
 from captionface.faces import degrade
 from captionface.text.attributes import NAMES, PRESENT
+from evaluation.shipped.explanations import CASES, peak, randomised
 
 
 class Patches(torch.nn.Module):
