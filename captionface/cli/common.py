@@ -19,6 +19,7 @@ from rich.text import Text
 from captionface import __version__
 from captionface.console import closing_notes, messages, printable
 from captionface.errors import CaptionFaceError, UsageError
+from captionface.runtime.devices import memory_errors
 
 CLOSED_PIPE = 141  # the exit status of a program that SIGPIPE ended
 
@@ -131,7 +132,7 @@ def reporting(only_prints: bool = False) -> Iterator[Outcome]:
     with redirect_stdout(out), redirect_stderr(err):
         try:
             try:
-                with closing_notes():
+                with closing_notes(), memory_errors("free some, or use --device cpu"):
                     yield outcome
             finally:
                 print(end="", flush=True)  # while a closed pipe is still being handled

@@ -55,7 +55,7 @@ class Explanation:
     phrases: dict[str, np.ndarray]
 
     def picture(self) -> Image.Image:
-        """Draw all the maps as one picture."""
+        """Return all the maps, drawn as one picture."""
         return sheet(self.groups(), side=224, columns=3)
 
     def groups(self) -> list[tuple[str, list[Tile]]]:

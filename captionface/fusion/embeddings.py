@@ -185,7 +185,13 @@ class Embeddings:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Embeddings:
-        """Read what `save` wrote, in any release, as it is. `captionface.migration.migrate` brings it up to date.
+        """Return what `save` wrote, in any release, as it is. `captionface.migration.migrate` brings it up to date.
+
+        Args:
+            path: An .npz file.
+
+        Returns:
+            Its faces.
 
         Raises:
             DataError: The file is missing, damaged, edited, or of a newer format.

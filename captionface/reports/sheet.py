@@ -22,22 +22,29 @@ def sheet(groups: Sequence[tuple[str, Sequence[Tile]]], side: int, columns: int)
     """Lay out groups of tiles as one picture.
 
     Args:
-        groups: Headings, each with its tiles. A group takes as many rows as it needs.
+        groups: Headings, each with its tiles. What follows a heading's first line is a remark, which is wrapped.
         side: Of a tile, in pixels.
         columns: The most tiles in a row.
 
     Returns:
-        The sheet. Text that does not fit is cut short.
+        The sheet. Any other text that does not fit is cut short.
     """
     columns = max(3, min(columns, max(len(tiles) for _, tiles in groups)))
     steps = [side + GAP + 4 + LINE * max((len(lines) for _, lines in tiles), default=0) for _, tiles in groups]
-    heights = [HEADING + step * -(-len(tiles) // columns) for step, (_, tiles) in zip(steps, groups, strict=True)]
-    picture = Image.new("RGB", (GAP + columns * (side + GAP), GAP + sum(heights)), "white")
+    width = columns * (side + GAP) - GAP
+    remarks = [_wrapped(heading.partition("\n")[2], 13, width) for heading, _ in groups]
+    heights = [
+        HEADING + LINE * len(remark) + step * -(-len(tiles) // columns)
+        for step, remark, (_, tiles) in zip(steps, remarks, groups, strict=True)
+    ]
+    picture = Image.new("RGB", (width + 2 * GAP, GAP + sum(heights)), "white")
     pen, top = ImageDraw.Draw(picture), GAP
-    for (heading, tiles), step, height in zip(groups, steps, heights, strict=True):
-        pen.text((GAP, top), _fitted(heading, 16, picture.width - 2 * GAP), INK, _font(16))
+    for (heading, tiles), remark, step, height in zip(groups, remarks, steps, heights, strict=True):
+        pen.text((GAP, top), _fitted(heading.partition("\n")[0], 16, width), INK, _font(16))
+        for row, line in enumerate(remark):
+            pen.text((GAP, top + HEADING - 6 + LINE * row), line, FAINT, _font(13))
         for place, (pixels, lines) in enumerate(tiles):
-            x, y = GAP + place % columns * (side + GAP), top + HEADING + place // columns * step
+            x, y = GAP + place % columns * (side + GAP), top + HEADING + LINE * len(remark) + place // columns * step
             picture.paste(Image.fromarray(pixels).resize((side, side), Image.Resampling.BICUBIC), (x, y))
             for row, line in enumerate(lines):
                 pen.text((x, y + side + 4 + LINE * row), _fitted(line, 13, side), FAINT if row else INK, _font(13))
@@ -50,6 +57,16 @@ def _fitted(text: str, size: int, width: int) -> str:
     while _font(size).getlength(text) > width:
         text = text[:-2] + "…"
     return text
+
+
+def _wrapped(text: str, size: int, width: int) -> list[str]:
+    lines: list[str] = []
+    for word in map(printable, text.split()):
+        if lines and _font(size).getlength(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(_fitted(word, size, width))
+    return lines
 
 
 @cache

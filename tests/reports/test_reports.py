@@ -15,6 +15,7 @@ from captionface import Gallery
 from captionface.gallery.thumbnails import thumbnail
 from captionface.metrics.verification import worst_pairs
 from captionface.reports.report import Report
+from captionface.reports.sheet import GAP, LINE, sheet
 
 MARKUP = '<img src=x onerror="alert(1)"> $\\frac{$ & <script>'
 
@@ -127,3 +128,14 @@ def test_a_sheet_draws_each_hit_even_if_its_photo_is_gone(run, model, collins, h
     assert (first[:, :160] == thumbnail(hit.image, hit.box)).all()
     assert (query == first).all()
     assert np.ptp(second[:, :160]) == 0
+
+
+def test_a_sheets_remark_is_wrapped_and_moves_the_tiles_down(portrait):
+    def drawn(heading):
+        return np.asarray(sheet([(heading, [(portrait, ["a face"])])], side=112, columns=3))
+
+    plain, remarked = drawn("A title"), drawn("A title\nNot used: " + "freckles, " * 30)
+    assert remarked.shape[1] == plain.shape[1]
+    assert remarked.shape[0] >= plain.shape[0] + 4 * LINE
+    assert np.array_equal(remarked[-140:], plain[-140:])
+    assert (remarked[:, -GAP + 1 :] == 255).all()
