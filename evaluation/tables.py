@@ -42,17 +42,17 @@ def write_tables() -> None:
 
 
 def _summary(name: str) -> str:
-    rows, missing = [["Measure", "Ours", "Baseline", "Weights"]], ""
+    rows, missing = [["Measure", "Ours", "Baseline", "Weights"]], set()
     for _, part in sorted(catalogue().summaries[name], key=itemgetter(0)):
         try:
             with watched() as origins:
                 own = part()
         except NotMeasuredError as error:
-            missing += _missing(error, "more rows")
+            missing.add(_missing(error, "more rows"))
             continue
         labels = {"earlier" if one == EARLIER_WEIGHTS else one.split("'")[0] for one in origins.values() if one}
         rows += [[*row, ", ".join(sorted(labels)) or "shipped"] for row in own]
-    return _markdown(rows) + missing
+    return _markdown(rows) + "".join(sorted(missing))
 
 
 def _markdown(rows: Rows) -> str:

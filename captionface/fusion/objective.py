@@ -94,7 +94,7 @@ class Objective(nn.Module):
 
         def local_alignment() -> Tensor:
             groups = zip(*(part.split(options.local_group) for part in (regions, tokens, mask, identity)), strict=True)
-            scored = ((local_scores(*parts, options.local_sharpness), people) for *parts, people in groups)
+            scored = ((local_scores(r, t, m, options.local_sharpness), people) for r, t, m, people in groups)
             return torch.stack([contrastive_loss(*group, options.local_temperature) for group in scored]).mean()
 
         losses = {

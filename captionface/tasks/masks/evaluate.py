@@ -36,7 +36,7 @@ def evaluate_masks(
     by_photo: dict[Path, list[MaskAnnotation]] = defaultdict(list)
     for annotation in test:
         by_photo[annotation.path].append(annotation)
-    rows, claims, seen = [], [], []
+    rows, seen, claims = [], [], list[tuple[float, bool]]()
     for path, labelled in progress(list(by_photo.items()), "Finding masks"):
         masks = find(faces) if (faces := finder.all_frames(path)) else []
         claims += _claims(masks, [one.box for one in labelled if one.kind and one.box is not None])
