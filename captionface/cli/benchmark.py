@@ -72,7 +72,6 @@ def benchmark(*, without: Collection[str] = (), encoder: str = "sface") -> Calla
         first, data, *others = inspect.signature(function).parameters.values()
 
         def command(context: typer.Context, report: Path | None, as_json: bool, **values: Any) -> None:
-            from captionface.io.files import check_writable
             from captionface.reports.report import Report
 
             name, model = str(context.info_name), {key: values.pop(key) for key in options if key in values}
@@ -80,7 +79,7 @@ def benchmark(*, without: Collection[str] = (), encoder: str = "sface") -> Calla
                 if report is None:
                     function(BenchmarkRun(as_json, None, name, **model), **values)
                     return
-                check_writable(target := report / f"{name}.html")
+                Report.check_target(target := report / f"{name}.html")
                 page = Report(f"Benchmark {name} on {values[data.name].absolute().name}")
                 function(BenchmarkRun(as_json, page, name, **model), **values)
                 page.write(target)

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from captionface.io.files import staged
 from captionface.io.images import photos_under
 from captionface.io.tables import read_table
 from captionface.io.text_files import report_missing
-
-FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell that starts so; an apostrophe prevents it
 
 
 def blitz_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[str, Path, dict[str, str]]]:
@@ -37,13 +33,3 @@ def blitz_rows(file: Path, columns: Sequence[str]) -> Iterator[tuple[str, Path, 
         else:
             missing.append(name)
     report_missing(file, missing, present, file.with_suffix(""))
-
-
-def write_submission(file: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Each row starts with its photo's path."""
-    with staged(file) as stage, stage.open("w", encoding="utf-8", errors="replace", newline="") as output:
-        writer = csv.writer(output)
-        writer.writerow(["ImageID", *columns])
-        for image, *cells in rows:
-            texts = map(str, (Path(str(image)).stem, *cells))
-            writer.writerow([f"'{text}" if text.startswith(FORMULA) else text for text in texts])

@@ -6,8 +6,6 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-import result_files
-import tables
 from PIL import Image
 
 from captionface import CaptionFace
@@ -16,6 +14,7 @@ from captionface.benchmarks.templates import score_factors, verdicts
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.fgnet import read_fgnet
 from captionface.runtime.trained import SHIPPED
+from evaluation import result_files, tables
 
 ROWS = ["encoder", "branch", "unnormalised", "none"]
 

@@ -1,5 +1,6 @@
 """Forks, CPU quotas and GPUs."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
+from captionface import CaptionFace
 from captionface.errors import CaptionFaceError
 from captionface.runtime import exported, graphs
 from captionface.runtime.devices import running_on
@@ -48,6 +50,27 @@ sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 def test_networks_that_ran_before_a_fork_run_in_the_child_and_let_it_exit():
     result = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True, timeout=300)
     assert result.returncode == 7, result.stderr
+
+
+def send_vectors(model, photos, connection):
+    connection.send((model or CaptionFace()).embed(photos).embeddings)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"] if sys.platform == "linux" else ["spawn"])
+def test_a_child_process_embeds_as_its_parent_did(method, model, collins, hopper):
+    expected = model.embed([collins, hopper]).embeddings
+    context = multiprocessing.get_context(method)
+    ours, theirs = context.Pipe()
+    child = context.Process(target=send_vectors, args=(model if method == "fork" else None, [collins, hopper], theirs))
+    child.start()
+    theirs.close()
+    try:
+        assert ours.poll(200)
+        assert ours.recv() == pytest.approx(expected, abs=1e-4)
+    finally:
+        child.kill()
+        child.join()
 
 
 @pytest.mark.parametrize(("quota", "threads"), [(3, "3"), (64, None)])

@@ -58,6 +58,35 @@ def test_two_processes_get_the_gradients_of_one(data, model, tmp_path):
     assert max((halves[number] - value).norm() / value.norm() for number, value in one.items()) > 0.1
 
 
+SLOW_START = """
+import datetime, os, sys, time, torch
+from captionface.training.loop import train
+from tests.training.test_loop import Regression, toy
+
+torch.distributed.distributed_c10d.default_pg_timeout = datetime.timedelta(seconds=1)  # stands for NCCL's ten minutes
+tasks = []
+
+def make_task(config):
+    time.sleep(3 if os.environ["RANK"] == "0" else 0)  # fills the cache
+    tasks.append(Regression(config))
+    return tasks[0]
+
+train(make_task, toy(sys.argv[1], steps=10**9, validate_every=10**9, max_minutes=0.15, precision="no"))
+torch.save(tasks[0].model[2].weight if os.environ["RANK"] == "1" else None, f"{sys.argv[1]}-{os.environ['RANK']}.pt")
+"""
+
+
+def test_processes_wait_for_the_first_ones_cache_and_anneal_to_a_budget_together(tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW_START)
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1"]
+    env = os.environ | {"ACCELERATE_USE_CPU": "true", "PYTHONPATH": str(ROOT)}
+    command = [*launcher, tmp_path / "slow.py", tmp_path / "run"]
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stderr
+    first = torch.load(tmp_path / "run/state.pt")["task"]["model.2.weight"]
+    assert torch.equal(torch.load(tmp_path / "run-1.pt"), first)
+
+
 class Steady(Regression):
     def __init__(self, config):
         super().__init__(config)
