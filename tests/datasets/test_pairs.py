@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from packed_lfw import pack
 from PIL import Image
 
 from captionface import DataError
 from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.pair_sets import read_pairs
 from captionface.encoders.routing import RoutedEncoder
+from evaluation.shipped.lfw import pack
 
 LFW = "2\t1\nAda\t1\t2\nAda\t1\tBo\t1\nBo\t1\t12\nBo\t12\tAda\t2\n"
 NAMES = ["Ada_0001", "Ada_0002", "Bo_0001", "Bo_0012"]

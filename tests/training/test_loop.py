@@ -78,7 +78,7 @@ def test_the_learning_rate_ends_with_the_steps_or_the_time(changes, rates, valid
 
 
 @pytest.mark.portable
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", ["spawn", "fork", "forkserver"] if sys.platform == "linux" else ["spawn"])
 def test_workers_change_nothing_however_processes_are_started(method, tmp_path):
     class Unpicklable(Regression):
         pass
