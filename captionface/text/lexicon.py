@@ -21,12 +21,13 @@ _COLOUR = "brown|blond|blonde|red|gray|grey|blue|green|ginger|auburn|chestnut|ha
 SPELLINGS = {
     **_words({"w/o sans": "without", "w/ w": "with", "& n": "and", "/ and/or |": "or", "y/o y.o y.o.": "yo"}),
     **_words({"isnt arent wasnt werent": "is not", "doesnt dont didnt hasnt havent cannot cant": "does not"}),
-    **_words({"hes": "he is", "shes": "she is", "f": "female", "oclock": "o'clock", ": ( )": ","}),
+    **_words({"hes": "he is", "shes": "she is", "f": "female", "oclock": "o'clock", "( )": ",", ": =": "is"}),
 }
 
 # Whole words that are rewritten, in this order. Words are joined by single spaces, and hyphens are gone.
 PHRASES = {
     r"not (only|just)": "",
+    r"with or without (an? )?\w+": OTHER_THING,
     r"(anyone|anybody|everyone|everybody|anything|all) but|other than|apart from|but not": "except",
     r"(5 )?o'? ?clock shadow": "stubble",
     r"make up|made up(?! of)": "makeup",
@@ -58,8 +59,8 @@ PHRASES = {
     r"head of hair": "hair",
     r"(wine|champagne|beer|drinking) glasses|(glasses|shades) of": OTHER_THING,
     r"baby (face|faced|hair)|(ski|eye|oxygen) masks?": OTHER_THING,
-    rf"black and white(?! hair)|old fashioned|(dark|light|pale|bright|baby|dirty|ash)(?= ({_COLOUR}))": OTHER_QUALITY,
-    r"(golden|platinum|chestnut|jet|silver)(?= (blond|blonde|brown|black|gray|grey))": "",
+    rf"black and white(?! hair)|old fashioned|(dark|light|pale|bright|baby|dirty|ash)(?= ({_COLOUR})\b)": OTHER_QUALITY,
+    r"(golden|platinum|chestnut|jet|silver)(?= (blond|blonde|brown|black|gray|grey)\b)": "",
     rf"({_WORN})( \w+){{0,2}} (up)?on (top of )?(his|her|the|their) forehead": r"\5 non \1",
     r"(sunglasses|glasses|shades)( \w+){0,2} (up)?on (top of )?(his|her|the|their) head": rf"\5 {OTHER_THING}",
     rf"({_WORN}) (off|removed)": r"non \1",
@@ -86,11 +87,10 @@ PRONOUNS = _words({"he his him himself": "+Male", "she her hers herself": "-Male
 PEOPLE = _words(
     {
         "person persons people someone somebody anyone anybody everyone individual folks": "",
-        "male males": "+Male",
-        "female females": "-Male",
+        "male males son brother uncle boyfriend actor businessman": "+Male",
+        "female females daughter sister aunt girlfriend actress businesswoman bride": "-Male",
         "man men gentleman gentlemen guy guys dude dudes bloke chap fellow father dad husband groom": "+Male ~18:99",
         "woman women lady ladies gal mother mom mum wife": "-Male ~18:99",
-        "bride actress": "-Male",
         "boy boys lad lads": "+Male ~0:19",
         "girl girls": "-Male ~0:19",
         "schoolboy schoolboys": "+Male 5:16",
@@ -101,7 +101,7 @@ PEOPLE = _words(
         "baby babies": "0:2",
         "toddler toddlers": "1:3",
         "preschooler preschoolers": "3:5",
-        "child children kid kids": "2:12",
+        "child children kid kids": "0:12",
         "schoolchild schoolchildren schoolkid schoolkids": "5:16",
         "preteen preteens tween tweens": "9:12",
         "teenager teenagers teen teens adolescent adolescents": "13:19",
@@ -196,7 +196,7 @@ THINGS_AS_PARTS = _words({"makeup": "makeup", "curls waves ringlets": "hair"})
 _PERSON = {
     "young youthful younger": "0:39",
     "old": "60:99",
-    "older aging ageing aged": "50:99",
+    "older aging ageing": "50:99",
     "mature": "40:99",
     "attractive beautiful handsome pretty gorgeous": "+Attractive",
     "chubby plump fat overweight": "+Chubby",

@@ -73,7 +73,8 @@ def _read_sentence(sentence: tuple[Word, ...]) -> Reading:
     unused = _apply_negations(phrases)
     alternatives = [list(_join_alternatives(one)) for one in _split_people(phrases)]
     parts = alternatives[0] if len(alternatives) == 1 else [any_of(map(all_of, alternatives))]
-    parts += [token.meaning for token in tokens if token.kind == "pronoun"]
+    if sum(token.kind == "person" and token.meaning != NOTHING for token in tokens) < 2:  # else, whose are they?
+        parts += [token.meaning for token in tokens if token.kind == "pronoun"]
 
     described = {token.head for token in tokens if token.meaning != NOTHING}
     for phrase in phrases:
@@ -132,7 +133,7 @@ def _apply_negations(phrases: list[Phrase]) -> set[Token]:
     """Negate the phrases in each negation's scope, and return the negations that met nothing of meaning."""
     person_ends = dict(_people(phrases))
     in_or_list = _or_lists(phrases)
-    idle, negation, place = set(), None, 0
+    idle, negation, place = set[Token](), None, 0
     while place < len(phrases):
         phrase = phrases[place]
         own = [token for token in phrase.before if token.kind == "negation"]
@@ -153,6 +154,8 @@ def _apply_negations(phrases: list[Phrase]) -> set[Token]:
             phrases[end].meaning, place = negated(meaning), end
             if meaning == NOTHING:
                 idle.update(own)
+            else:
+                idle.discard(negation)
         place += 1
     return idle
 

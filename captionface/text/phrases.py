@@ -159,13 +159,15 @@ def _attach_modifiers(tokens: Sequence[Token]) -> None:
     subject: Token | None = None  # the noun that the next run would describe, as in "her hair is" or "mouth"
     last_thing: Token | None = None
     groups = [list(group) for _, group in groupby(tokens, lambda token: token.kind in ("modifier", "joint"))]
+    person = next((token for token in tokens if token.kind == "person"), None)
+    of_person = _modifiers_of(person) if person else lexicon.MODIFIERS["person"]
     for place, group in enumerate(groups):
         if group[0].kind in ("modifier", "joint"):
             following = groups[place + 1][0] if place + 1 < len(groups) else None
             noun = following if following and following.kind in ("person", "thing") else None
             if group[0].kind == "joint":
                 subject = None
-            _attach_run(group, subject, noun)
+            _attach_run(group, subject, noun, of_person)
             subject = subject if group[-1].kind == "joint" and group[0].kind != "joint" else None
             continue
         for token in group:
@@ -177,7 +179,7 @@ def _attach_modifiers(tokens: Sequence[Token]) -> None:
                 subject = None
 
 
-def _attach_run(run: Sequence[Token], subject: Token | None, noun: Token | None) -> None:
+def _attach_run(run: Sequence[Token], subject: Token | None, noun: Token | None, of_person: dict[str, str]) -> None:
     """Give each modifier the first noun that it says something of: the one that follows, the subject, or the person."""
     noun = noun if run[-1].kind == "modifier" else None
     last_joint = max((place for place, token in enumerate(run) if token.kind == "joint"), default=-1)
@@ -198,7 +200,7 @@ def _attach_run(run: Sequence[Token], subject: Token | None, noun: Token | None)
             continue
         apart = token is not run[-1] and (token.text in lexicon.OF_PERSON or bool(noun and noun.text.endswith("ed")))
         if not heads or apart or (not noun and token.text in lexicon.OF_PERSON):
-            token.meaning = meaning_of(lexicon.MODIFIERS["person"].get(token.text, ""), token.word.typed)
+            token.meaning = meaning_of(of_person.get(token.text, ""), token.word.typed)
         if token.meaning == NOTHING:
             token.head = heads[0] if heads else None
             of_skin = not heads or apart or heads[0].kind == "person" or _part(heads[0]) in ("skin", "face")

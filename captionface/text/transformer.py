@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from captionface.errors import WeightsError
-from captionface.runtime.store import cached_first
+from captionface.runtime.store import cached_first, hub_failure
 
 TOWERS = ("BlipTextModel", "CLIPTextModel")  # the text side of a model that has an image side too
 
@@ -42,7 +42,8 @@ class Transformer(nn.Module):
         try:
             whole, report, tokenizer = cached_first(lambda: _load(name))
         except Exception as error:  # transformers passes on the errors of the hub's client and of every file format
-            raise WeightsError(f"{name}: not a text encoder that loads ({str(error).splitlines()[0]})") from error
+            cause = hub_failure(error) or str(error).splitlines()[0]
+            raise WeightsError(f"{name}: not a text encoder that loads ({cause})") from error
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise WeightsError(f"{name}: its weights lack {missing[0]}")
         self.model: Any = next((part for part in whole.modules() if type(part).__name__ in TOWERS), whole)
