@@ -145,7 +145,8 @@ def _joined(kind: type[AllOf | AnyOf], parts: Iterable[Condition]) -> Condition:
         for part in whole.parts if isinstance(whole, kind) else (whole,):  # type: ignore[union-attr]
             key = Aged if isinstance(part, Aged) else part
             if isinstance(part, Stated) and isinstance(earlier := distinct.get(key), Stated):
-                words = tuple(dict.fromkeys(earlier.words + part.words))
+                outright = [one for one in (earlier, part) if not one.implied] or [earlier, part]
+                words = tuple(dict.fromkeys(word for one in outright for word in one.words))
                 denied, implied = earlier.denied or part.denied, earlier.implied and part.implied
                 if isinstance(part, Aged) and isinstance(earlier, Aged):
                     part = Aged(_both(earlier, part) if kind is AllOf else earlier.years | part.years)

@@ -121,9 +121,8 @@ class Description:
         words = []
         for one in statements_in(self.condition):
             if isinstance(one, Aged):  # "young" is checked, and "man" as far as it can be
-                checked = (one.implied and not in_celeba(one)) or (
-                    in_celeba(one) and WORDS_FOR_YOUNG & {word.lower() for word in one.words} and one.years - CHILDHOOD
-                )
+                young = {word.lower() for word in one.words} <= WORDS_FOR_YOUNG and not one.years <= CHILDHOOD
+                checked = young if in_celeba(one) else one.implied
             else:
                 checked = isinstance(one, Named) or in_celeba(one) == one
             words += [] if checked else [word for word in one.words if word[0].isalnum()]
@@ -164,7 +163,7 @@ class Description:
             stated[vocabulary.EXPRESSIONS] = felt / felt.sum()
         for age in conjuncts(self.condition):
             if isinstance(age, Aged) and age.years and not age.implied and not scoring.is_coarse(stated):
-                bins = scoring.share_of_bins(age) * (stated[vocabulary.AGES] + scoring.FLOOR)
+                bins = scoring.share_of_bins(age.years) * (stated[vocabulary.AGES] + scoring.FLOOR)
                 stated[vocabulary.AGES] = bins / bins.sum()
         return stated[: len(estimates)].astype(estimates.dtype)
 

@@ -16,6 +16,11 @@ def _set(words: str) -> frozenset[str]:
 OTHER_THING, OTHER_QUALITY = "thing", "sundry"  # stand in for a phrase whose words would mislead
 _WORN = "sunglasses|glasses|shades|mask|facemask|hat|cap"
 _COLOUR = "brown|blond|blonde|red|gray|grey|blue|green|ginger|auburn|chestnut|hazel"
+_COMPOUNDS = (
+    "cheek bone, cheek bones, eye brow, eye brows, eye glasses, eye shadow, sun glasses, side burns, neck tie, "
+    "bow tie, neck lace, lip stick, ear ring, ear rings, hair line, pony tail, red head, red heads, red headed, "
+    "face mask, face masks, pre teen, pre teens, new born, grand mother, grand father"
+)
 
 # Contractions and spellings of one word, which are replaced as the text is split.
 SPELLINGS = {
@@ -31,9 +36,8 @@ PHRASES = {
     r"(anyone|anybody|everyone|everybody|anything|all) but|other than|apart from|but not": "except",
     r"(5 )?o'? ?clock shadow": "stubble",
     r"make up|made up(?! of)": "makeup",
-    r"(cheek|eye|side|neck|lip|ear|hair|sun|bow|pony|red|face|pre|new|grand) "
-    r"(bones?|brows?|glasses|burns|tie|stick|rings?|line|lace|tails?|head(s|ed)?|masks?|teens?|borns?|shadow|band"
-    r"|mother|father|parents?)": r"\1\2",
+    **{split: split.replace(" ", "") for split in _COMPOUNDS.split(", ")},
+    r"hair (tie|band)s?": OTHER_THING,
     r"(clean(ly)?|neatly|freshly) shave[nd]": "cleanshaven",
     r"shave[nd] head|head (is )?shave[nd]": "bald",
     r"(buzz|crew|pixie) cut": "short hair",
@@ -186,7 +190,7 @@ PARTS = _words(
         "mouth mouthed": "mouth",
         "cheeks cheek cheeked": "cheeks",
         "cheekbones cheekbone": "cheekbones",
-        "face faces faced expression expressions": "face",
+        "face faces faced head expression expressions": "face",
         "skin skinned complexion": "skin",
     }
 )
@@ -224,7 +228,7 @@ MODIFIERS = {
             "dark": "+Black_Hair|+Brown_Hair",
             "light": "+Blond_Hair|+Gray_Hair",
             "long longer longish": "+Long_Hair",
-            "short shorter shortish cropped": "+Short_Hair",
+            "short shorter shortish cropped shaved spiky": "+Short_Hair",
             "straight": "+Straight_Hair",
             "wavy curly curled frizzy": "+Wavy_Hair",
             "receding thinning": "+Receding_Hairline",
@@ -241,7 +245,7 @@ MODIFIERS = {
             "green": "+Green_Eyes",
             "hazel": "+Green_Eyes|+Brown_Eyes",
             "light": "+Blue_Eyes|+Green_Eyes",
-            "narrow squinty": "+Narrow_Eyes",
+            "narrow squinty slit": "+Narrow_Eyes",
             "big large wide": "-Narrow_Eyes",
             "baggy": "+Bags_Under_Eyes",
         }
@@ -254,7 +258,13 @@ MODIFIERS = {
         }
     ),
     "lips": _words(
-        {"big full plump thick large": "+Big_Lips", "thin small": "-Big_Lips", "red painted": "+Wearing_Lipstick"}
+        {
+            "big full plump thick large": "+Big_Lips",
+            "thin small": "-Big_Lips",
+            "red painted": "+Wearing_Lipstick",
+            "parted": "+Mouth_Slightly_Open",
+            "closed": "-Mouth_Slightly_Open",
+        }
     ),
     "mouth": _words({"open opened ajar": "+Mouth_Slightly_Open", "closed shut": "-Mouth_Slightly_Open"}),
     "cheeks": _words({"rosy red pink flushed": "+Rosy_Cheeks", "chubby": "+Chubby"}),

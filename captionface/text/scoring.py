@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,9 +49,9 @@ def is_coarse(estimates: np.ndarray) -> np.ndarray:
     return np.isnan(estimates[..., vocabulary.AGES.start])
 
 
-def share_of_bins(age: Aged) -> np.ndarray:
-    """Return the share of each age bin's years that a statement allows."""
-    return np.histogram(list(age.years), vocabulary.AGE_EDGES)[0] / np.diff(vocabulary.AGE_EDGES)
+def share_of_bins(years: Iterable[int]) -> np.ndarray:
+    """Return the share of each age bin's years that is among these."""
+    return np.histogram(list(years), vocabulary.AGE_EDGES)[0] / np.diff(vocabulary.AGE_EDGES)
 
 
 def allows(condition: Condition, faces: Faces) -> np.ndarray:
@@ -73,7 +73,13 @@ def fits(condition: Condition, faces: Faces) -> np.ndarray:
     Each must hold, except that THOROUGH or more that are matters of judgement need only be plausible together.
     """
     if isinstance(condition, Aged):
-        return np.isin(vocabulary.age(faces.read(slice(None))), list(condition.years))
+        # The median is in a range if half of the probability has passed at its end, and not yet at its start.
+        edges = [edge for low, high in condition.ranges for edge in (low, high + 1)]
+        below = np.array([share_of_bins(range(edge)) for edge in edges], np.float32).reshape(
+            -1, len(vocabulary.AGE_NAMES)
+        )
+        passed = faces.read(vocabulary.AGES) @ below.T > 0.5
+        return (passed[:, 1::2] & ~passed[:, ::2]).any(axis=1)
     if isinstance(condition, AnyOf) and _is_required(condition):
         either = np.any([fits(part, faces) for part in condition.parts], axis=0)
         return either | (probability(condition, faces) > 0.5) if is_exclusive(condition) else either
@@ -96,7 +102,7 @@ def probability(condition: Condition, faces: Faces) -> np.ndarray:
         estimate = faces.read(vocabulary.INDEX[condition.name])
         return np.nan_to_num(estimate if condition.present else 1 - estimate, nan=UNKNOWN)
     if isinstance(condition, Aged):
-        return (faces.read(vocabulary.AGES) @ share_of_bins(condition).astype(np.float32)).clip(0, 1)
+        return (faces.read(vocabulary.AGES) @ share_of_bins(condition.years).astype(np.float32)).clip(0, 1)
     if isinstance(condition, Named):
         named = faces.named[condition.person][faces.rows]
         return (named == condition.present).astype(np.float32)

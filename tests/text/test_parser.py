@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ from captionface.text import ages, lexicon
 from captionface.text.conditions import NOTHING, Aged, Has, all_of, any_of, negated, statements_in
 from captionface.text.parser import read
 from captionface.text.words import Names
+from evaluation.cells import ROOT
 from evaluation.shipped.queries import PEOPLE, is_read_right, labelled
 
 NAMES = Names([*PEOPLE, "Ginger", "Grandma", "J. R. R. Tolkien", "Grace Kelly", "", "?", "An"])
@@ -66,6 +68,7 @@ def test_the_check_refuses_a_wrong_reading(query, reading, ignored):
         ("dark blond hair, light makeup", "blond_hair & ~heavy_makeup", "dark"),
         ("a black and white photo of a man over 6 feet", "man", "black white over 6 feet"),
         ("old photos from the 80s", "nothing", "old 80s"),
+        ("red glasses, a new tie and a hair tie", "eyeglasses & necktie", "red new hair tie"),
         ("man 😀 写真", "man", "😀 写真"),
         ("Ginger smiling", 'person("Ginger") & smiling', ""),
         ("ginger hair", "red_hair", ""),
@@ -188,3 +191,9 @@ def test_work_grows_no_faster_than_the_text(piece):
 
     calls(3)
     assert calls(400) < 4.5 * calls(100)
+
+
+def test_the_readings_in_the_docs():
+    rows = re.findall(r"^\| `(.+)` \| (.+) \|$", (ROOT / "docs" / "descriptions.md").read_text("utf-8"), re.M)
+    assert len(rows) > 5
+    assert [(text, str(read(text).condition)) for text, _ in rows] == rows
