@@ -142,7 +142,7 @@ def _both(first: Aged, second: Aged) -> frozenset[int]:
 def _joined(kind: type[AllOf | AnyOf], parts: Iterable[Condition]) -> Condition:
     distinct: dict[object, Condition] = {}
     for whole in parts:
-        for part in whole.parts if isinstance(whole, kind) else (whole,):  # type: ignore[union-attr]
+        for part in whole.parts if isinstance(whole, kind) else (whole,):
             key = Aged if isinstance(part, Aged) else part
             if isinstance(part, Stated) and isinstance(earlier := distinct.get(key), Stated):
                 outright = [one for one in (earlier, part) if not one.implied] or [earlier, part]
