@@ -118,14 +118,14 @@ def load_config(kind: type[Config], file: Path | None = None, overrides: Sequenc
         raise UsageError(": ".join(filter(None, parts))) from None
 
 
-def _validated(kind: type[Config], values: dict[str, Any]) -> Config:
+def _validated(kind: type[Config], values: Any) -> Config:
     """A choice among fixed words may be typed in any letter case, as in `optimizer: AdamW`."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:
         for fault in error.errors():
             if fault["type"] == "literal_error" and isinstance(fault["input"], str):
-                *sections, name = fault["loc"]
+                path: Sequence[Any] = fault["loc"]
                 with suppress(LookupError, TypeError):  # the place of a union's member is not one in the file
-                    reduce(getitem, sections, values)[name] = fault["input"].lower()
+                    reduce(getitem, path[:-1], values)[path[-1]] = fault["input"].lower()
     return kind.model_validate(values)
