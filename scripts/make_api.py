@@ -21,6 +21,7 @@ PACKAGES = ("captionface", "gptface")
 EXTRA = (
     "captionface.faces.finder.InputOptions",
     "captionface.text.extraction.extract",
+    "captionface.text.extraction.extract_all",
 )
 # Members that other modules need, and so have no underscore, but that are not for users.
 INTERNAL = {
@@ -29,6 +30,7 @@ INTERNAL = {
     "Embeddings": "check check_target of",
     "Explanation": "groups",
     "FaceMaps": "tiles",
+    "InputOptions": "fail",
 }
 SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises):\n((?:(?: {4}.*)?(?:\n|$))*)", re.MULTILINE)
 

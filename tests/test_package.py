@@ -105,7 +105,15 @@ def test_help_loads_no_heavy_library(program, site):
     assert not loaded & {"numpy", "cv2", "torch", "openvino"}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/gallery.md", "docs/encoders.md"])
+def pages_with_examples():
+    """All that have Python, but for those whose code is a file to add to the project."""
+    pages = (
+        page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
+    )
+    return [page.relative_to(ROOT).as_posix() for page in pages if page.stem not in ("adding-a-model", "evaluation")]
+
+
+@pytest.mark.parametrize("page", pages_with_examples())
 def test_the_python_examples_in_the_docs_run(page, site, model, tmp_path):
     program = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
     program = program.replace('"samples', f'"{ROOT.as_posix()}/samples').replace(
