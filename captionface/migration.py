@@ -131,9 +131,10 @@ def migrate(embeddings: Embeddings, model: CaptionFace, name: object = "embeddin
         The same faces, with the model's fingerprint. If they had to be mapped, `originals` keeps their first vectors.
 
     Raises:
-        DataError: They were made with weights from which there is no way to the model's.
+        DataError: Their numbers are unfit for use, or there is no way from their weights to the model's.
         WeightsError: The shipped map is missing or damaged.
     """
+    embeddings.check(name)
     if not embeddings.paths or embeddings.fingerprint == model.fingerprint:
         return embeddings
     if is_valid(embeddings.fingerprint, model):

@@ -15,6 +15,7 @@ from captionface.gallery import index, migrating
 from captionface.gallery.database import FORMAT
 from captionface.io.files import digest
 from captionface.migration import RELEASED, VectorMap, fitted_for, migrate, shipped_map
+from captionface.text import vocabulary
 from tests.synthetic import made_up, path_of
 
 STORED = Path(__file__).with_name("stored") / "0.1.0"
@@ -88,6 +89,23 @@ def test_looking_changes_nothing_and_a_face_query_migrates(gallery, folder, hopp
     assert best(gallery, gallery.embedded(2)) == ("Grace Hopper", CAPTION, True)
 
 
+def test_the_names_of_format_1_are_people_before_and_after_the_upgrade(gallery, folder):
+    sql(folder, "UPDATE faces SET person = 'grace hopper' WHERE id = 1")
+    before = gallery.people(), gallery.faces(), gallery.search(person="Grace Hopper").hits[0].person
+    assert (gallery.info().format, gallery.info().people) == (1, {"grace hopper": 2})
+    gallery.group()
+    assert gallery.info().format == FORMAT
+    assert (gallery.people(), gallery.faces(), "grace hopper") == before
+
+
+def test_faces_with_40_estimates_are_found_beside_wider_ones_and_said_to_need_a_rebuild(gallery, folder, run):
+    gallery.add(made_up(gallery.model, [3]))
+    sql(folder, "UPDATE faces SET attributes = ? WHERE id = 3", np.full(vocabulary.SIZE, 0.9, "<f2").tobytes())
+    assert {hit.id for hit in gallery.search(text="glasses").hits} == {2, 3}
+    assert "rebuild adds the rest" in gallery.search(text="blue eyes").explanation
+    assert "40 estimates of release 0.1.0: 2; index rebuild" in run("captionface", "index", "info", folder).stderr
+
+
 def test_an_upgraded_gallery_has_the_tables_of_a_new_one(gallery, folder, model, tmp_path):
     gallery.add([])
     Gallery(tmp_path / "new", model).add([])
@@ -130,9 +148,14 @@ def test_a_later_model_migrates_afresh_from_the_originals(gallery, folder, hoppe
     assert sql(folder, "SELECT * FROM faces") == expected
 
 
-def test_a_read_only_gallery_is_migrated_in_memory(gallery, folder, hopper):
+def test_a_read_only_gallery_is_migrated_in_memory(gallery, folder, hopper, monkeypatch):
     content = (folder / "record.sqlite").read_bytes()
-    gallery._open()[0].execute("PRAGMA query_only=1")  # permissions would not stop root
+    connect = sqlite3.connect
+
+    def read_only(file, **options):  # permissions would not stop root
+        return connect(f"file:{file}?mode=ro" if isinstance(file, Path) else file, uri=True, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
     assert best(gallery, hopper) == ("Grace Hopper", CAPTION, True)
     with pytest.raises(GalleryError, match="read-only"):
         gallery.name([1], "Eileen")

@@ -1,6 +1,6 @@
 """The `captionface` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
-from captionface.cli import analyze, deblur, evaluate, gallery, recognise, training, viewing
+from captionface.cli import analyze, deblur, evaluate, gallery, people, recognise, training, viewing
 from captionface.cli import common as shared
 
 app = shared.new_app("Recognise faces with the help of text.")
@@ -11,6 +11,8 @@ app.command()(deblur.deblur)
 app.command()(viewing.explain)
 app.add_typer(gallery.app, name="index")
 app.command()(gallery.search)
+app.add_typer(people.app, name="people")
+app.command()(people.identify)
 app.add_typer(evaluate.app, name="evaluate")
 app.command()(training.train)
 app.command()(training.runs)

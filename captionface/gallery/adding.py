@@ -1,4 +1,4 @@
-"""Add photos to a gallery. Content that it already holds is only linked to its path, and never embedded again."""
+"""Add photos and videos to a gallery. Content that it already holds is only linked to its path, not embedded again."""
 
 from __future__ import annotations
 
@@ -7,92 +7,120 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Literal, NamedTuple
+
+import numpy as np
 
 from captionface.console import progress
 from captionface.errors import DataError, ImageError, NoFaceError, UsageError
 from captionface.faces.finder import BATCH, Face, InputOptions
 from captionface.fusion.embeddings import Embeddings
-from captionface.gallery.entries import captioned, counterparts, inherit, stored_faces
-from captionface.gallery.inputs import Additions, photos_in
-from captionface.gallery.record import Photo, Record, StoredFace
+from captionface.gallery.entries import embed_found, same_faces, stored_faces, thresholds_if_any
+from captionface.gallery.inputs import Additions, photos_in, stamp_of
+from captionface.gallery.labelling import Labeller, face_meant
+from captionface.gallery.labels import Label, OnNote, xmp_labels
+from captionface.gallery.record import Photo, Record, StoredFace, withheld_key
+from captionface.gallery.storing import Content, Status, Store, aside
+from captionface.gallery.tracking import follow_faces
 from captionface.io.images import file_digest
-from captionface.io.labels import Label, tidy
+from captionface.io.labels import tidy
+from captionface.io.video import is_video
 from captionface.pipeline import CaptionFace
 from captionface.runtime.threads import in_order
-
-Status = Literal["added", "changed", "moved", "copy", "labelled", "unchanged", "no face"]
 
 EMBEDDED_AT_ONCE = 5000  # photos in a transaction, when they need no work
 
 
 @dataclass(frozen=True)
 class Change:
-    """What became of one photo. It is on the disk by the time that it is reported."""
+    """What became of one photo or video. It is on the disk when it is reported.
+
+    Attributes:
+        image: Its path.
+        status: What was done.
+        faces: How many faces it has in the gallery.
+    """
 
     image: str
     status: Status
     faces: int
 
 
-class File(NamedTuple):
-    place: str
-    stamp: str | None
-    digest: bytes | None  # None if it cannot be read, which embedding will then report
-
-
+@dataclass
 class Adder:
-    def __init__(
-        self,
-        record: Record,
-        model: CaptionFace,
-        inputs: Additions,
-        labels: Mapping[str, Label],
-        options: InputOptions,
-        on_change: Callable[[Change], object],
-    ) -> None:
-        self._record, self._model, self._inputs, self._labels = record, model, inputs, labels
-        self._options, self._on_change = options, on_change
-        self._claims: dict[tuple[bytes, str], tuple[str, str]] = {}  # the first label that each content was given
-        self._changes: list[Change] = []
-        self._left: set[int] = set()  # photos that have lost a path in this transaction
-        self._counts: Counter[str] = Counter()
+    """One call of `Gallery.add`.
+
+    Attributes:
+        record: The gallery's.
+        model: Finds and embeds the faces.
+        inputs: What is added.
+        labels: What the caller said of it, by place.
+        options: Which faces are taken, and who hears of bad inputs.
+        restore: Whether faces that were removed may come back.
+        on_change: Is told what became of each photo.
+        on_note: Is told what was done otherwise than the caller may expect.
+    """
+
+    record: Record
+    model: CaptionFace
+    inputs: Additions
+    labels: Mapping[str, list[Label]]
+    options: InputOptions
+    restore: bool
+    on_change: Callable[[Change], object]
+    on_note: OnNote
+    _counts: Counter[str] = field(default_factory=Counter)
+    _changes: list[Change] = field(default_factory=list)  # of this transaction
+    _held_back: list[Change] = field(default_factory=list)  # unchanged so far, but a label of theirs waits
 
     def run(self) -> Counter[str]:
-        files = self._read_files()
-        while files := self._link_known(files):
-            firsts = {file.digest or file.place: file for file in reversed(files)}
-            self._embed_files([file for file in files if firsts[file.digest or file.place] is file])
-            files = [file for file in files if firsts[file.digest or file.place] is not file]  # their copies
-        for embedded in self._inputs.embedded:
-            photos = (
-                rows for rows in photos_in(embedded) if self._claim(embedded.paths[rows[0]], _digest(embedded, rows))
-            )
+        """Do the work, and count the photos by their status."""
+        self._thresholds = thresholds_if_any(self.model)
+        self._labeller = Labeller(self.record, self._thresholds, self.inputs.loose)
+        self._store = Store(self.record, self._thresholds, self._labeller.notes.append)
+        unknown = self._link_known(self._read_files())
+        if unknown:
+            with self.record.reading():
+                self.record.check_fingerprint(self.model.fingerprint)
+        self._embed_photos([content for content in unknown if not is_video(content.place)])
+        self._embed_videos([content for content in unknown if is_video(content.place)])
+        for embedded in self.inputs.embedded:
+            photos = photos_in(embedded) if self._has_our_width(embedded) else iter(())
             while part := list(islice(photos, EMBEDDED_AT_ONCE)):
                 with self._transaction():
-                    self._store(embedded, part, {})
+                    self._use_vectors(embedded.fingerprint)
+                    for rows in part:
+                        self._add_embedded(embedded, rows)
+        with self._transaction():
+            labelled = self._labeller.finish()
+            self._changes = [replace(c, status="labelled") if c.image in labelled else c for c in self._held_back]
+        if count := self._counts["withheld"]:
+            self.on_note(f"faces that were removed are left out of {count:,} of the photos; --restore brings them back")
         return self._counts
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._record.writing():
+        with self.record.editing():
             yield
-            self._record.drop_if_pathless(self._left)
-        changes, self._changes, self._left = self._changes, [], set()
+            self._store.drop_pathless()
+        changes, errors, notes = self._changes, list(self._labeller.errors), list(self._labeller.notes)
+        self._changes, self._labeller.errors[:], self._labeller.notes[:] = [], [], []
         for change in changes:
             self._counts[change.status] += 1
-            self._on_change(change)
-        for change in changes:
-            if change.status == "no face" and change.image in self._inputs.named:
-                self._options.fail(NoFaceError(f"{self._inputs.files[change.image]}: no face found"))
+            self.on_change(change)
+        for text in notes:
+            self.on_note(text)
+        faceless = (change.image for change in changes if change.status == "no face")
+        for place in filter(self.inputs.named.__contains__, faceless):
+            self.options.fail(NoFaceError(f"{self.inputs.files[place]}: no face found"))
+        for error in errors:
+            self.options.fail(error)
 
-    def _read_files(self) -> list[File]:
-        """Each file's digest: the recorded one if its size and times are as they were."""
-        record, stamps = self._record, {place: _stamp(place) for place in self._inputs.files}
+    def _read_files(self) -> list[Content]:
+        """Group the files by their digest, which is the recorded one if a file's stamp is as it was."""
+        record, stamps, known = self.record, {place: stamp_of(place) for place in self.inputs.files}, {}
         with record.reading():
-            known = {}
             for place, stamp in stamps.items():
                 photo, then = record.photo_at(place)
                 if photo and stamp and stamp == then:
@@ -101,176 +129,202 @@ class Adder:
                     known[place] = key
         unknown = [place for place in stamps if place not in known]
         digests = known | dict(zip(progress(unknown, "Checking"), in_order(file_digest, unknown), strict=True))
-        files = [File(place, stamp, digests[place]) for place, stamp in stamps.items()]
-        return [file for file in files if not file.digest or self._claim(file.place, file.digest)]
+        contents: dict[bytes | str, Content] = {}
+        for place, stamp in stamps.items():
+            content = contents.setdefault(digests[place] or place, Content(digests[place], {}, []))
+            content.stamps[place] = stamp
+            content.labels += self.labels.get(place, ())
+            if place not in known:
+                self._read_xmp(content, place)
+        return list(contents.values())
 
-    def _claim(self, place: str, digest: bytes) -> bool:
-        """Whether the photo's label agrees with those of its copies, with which it shares its faces."""
-        for field, text in zip(Label._fields, self._labels.get(place, ()), strict=False):
-            if text and (first := self._claims.setdefault((digest, field), (place, text)))[1] != text:
-                self._options.fail(DataError(f"{place}: the same photo as {first[0]}, which has another {field}"))
-                return False
-        return True
+    def _read_xmp(self, content: Content, place: str) -> None:
+        if content.digest and place not in content.xmp_read and not is_video(place):
+            content.xmp_read.add(place)
+            content.labels += xmp_labels(place, self.options.fail)
 
-    def _link_known(self, files: Sequence[File]) -> list[File]:
-        """Returns the files that have to be embedded. One transaction, so that files may swap their names."""
-        record, unknown, arrived = self._record, [], set()
-        if not files:
-            return []
+    def _link_known(self, contents: Sequence[Content]) -> list[Content]:
+        """Return the contents that have to be embedded. It is one transaction, so that files may swap their names."""
+        record, unknown = self.record, []
         with self._transaction():
-            for file in files:
-                if file.digest and (photo := record.photo(file.digest)):
-                    status = self._link(file.place, photo.id, file.stamp)
-                    if status in ("moved", "copy"):
-                        arrived.add(photo.id)
-                    label = self._labels.get(file.place, Label())
-                    if not self._settle(
-                        file.place, photo, status, label, self._options.aligned, self._options.face == "all"
-                    ):
-                        unknown.append(file)
-                elif file.digest and self._is_faceless(file.digest):
-                    self._mark_faceless(file)
-                else:
-                    unknown.append(file)
-            for file in unknown:  # new content at a path whose old content has moved on is no edit of it
-                before = record.photo_at(file.place)[0]
-                if before and file.digest and before.digest != file.digest and before.id in arrived:
-                    record.unlink(file.place)
+            known = []
+            for content in contents:
+                photo = record.photo(content.digest) if content.digest else None
+                restored = self._restore(content)
+                if photo:
+                    known.append((content, photo, restored, self._store.link(content, photo.id)))
+                elif content.digest and self._is_faceless(content.digest):
+                    self._mark_faceless(content)
+                elif not self._passes_over(content):
+                    unknown.append(content)
+            self._store.drop_pathless()  # which hands on their names, before any label is weighed against them
+            for content, photo, restored, statuses in known:
+                aligned = self.options.aligned and not is_video(content.place)
+                if restored or not self._settle(content, photo, statuses, aligned, self.options.face == "all"):
+                    unknown.append(content)
         return unknown
 
-    def _link(self, place: str, photo: int, stamp: str | None) -> Status:
-        record = self._record
-        before, then = record.photo_at(place)
-        if before and before.id == photo:
-            if stamp and stamp != then:
-                record.link(place, photo, stamp)
-            return "unchanged"
-        others = record.places(photo)
-        gone = [other for other in others if not os.path.exists(other)] if stamp else []  # noqa: PTH110 (never raises)
-        for other in gone:
-            record.unlink(other)
-        record.link(place, photo, stamp)
-        self._left.update([before.id] if before else [])
-        return "copy" if others and not gone and not before else "moved"
+    def _restore(self, content: Content) -> bool:
+        """If that was asked for, forget that faces were removed from this content. Returns whether any were."""
+        keys = [[withheld_key(key)] for key in (content.digest or b"", *content.stamps)] if self.restore else []
+        return bool(keys and self.record.executemany("DELETE FROM withheld WHERE key = ?", keys).rowcount)
 
-    def _settle(self, place: str, photo: Photo, status: Status, label: Label, aligned: bool, complete: bool) -> bool:
-        """If a stored photo's vectors will do, name it, report it and return True."""
-        faces = self._record.faces_of(photo.id)
-        main = next((face for face in faces if face.main), None)
-        if photo.aligned != aligned or complete > photo.complete:
+    def _passes_over(self, content: Content) -> bool:
+        """Report a new content as withheld if it is, and no face of its earlier self is there to be followed."""
+        if not content.digest or not self._store.is_withheld(content) or self._store.earlier_faces(content):
             return False
-        if label != Label() and (main is None or label.caption not in (None, main.caption)):
-            return False
-        if main and label.person not in (None, main.person):
-            self._record.execute("UPDATE faces SET person = ? WHERE id = ?", [label.person, main.id])
-            status = "labelled" if status == "unchanged" else status
-        self._changes.append(Change(place, status, len(faces)))
+        self.record.withhold([content.digest, *content.stamps])
+        self._changes += [Change(place, "withheld", 0) for place in content.stamps]
         return True
 
-    def _embed_files(self, files: Sequence[File]) -> None:
-        with self._record.reading():
-            self._record.check_fingerprint(self._model.fingerprint)
-        faces: list[Face] = []
+    def _settle(
+        self, content: Content, photo: Photo, statuses: Mapping[str, Status], aligned: bool, complete: bool
+    ) -> bool:
+        """If a stored photo's vectors will do, label it, report it and return True."""
+        faces = self.record.faces_of(photo.id)
+        if self.record.is_withheld(photo.digest):
+            statuses = {place: "withheld" if was == "unchanged" else was for place, was in statuses.items()}
+        elif photo.aligned != aligned or complete > photo.complete:
+            return False
+        elif content.labels and faces[0].time is None:
+            captions = _captions(content.labels, faces, np.stack([face.box for face in faces]))
+            if any(faces[row].caption != caption for row, caption in captions.items()):
+                return False
+        self._report(content, faces, statuses)
+        return True
+
+    def _report(self, content: Content, faces: Sequence[StoredFace], statuses: Mapping[str, Status]) -> None:
+        """Label a stored photo, and note what became of each of its files."""
+        digest = content.digest or b""
+        self._labeller.copies.update(place for place, status in statuses.items() if status == "copy")
+        labelled = self._labeller.apply(digest, faces, content.labels) if faces else set()
+        for place, status in statuses.items():
+            change = Change(place, "labelled" if status == "unchanged" and place in labelled else status, len(faces))
+            waits = change.status == "unchanged" and self._labeller.waits_for(digest)
+            (self._held_back if waits else self._changes).append(change)
+
+    def _embed_photos(self, contents: Sequence[Content]) -> None:
+        waiting: list[tuple[Content, list[Face]]] = []
         captions: list[str | None] = []
-        waiting: list[File] = []
-        results = self._model.finder.find_each((file.place for file in files), self._options)
-        for count, (file, found) in enumerate(zip(progress(files, "Adding"), results, strict=True), 1):
+        results = self.model.finder.find_each((content.place for content in contents), self.options)
+        for count, (content, found) in enumerate(zip(progress(contents, "Adding"), results, strict=True), 1):
             try:
                 if isinstance(found, ImageError):
                     raise found
-                captions += [self._caption(file, found[0]), *[None] * (len(found) - 1)]
-                faces += found
-                waiting.append(file)
+                for place in content.stamps:
+                    self._read_xmp(content, place)
+                captions += self._captions_to_fuse(content, found)
+                waiting.append((replace(content, digest=found[0].digest), found))
             except NoFaceError:
-                waiting.append(file)
+                waiting.append((content, []))
             except (ImageError, DataError) as error:
-                self._options.fail(error)
-            if max(len(faces), len(waiting)) >= BATCH or count == len(files):
-                embedded = self._model.embed_faces(faces, captions)
+                self._fail_each(content, error)
+            if waiting and (max(len(captions), len(waiting)) >= BATCH or count == len(contents)):
+                rows = iter(embed_found(self.model, [face for _, faces in waiting for face in faces], captions))
                 with self._transaction():
-                    self._store(embedded, list(photos_in(embedded)), {file.place: file.stamp for file in waiting})
-                    for faceless in (file for file in waiting if file.place not in embedded.paths):
-                        self._mark_faceless(faceless)
-                faces, captions, waiting = [], [], []
+                    for one, faces in waiting:
+                        complete = bool(faces) and len(faces) >= faces[0].faces_in_image
+                        self._add(one, [next(rows) for _ in faces], self.options.aligned, complete)
+                waiting, captions = [], []
 
-    def _caption(self, file: File, main: Face) -> str | None:
-        """The caption to fuse with a photo's main face: the given one, or the one that this face had before."""
-        if caption := self._labels.get(file.place, Label()).caption:
+    def _embed_videos(self, contents: Sequence[Content]) -> None:
+        for content in progress(contents, "Adding videos"):
             try:
-                if self._model.fuser:
-                    self._model.fuser.text.tokenise([caption])
-            except UsageError as error:
-                raise DataError(f"{file.place}: {error}") from error
-            return caption
-        with self._record.reading():
-            before = self._record.photo_at(file.place)[0]
-            old = [face for face in self._record.faces_of(before.id) if face.caption] if before else []
-        if before and old:
-            new = stored_faces(self._model.embed_faces([main], [None]), range(1))
-            for _, j in counterparts(new, old, before.digest == main.digest and before.aligned == main.aligned):
-                return old[j].caption
-        return None
+                tracks = follow_faces(self.model, content.place)
+            except NoFaceError:
+                tracks = []
+            except ImageError as error:
+                self._fail_each(content, error)
+                continue
+            faces = [face for face in tracks if face.main or self.options.face == "all"]
+            with self._transaction():
+                self._add(content, faces, False, len(faces) == len(tracks))
 
-    def _store(self, embedded: Embeddings, photos: Sequence[range], stamps: Mapping[str, str | None]) -> None:
-        record = self._record
-        if photos:
-            record.check_fingerprint(embedded.fingerprint)
-            record.upgrade()
-            record.execute("UPDATE state SET fingerprint = ?1 WHERE fingerprint IS NOT ?1", [embedded.fingerprint])
-        for rows in photos:
-            place, digest, aligned = (
-                embedded.paths[rows[0]],
-                _digest(embedded, rows),
-                embedded.details["aligned"][rows[0]],
-            )
-            given, complete = self._labels.get(place, Label()), len(rows) >= embedded.faces_in_image[rows[0]]
-            label = Label(given.person, given.caption or tidy(embedded.captions[rows[0]]))
-            if same := record.photo(digest):
-                status = self._link(place, same.id, stamps.get(place))
-                if self._settle(place, same, status, label, bool(aligned), complete):
-                    continue
-            before = same or record.photo_at(place)[0]
-            faces: list[StoredFace] = stored_faces(embedded, rows)
-            faces[0] = captioned(faces[0], label.caption)._replace(person=label.person)
-            same_pixels = bool(same and same.aligned == aligned)
-            if before:
-                faces = inherit(faces, record.faces_of(before.id), same_pixels)
-                complete = complete or (same_pixels and bool(before.complete))
-                self._left.add(before.id)
-            record.link(place, record.put(digest, bool(aligned), complete, faces), stamps.get(place))
-            self._changes.append(Change(place, "changed" if before else "added", len(faces)))
+    def _fail_each(self, content: Content, error: ImageError | DataError) -> None:
+        for place in content.stamps:
+            self.options.fail(type(error)(str(error).replace(content.place, place, 1)))
+
+    def _captions_to_fuse(self, content: Content, found: Sequence[Face]) -> list[str | None]:
+        """Return for each face the caption that it is given, or else the one that it had before."""
+        captions = _captions(content.labels, [], np.array([face.box for face in found]))
+        try:
+            if captions and self.model.fuser:
+                self.model.fuser.text.tokenise(list(captions.values()))
+        except UsageError as error:
+            raise DataError(f"{content.place}: {error}") from error
+        with self.record.reading():
+            earlier = [face for faces in self._store.earlier_faces(content) for face in faces if face.caption]
+        if earlier:
+            for new, old in same_faces(embed_found(self.model, found), earlier, self._thresholds):
+                captions.setdefault(new, earlier[old].caption or "")
+        return [captions.get(row) for row in range(len(found))]
+
+    def _add(self, content: Content, faces: list[StoredFace], aligned: bool, complete: bool) -> None:
+        if not faces:
+            self._mark_faceless(content)
+            return
+        self._use_vectors(self.model.fingerprint)
+        self._report(content, *self._store.put(content, faces, aligned, complete))
+
+    def _add_embedded(self, embedded: Embeddings, rows: range) -> None:
+        record, details, place = self.record, embedded.details[rows[0]], embedded.paths[rows[0]]
+        digest, aligned = details["digest"].tobytes(), bool(details["aligned"])
+        complete, labels = len(rows) >= embedded.faces_in_image[rows[0]], list(self.labels.get(place, ()))
+        # Paths repeat between folders and computers, so only the file itself can show that one photo replaced another.
+        if (other := record.photo_at(place)[0]) and other.digest != digest and file_digest(place) != digest:
+            if not record.photo(digest):
+                self._labeller.notes.append(f"{place}: another photo has this path, so both are kept")
+            place = aside(place, digest)
+            labels = [label._replace(place=place) for label in labels]
+        if (caption := tidy(embedded.captions[rows[0]])) and not any(label.caption for label in labels):
+            labels.append(Label(place, "label", caption=caption))
+        content = Content(digest, {place: None}, labels)
+        restored = self._restore(content)
+        if photo := record.photo(digest):
+            statuses = self._store.link(content, photo.id)
+            if not restored and self._settle(content, photo, statuses, aligned, complete):
+                return
+        elif self._passes_over(content):
+            return
+        self._report(content, *self._store.put(content, stored_faces(embedded, rows), aligned, complete))
+
+    def _has_our_width(self, embedded: Embeddings) -> bool:
+        """The model is only asked, and so loaded, if the gallery's own vectors cannot answer."""
+        with self.record.reading():
+            width = self.record.width
+        try:
+            if embedded.paths and embedded.embeddings.shape[1] != width:
+                embedded.check(f"the embeddings of {embedded.paths[0]}", self.model.width)
+        except DataError as error:
+            self.options.fail(error)
+            return False
+        return True
+
+    def _use_vectors(self, fingerprint: str) -> None:
+        """Check that vectors of this kind may join the gallery's, and record their kind."""
+        self.record.check_fingerprint(fingerprint)
+        self.record.execute("UPDATE state SET fingerprint = ?1 WHERE fingerprint IS NOT ?1", [fingerprint])
 
     # A photo without a face is remembered by hashes alone: nothing could later be asked to remove its path.
     def _is_faceless(self, key: bytes) -> bool:
-        return bool(self._record.execute("SELECT 1 FROM faceless WHERE key = ?", [self._salted(key)]).fetchone())
+        return bool(self.record.value("SELECT 1 FROM faceless WHERE key = ?", self._salted(key)))
 
-    def _mark_faceless(self, file: File) -> None:
-        before = self._record.photo_at(file.place)[0]
-        if before and before.digest == file.digest:  # held as an aligned crop, or the reverse, and stays so
-            self._changes.append(Change(file.place, "no face", 0))
+    def _mark_faceless(self, content: Content) -> None:
+        self._changes += [Change(place, "no face", 0) for place in content.stamps]
+        if content.digest and self.record.photo(content.digest):  # held as an aligned crop, or the reverse
             return
-        keys = [file.digest, _stamp_key(file.place, file.stamp) if file.stamp else None]
-        self._record.executemany("INSERT OR IGNORE INTO faceless VALUES (?)", [[self._salted(k)] for k in keys if k])
-        if before:
-            self._record.unlink(file.place)
-            self._left.add(before.id)
-        self._changes.append(Change(file.place, "no face", 0))
+        keys = [content.digest, *(_stamp_key(place, stamp) for place, stamp in content.stamps.items() if stamp)]
+        self.record.executemany("INSERT OR IGNORE INTO faceless VALUES (?)", [[self._salted(k)] for k in keys if k])
+        self._store.vacate(content)
 
     def _salted(self, key: bytes) -> bytes:
-        return key[:16] + bytes([self._options.aligned])
+        return key[:16] + bytes([self.options.aligned])
 
 
-def _digest(embedded: Embeddings, rows: range) -> bytes:
-    return embedded.details["digest"][rows[0]].tobytes()
-
-
-def _stamp(place: str) -> str | None:
-    """Changes whenever the file does, even if a tool puts its time of modification back."""
-    try:
-        stat = os.stat(place)  # noqa: PTH116 (called for every photo; Path is slower)
-    except (OSError, ValueError):
-        return None
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+def _captions(labels: Sequence[Label], faces: Sequence[StoredFace], boxes: np.ndarray) -> dict[int, str]:
+    """Return the first caption that is plainly meant for each face, by the face's index."""
+    meant = ((face_meant(label, labels, faces, boxes), label.caption) for label in reversed(labels) if label.caption)
+    return {row: caption for row, caption in meant if row is not None}
 
 
 def _stamp_key(place: str, stamp: str) -> bytes:

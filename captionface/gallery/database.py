@@ -1,4 +1,4 @@
-"""A gallery's SQLite file: its schema, and its transactions.
+"""A gallery's SQLite file: its connection and its transactions.
 
 The rollback journal is used and not a write-ahead log, which would keep removed faces for as long as a reader stayed.
 SQLite's lock is the gallery's only one, and a process that is killed lets go of it.
@@ -7,79 +7,33 @@ SQLite's lock is the gallery's only one, and a process that is killed lets go of
 from __future__ import annotations
 
 import sqlite3
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from captionface.console import note
 from captionface.errors import GalleryError
+from captionface.gallery.names import name_key
+from captionface.gallery.schema import FORMAT, READING_1, SCHEMA, UPGRADES
 
 T = TypeVar("T")
 
-FORMAT = 2
 FILE = "record.sqlite"
 APPLICATION = int.from_bytes(b"CFac")
 PATIENCE = 600  # seconds to wait for another process
-
-# Format 1. A new gallery is made by it and then by every upgrade, as an old one is.
-SCHEMA = """
-CREATE TABLE state (
-    fingerprint TEXT,                       -- of the model that made every vector in `faces`
-    index_file TEXT,                        -- holds the faces up to some id, less those in `retired`
-    scrubbed INTEGER NOT NULL DEFAULT 1     -- 0 between a removal and the VACUUM that ends it
-);
-INSERT INTO state DEFAULT VALUES;
-CREATE TABLE photos (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    digest BLOB NOT NULL UNIQUE,            -- SHA-256 of the file
-    aligned INTEGER NOT NULL,
-    complete INTEGER NOT NULL               -- whether all its faces were taken, and not only the main one
-);
-CREATE TABLE paths (
-    path BLOB PRIMARY KEY,
-    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
-    stamp TEXT                              -- size and times of the file when it was last read
-) WITHOUT ROWID;
-CREATE INDEX paths_by_photo ON paths (photo);
-CREATE TABLE faces (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,   -- never used again, so an index cannot mistake one face for another
-    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
-    main INTEGER NOT NULL,
-    person TEXT,
-    caption TEXT,
-    points BLOB NOT NULL,                   -- float32: the box, then five landmarks
-    damage REAL NOT NULL,
-    attributes BLOB NOT NULL,               -- float16
-    vector BLOB NOT NULL                    -- float16
-);
-CREATE INDEX faces_by_photo ON faces (photo);
-CREATE INDEX faces_by_person ON faces (person) WHERE person IS NOT NULL;
-CREATE TABLE retired (id INTEGER PRIMARY KEY);
-CREATE TRIGGER retire AFTER DELETE ON faces BEGIN INSERT INTO retired VALUES (old.id); END;
-CREATE TABLE renewed (                      -- what a rebuild has made so far
-    id INTEGER PRIMARY KEY REFERENCES faces ON DELETE CASCADE,
-    fingerprint TEXT NOT NULL,
-    damage REAL NOT NULL,
-    attributes BLOB NOT NULL,
-    vector BLOB NOT NULL
-);
-CREATE TABLE faceless (key BLOB PRIMARY KEY) WITHOUT ROWID;
-"""
-UPGRADES = {  # to each format, from the one before it
-    2: (
-        "ALTER TABLE faces ADD COLUMN origin TEXT",  # of a migrated face: the fingerprint of the model that embedded it
-        "ALTER TABLE faces ADD COLUMN original BLOB",  # and that model's vector, float16
-        "CREATE INDEX faces_by_origin ON faces (origin) WHERE origin IS NOT NULL",
-    ),
-}
+# Without temp_store, VACUUM, sorts and statement journals would write faces to the system's temporary folder.
+SETTINGS = ("foreign_keys=1", "secure_delete=1", "synchronous=EXTRA", "cache_size=-65536", "temp_store=MEMORY")
 
 
 class Database:
     """A connection to a gallery's file.
 
-    An older format is read as it is, and upgraded only when vectors are written. So a gallery that this release cannot
-    search still opens in the one that made it.
+    An older format is read as it is, and upgraded only when its faces or names change. So a gallery that this release
+    cannot search still opens in the one that made it.
 
     Args:
         folder: The gallery's folder.
@@ -100,14 +54,11 @@ class Database:
                     raise GalleryError(f"{folder}: not a gallery; a new one needs a new or empty folder")
                 if not create:
                     raise GalleryError(f"{folder}: no gallery there; make one with captionface index add")
-                folder.mkdir(0o700, parents=True, exist_ok=True)
-                folder.chmod(0o700)
+                _make_private_folder(folder)
                 file.touch(0o600)
             # Waits are short and repeated, so that Ctrl-C is heard.
             self._use(sqlite3.connect(file, timeout=0.2, isolation_level=None, check_same_thread=False))
-            for setting in ("foreign_keys=1", "secure_delete=1", "synchronous=EXTRA", "cache_size=-65536"):
-                self._patiently(f"PRAGMA {setting}")
-        with self.reading():
+        with self._transaction("BEGIN", "PRAGMA schema_version"):
             ready = self._is_ready()
         if not ready:
             with self.writing():
@@ -115,11 +66,23 @@ class Database:
                     self._make_tables()
 
     def close(self) -> None:
+        """Close the connection."""
         self._connection.close()
 
-    def reading(self) -> AbstractContextManager[None]:
-        """A block that sees one state throughout. It waits only while another process commits."""
-        return self._transaction("BEGIN", "PRAGMA schema_version")
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """A block that sees one state throughout, in the newest format. It waits only while another process commits."""
+        with self._transaction("BEGIN", "PRAGMA schema_version", commit=False):
+            for statement in READING_1 if self.format == 1 else ():
+                self.execute(statement)
+            yield
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """As `writing`, with the tables upgraded to the newest format."""
+        with self.writing():
+            self.upgrade()
+            yield
 
     def writing(self, patience: float = PATIENCE) -> AbstractContextManager[None]:
         """A block that is the only writer, and whose changes are all on the disk when it ends, or none."""
@@ -147,10 +110,10 @@ class Database:
     @property
     def format(self) -> int:
         """The file's own, which may be older than FORMAT."""
-        return int(self.execute("PRAGMA user_version").fetchone()[0])
+        return int(self.value("PRAGMA user_version"))
 
     def upgrade(self) -> None:
-        """Bring the tables up to FORMAT. Call this inside `writing`, before vectors are written."""
+        """Bring the tables up to FORMAT. Call this inside `writing`."""
         for number in range(self.format + 1, FORMAT + 1):
             for statement in (*UPGRADES[number], f"PRAGMA user_version={number}"):
                 self.execute(statement)
@@ -158,20 +121,31 @@ class Database:
     @property
     def version(self) -> tuple[int, int]:
         """Differs after any change, by this process or another."""
-        return self.execute("PRAGMA data_version").fetchone()[0], self._connection.total_changes
+        return self.value("PRAGMA data_version"), self._connection.total_changes
 
     @property
     def index_file(self) -> str | None:
-        return self.execute("SELECT index_file FROM state").fetchone()[0]
+        """The name of the file with the approximate index, if there is one."""
+        return self.value("SELECT index_file FROM state")
+
+    def value(self, query: str, *parameters: object) -> Any:
+        """Return the first cell of a query's first row, or None if it has no rows."""
+        row = self.execute(query, parameters).fetchone()
+        return row and row[0]
+
+    def column(self, query: str, *parameters: object) -> list[Any]:
+        """Return the first cell of each of a query's rows."""
+        return [row[0] for row in self.execute(query, parameters)]
 
     def bytes_on_disk(self) -> int:
+        """Return the size of the record and the index file."""
         files = (self.folder / file for file in (FILE, self.index_file) if file)
         return sum(file.stat().st_size for file in files if file.exists())
 
     def scrub(self) -> None:
         """Finish a removal. Deleting zeroes a row, but not the stale copies that moving it between pages left."""
         with self.reading():
-            (scrubbed,), version = self.execute("SELECT scrubbed FROM state").fetchone(), self.version
+            scrubbed, version = self.value("SELECT scrubbed FROM state"), self.version
         if not scrubbed:
             with self.explaining():
                 self._patiently("VACUUM")
@@ -181,6 +155,7 @@ class Database:
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
+        """Turn SQLite's and the system's errors into a GalleryError that names the gallery."""
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
@@ -192,18 +167,22 @@ class Database:
             raise GalleryError(f"{self.folder / FILE}: damaged ({error})") from error
 
     @contextmanager
-    def _transaction(self, *opening: str, patience: float = PATIENCE) -> Iterator[None]:
+    def _transaction(self, *opening: str, patience: float = PATIENCE, commit: bool = True) -> Iterator[None]:
         with self.explaining():
             try:
                 for statement in opening:
                     self._patiently(statement, patience)
                 yield
-                self._patiently("COMMIT")
+                if commit:
+                    self._patiently("COMMIT")
             finally:
                 self._connection.rollback()
 
     def _use(self, connection: sqlite3.Connection) -> None:
         self._connection, self.execute, self.executemany = connection, connection.execute, connection.executemany
+        connection.create_function("name_key", 1, name_key, deterministic=True)
+        for setting in SETTINGS:
+            self._patiently(f"PRAGMA {setting}")
 
     def _patiently(self, statement: str, patience: float = PATIENCE) -> None:
         deadline = time.monotonic() + patience
@@ -219,8 +198,7 @@ class Database:
     def _is_ready(self) -> bool:
         """False for a file that is still empty."""
         application, version, changes = (
-            self.execute(f"PRAGMA {name}").fetchone()[0]
-            for name in ("application_id", "user_version", "schema_version")
+            self.value(f"PRAGMA {name}") for name in ("application_id", "user_version", "schema_version")
         )
         if changes and (application != APPLICATION or version < 1):
             raise GalleryError(f"{self.folder / FILE}: another program's database")
@@ -233,3 +211,12 @@ class Database:
         for statement in (*SCHEMA.split(";\n"), f"PRAGMA application_id={APPLICATION}", "PRAGMA user_version=1"):
             self.execute(statement)
         self.upgrade()
+
+
+def _make_private_folder(folder: Path) -> None:
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    if sys.platform == "win32":  # where chmod only sets the read-only flag; S-1-3-4 stands for the owner
+        command = ["icacls", str(folder), "/inheritance:r", "/grant:r", "*S-1-3-4:(OI)(CI)F"]
+        if subprocess.run(command, capture_output=True, check=False).returncode:
+            note(f"{folder}: its file system has no permissions, so others may read the gallery")

@@ -52,8 +52,7 @@ class Describer:
     @cached_property
     def _names(self) -> Names:
         with self._record.reading():
-            rows = self._record.execute("SELECT DISTINCT person FROM faces WHERE person IS NOT NULL").fetchall()
-        return Names(person for (person,) in rows)
+            return Names(self._record.column("SELECT name FROM people WHERE name NOTNULL"))
 
     def read(self, text: str, alone: bool) -> Described:
         """Read a query's text.
@@ -123,8 +122,7 @@ class Described:
         return Interpretation(description.understood, str(description), list(description.ignored), notes)
 
     def _named(self, ids: np.ndarray) -> NamedRows:
-        query = "SELECT id FROM faces WHERE person = ?"
         return {
-            person: np.isin(ids, [face for (face,) in self._record.execute(query, [person])])
+            person: np.isin(ids, self._record.members(self._record.person_named(person) or 0))
             for person in self._description.people
         }

@@ -13,22 +13,26 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import faiss
 import numpy as np
 
 from captionface.errors import GalleryError
 from captionface.gallery.database import PATIENCE
 from captionface.gallery.record import Record, stacked
 from captionface.io.files import staged
-from captionface.text.attributes import NAMES
+from captionface.runtime.openmp import load_faiss
+from captionface.text.vocabulary import SIZE
+
+if TYPE_CHECKING:
+    import faiss
 
 EXACT = 20_000  # at most this many faces are searched exactly
 DIRECTIONS = 160  # two to a code
 TRAINING_FACES = 5000
 PROPOSED = 20, 150  # the codes propose this many faces for each that is wanted, and this many more
 
-Filter = Callable[[np.ndarray], np.ndarray]  # attributes [faces, 40] -> which faces may be found
+Filter = Callable[[np.ndarray], np.ndarray]  # attributes [faces, SIZE] -> which faces may be found
 
 
 class _Damaged(Exception):
@@ -59,6 +63,7 @@ class Part:
         count = count if self.exact else count * PROPOSED[0] + PROPOSED[1]
         if (total := int(np.count_nonzero(wanted))) <= count:
             return [self.ids[wanted]] * len(vectors)
+        load_faiss()  # which sets this thread's limit on threads
         found: dict[int, np.ndarray] = {}
         reach = count if total == len(wanted) else 2 * count * len(wanted) // total
         while short := [row for row in range(len(vectors)) if row not in found]:
@@ -116,7 +121,7 @@ class Index:
             last = self._file(name).ids[-1]
         except _Damaged:
             return True
-        return record.count(int(last)) + record.execute("SELECT count(*) FROM retired").fetchone()[0] > EXACT
+        return record.count(int(last)) + record.value("SELECT count(*) FROM retired") > EXACT
 
     def _file(self, name: str) -> Part:
         if not self._loaded or self._loaded[0] != name:
@@ -132,7 +137,7 @@ class Index:
         parts = []
         if name:
             with contextlib.suppress(_Damaged):
-                part, retired = self._file(name), [id for (id,) in record.execute("SELECT id FROM retired")]
+                part, retired = self._file(name), record.column("SELECT id FROM retired")
                 parts.append(replace(part, alive=~np.isin(part.ids, retired)))
         after = int(parts[0].ids[-1]) if parts else 0
         if newer := record.count(after):
@@ -151,7 +156,7 @@ def delete_files(folder: Path, but: str | None = None) -> None:
 
 
 def _encoded(record: Record, after: int = 0, exact: bool = False) -> Part:
-    ids, attributes = [], []
+    faiss, ids, attributes = load_faiss(), [], []
     index = faiss.IndexFlatIP(_sample(record, 1).shape[1]) if exact else _empty_codes(_sample(record, TRAINING_FACES))
     for part_ids, part_attributes, vectors in record.scan(after):
         index.add(vectors.astype(np.float32))
@@ -162,10 +167,10 @@ def _encoded(record: Record, after: int = 0, exact: bool = False) -> Part:
 
 def _sample(record: Record, count: int) -> np.ndarray:
     """Vectors from all over the gallery."""
-    first, last = (record.execute(f"SELECT {end}(id) FROM faces").fetchone()[0] for end in ("min", "max"))
+    first, last = (record.value(f"SELECT {end}(id) FROM faces") for end in ("min", "max"))
     query = "SELECT vector FROM faces WHERE id >= ? LIMIT 1"
     starts = np.linspace(first, last, count).astype(int).tolist()
-    return stacked([record.execute(query, [start]).fetchone()[0] for start in starts]).astype(np.float32)
+    return stacked([record.value(query, start) for start in starts]).astype(np.float32)
 
 
 def _empty_codes(sample: np.ndarray) -> faiss.Index:
@@ -173,7 +178,7 @@ def _empty_codes(sample: np.ndarray) -> faiss.Index:
 
     They code its DIRECTIONS of most energy, turned at random so that each code carries an equal share of it.
     """
-    size = min(DIRECTIONS, sample.shape[1] // 2 * 2)
+    faiss, size = load_faiss(), min(DIRECTIONS, sample.shape[1] // 2 * 2)
     axes = np.linalg.eigh(sample.T @ sample)[1][:, -size:]
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
     projection = faiss.LinearTransform(sample.shape[1], size, False)
@@ -189,15 +194,16 @@ def _empty_codes(sample: np.ndarray) -> faiss.Index:
 def _save(part: Part, path: Path) -> None:
     with staged(path) as stage:
         stage.touch(0o600)
-        np.savez(stage, ids=part.ids, attributes=part.attributes, codes=faiss.serialize_index(part.index))
+        np.savez(stage, ids=part.ids, attributes=part.attributes, codes=load_faiss().serialize_index(part.index))
 
 
 def _load(path: Path) -> Part:
+    faiss = load_faiss()
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:  # which checks each array's CRC
             ids, attributes, index = arrays["ids"], arrays["attributes"], faiss.deserialize_index(arrays["codes"])
     except Exception as error:  # zip, NumPy and FAISS each have several kinds
         raise _Damaged from error
-    if (ids.shape, attributes.shape) != ((index.ntotal,), (index.ntotal, len(NAMES))):
+    if (ids.shape, attributes.shape) != ((index.ntotal,), (index.ntotal, SIZE)):
         raise _Damaged
     return Part(ids, attributes, index, np.ones(len(ids), bool), exact=False)

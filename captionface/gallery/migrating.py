@@ -28,9 +28,7 @@ def count_mapped(record: Record, model: CaptionFace) -> int:
     held = record.fingerprint
     if held and not is_valid(held, model) and is_usable(record, model):
         return record.count()
-    if record.format == 1:
-        return 0
-    return int(record.execute("SELECT count(*) FROM faces WHERE origin NOTNULL").fetchone()[0])
+    return int(record.value("SELECT count(*) FROM faces WHERE origin NOTNULL"))
 
 
 def migrate(record: Record, model: CaptionFace) -> None:
@@ -73,7 +71,7 @@ def _migrated(record: Record, model: CaptionFace) -> int:
             record.executemany("UPDATE faces SET vector = ?, origin = ?, original = ? WHERE id = ?", changed)
             last, mapped = ids[-1], mapped + len(ids)
     record.execute("DELETE FROM faceless")  # this detector may find a face where that one did not
-    record.execute("UPDATE state SET fingerprint = ?, index_file = NULL", [model.fingerprint])
+    record.execute("UPDATE state SET fingerprint = ?, index_file = NULL, grouped = 0 * grouped", [model.fingerprint])
     return mapped
 
 

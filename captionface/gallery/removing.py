@@ -3,77 +3,179 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
 
 from captionface.errors import DataError, OnError
-from captionface.gallery.browsing import stored
+from captionface.fusion.thresholds import Thresholds, kind_of_pair
+from captionface.gallery.browsing import Entry, entries
 from captionface.gallery.index import delete_files
-from captionface.gallery.record import Record
+from captionface.gallery.known import KnownPeople
+from captionface.gallery.labels import OnNote
+from captionface.gallery.names import reveals
+from captionface.gallery.record import AMONG, FORGOTTEN, Record, listed, vectors_of
 from captionface.io.files import canonical_path
+from captionface.io.folders import VIDEO_SUFFIXES
 from captionface.io.images import expand, file_digest
-from captionface.io.labels import tidy
-
-# A photo's path may well hold the name of a person who is removed, so it stays only for another named face.
-DROP_UNNAMED = """
-DELETE FROM photos WHERE id = ? AND NOT EXISTS (SELECT 1 FROM faces WHERE photo = photos.id AND person NOTNULL)
-"""
-DROP_FACELESS = "DELETE FROM photos WHERE id = ? AND NOT EXISTS (SELECT 1 FROM faces WHERE photo = photos.id)"
 
 
 @dataclass(frozen=True)
 class Removed:
+    """What a removal took.
+
+    Attributes:
+        photos: How many photos and videos left the gallery.
+        faces: How many faces.
+        copies: Other paths of the same photos, which were not asked for and still hold their faces.
+        forgotten: Paths that held a removed person's name, of photos that stay for other people's faces.
+    """
+
     photos: int
     faces: int
-    copies: list[str]  # other paths of the same photos, which were not asked for and still hold their faces
+    copies: list[str]
+    forgotten: list[str]
 
 
-def remove(
-    record: Record,
-    images: Iterable[str | os.PathLike[str]],
-    people: Iterable[str],
-    ids: Sequence[int],
-    on_error: OnError,
-) -> Removed:
-    def counts() -> tuple[int, int]:
-        return record.count_photos(), record.count()
+@dataclass(frozen=True)
+class RemovalPlan:
+    """What a removal would take. `Gallery.carry_out` does it.
 
-    with record.writing():
-        before, changes = counts(), record.version
-        # All is looked up before anything goes, so that two arguments may name the same photo.
-        places = {place for image in images for place in _places(record, os.fspath(image), on_error)}
-        named = [face for person in people for face in _faces(record, person, on_error)]
-        stored(record, ids)
-        faces = named + [record.execute("SELECT id, photo FROM faces WHERE id = ?", [face]).fetchone() for face in ids]
-        photos = {photo.id for place in places if (photo := record.photo_at(place)[0])}
-        for place in places:
-            record.unlink(place)
-        record.drop_if_pathless(photos)
-        record.executemany("DELETE FROM faces WHERE id = ?", [[face] for face, _ in faces])
-        record.executemany(DROP_UNNAMED, [[photo] for _, photo in named])
-        record.executemany(DROP_FACELESS, [[photo] for _, photo in faces])
-        if record.version != changes:
-            record.execute("UPDATE state SET index_file = NULL, scrubbed = 0")
-            delete_files(record.folder)  # before the commit: a missing index is made again, but a stale one would tell
-        after, copies = counts(), sorted(place for photo in photos for place in record.places(photo))
-    return Removed(before[0] - after[0], before[1] - after[1], copies)
+    Attributes:
+        faces: Every face that goes.
+        outcome: What the removal will report, unless the gallery changes first.
+        places: The paths that were asked for.
+        chosen: The ids of the faces that were asked for, themselves or as a person's.
+        names: The people's present and former names.
+    """
+
+    faces: list[Entry]
+    outcome: Removed
+    places: frozenset[str]
+    chosen: frozenset[int]
+    names: frozenset[str]
 
 
-def _places(record: Record, image: str, on_error: OnError) -> list[str]:
-    """The gallery's paths for a photo or a folder. It need not be on the disk, or be where it was."""
+class _Effects:
+    """What follows from removing some places and faces of the gallery as it is now."""
+
+    def __init__(
+        self, record: Record, places: Collection[str], chosen: Collection[int], names: Collection[str]
+    ) -> None:
+        self.places = {place: photo.id for place in places if (photo := record.photo_at(place)[0])}
+        taken = defaultdict(set)
+        for face, photo in record.execute(f"SELECT id, photo FROM faces WHERE id IN {AMONG}", [listed(chosen)]):
+            taken[photo].add(face)
+        self.withheld = {photo: record.places(photo) for photo in taken}
+        self.faces, self.photos, self.forgotten, copies = list[int](), list[int](), dict[str, int](), []
+        asked_for = set(self.places.values())
+        for photo in sorted({*asked_for, *taken}):
+            faces = set(record.column("SELECT id FROM faces WHERE photo = ?", photo))
+            left = [place for place in record.places(photo) if place not in self.places]
+            if photo in asked_for:  # with its last real path, a photo loses the mark of a forgotten one
+                left = [place for place in left if not place.startswith(FORGOTTEN)]
+            if not left or faces == taken.get(photo):
+                self.photos.append(photo)
+                self.faces += faces
+            elif photo in taken:
+                self.faces += taken[photo]
+                telling = (p for p in left if not p.startswith(FORGOTTEN) and any(reveals(p, name) for name in names))
+                self.forgotten |= dict.fromkeys(telling, photo)
+            else:
+                copies += left
+        self.outcome = Removed(len(self.photos), len(self.faces), sorted(copies), sorted(self.forgotten))
+
+
+def plan(record: Record, places: Iterable[str], chosen: Iterable[int], people: Iterable[int]) -> RemovalPlan:
+    """Plan the removal of places and of faces, which may be those of these people. Call this inside `reading`."""
+    query = f"SELECT name FROM people WHERE id IN {AMONG} UNION SELECT key FROM former_names WHERE person IN {AMONG}"
+    names = filter(None, record.column(query, *[listed(people)] * 2))
+    asked = frozenset(places), frozenset(chosen), frozenset(names)
+    effects = _Effects(record, *asked)
+    return RemovalPlan(list(entries(record, sorted(effects.faces))), effects.outcome, *asked)
+
+
+def carry_out(record: Record, planned: RemovalPlan) -> Removed:
+    """Remove what a plan names, as far as it is still there. Call this inside `editing`, and scrub afterwards."""
+    effects = _Effects(record, planned.places, planned.chosen, planned.names)
+    for photo, places in effects.withheld.items():
+        record.withhold([record.value("SELECT digest FROM photos WHERE id = ?", photo), *places])
+        record.execute("UPDATE photos SET complete = 0 WHERE id = ?", [photo])
+    for place in (*effects.places, *effects.forgotten):
+        record.unlink(place)
+    for photo in effects.forgotten.values():
+        record.link(f"{FORGOTTEN}{photo}>", photo, None)  # which also marks it as a photo that takes no new path
+    record.execute(f"DELETE FROM faces WHERE id IN {AMONG}", [listed(effects.faces)])
+    record.execute(f"DELETE FROM photos WHERE id IN {AMONG}", [listed(effects.photos)])
+    if effects.places or effects.faces:
+        record.execute("UPDATE state SET index_file = NULL, scrubbed = 0")
+        delete_files(record.folder)  # before the commit: a missing index is made again, but a stale one would tell
+    return effects.outcome
+
+
+def places_of(record: Record, image: str, on_error: OnError) -> list[str]:
+    """Return the gallery's places for a photo or a folder. It need not be on the disk, or be where it was."""
     if record.photo_at(image)[0]:  # as a hit names it, which for a picture from memory is no path
         return [image]
     if record.photo_at(place := canonical_path(image))[0]:
         return [place]
     if image and (under := record.paths_under(os.path.realpath(image))):  # "" is not the current folder
         return under
-    photos = (record.photo(digest) for path in expand(image) if (digest := file_digest(path)))
+    photos = (record.photo(digest) for path in expand(image, VIDEO_SUFFIXES) if (digest := file_digest(path)))
     if not (places := [place for photo in photos if photo for place in record.places(photo.id)]):
         on_error(DataError(f"{image}: not in {record.folder}"))
     return places
 
 
-def _faces(record: Record, person: str, on_error: OnError) -> list[tuple[int, int]]:
-    if not (faces := record.execute("SELECT id, photo FROM faces WHERE person = ?", [tidy(person)]).fetchall()):
-        on_error(DataError(f"{person}: nobody in {record.folder} has this name; captionface index info lists them"))
-    return faces
+def unnamed_faces_of(record: Record, people: Sequence[int], thresholds: Thresholds) -> list[int]:
+    """Return the faces that `identify` would give to these people, of those that nobody has named or corrected.
+
+    A group goes whole if most of its faces do.
+    """
+    own = record.faces_where(f"members.person IN {AMONG}", listed(people))
+    vectors, lowest = vectors_of(own), thresholds.at(1e-2, kind_of_pair(0, 0, 0))
+    near = [ids[(part.astype(np.float32) @ vectors.T).max(axis=1) > lowest] for ids, _, part in record.scan(rows=2000)]
+    nearby = record.faces(np.concatenate(near))
+    rivals = {face.person for face in nearby if face.person and face.settled}
+    known = KnownPeople(record.faces_where(f"members.person IN {AMONG}", listed({*people, *rivals})), thresholds)
+    found = []
+    for photo in {face.photo for face in nearby if not face.settled and face.person not in people}:
+        faces = record.faces_of(photo)
+        theirs = [face for face in faces if face.person in people]
+        free = [f for f in faces if not f.settled and f.person not in people]
+        for face, (best, match) in zip(free, known.assign(free), strict=True):
+            if best and match and best.person in people:
+                found += [] if any(f.person == best.person and f.appears_with(face) for f in theirs) else [face]
+    groups = [(record.members(group), count) for group, count in Counter(f.person for f in found).items() if group]
+    return [face.id for face in found] + [face for ids, count in groups if 2 * count > len(ids) for face in ids]
+
+
+def deleted_places(record: Record, on_note: OnNote) -> list[str]:
+    """Return the places whose files were deleted. Those that may only be on a drive that is away are noted instead."""
+    present, missing = [], defaultdict(list)
+    for path, stamp in record.execute("SELECT path, stamp FROM paths"):
+        if (place := os.fsdecode(path)).endswith(">"):
+            continue
+        try:
+            present.append((place, Path(place).stat().st_dev))
+        except (FileNotFoundError, NotADirectoryError):
+            missing[Path(place).parent].append((place, stamp))
+        except OSError as error:
+            on_note(f"{place}: cannot be reached ({error.strerror}), and stays")
+    deleted, away = [], Counter[Path]()
+    for folder, files in missing.items():
+        top = next((path for path in (folder, *folder.parents) if path.is_dir()), None)
+        # A folder that has gone was deleted if the gallery has other photos on the drive that it was in.
+        inside, device = os.fspath(top or "").rstrip(os.sep) + os.sep, top and top.stat().st_dev
+        mounted = top == folder or any(own == device and place.startswith(inside) for place, own in present)
+        for place, stamp in files:
+            if mounted and (stamp or top == folder):
+                deleted.append(place)
+            else:
+                away[top / folder.relative_to(top).parts[0] if top else folder] += 1
+    for folder, count in away.items():
+        on_note(f"{folder}: may be on a drive that is away, so its photos ({count:,}) stay; index remove takes them")
+    return deleted

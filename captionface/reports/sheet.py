@@ -40,21 +40,21 @@ def sheet(groups: Sequence[tuple[str, Sequence[Tile]]], side: int, columns: int)
     picture = Image.new("RGB", (width + 2 * GAP, GAP + sum(heights)), "white")
     pen, top = ImageDraw.Draw(picture), GAP
     for (heading, tiles), remark, step, height in zip(groups, remarks, steps, heights, strict=True):
-        pen.text((GAP, top), _fitted(heading.partition("\n")[0], 16, width), INK, _font(16))
+        pen.text((GAP, top), _fitted(heading.partition("\n")[0], 16, width), INK, font(16))
         for row, line in enumerate(remark):
-            pen.text((GAP, top + HEADING - 6 + LINE * row), line, FAINT, _font(13))
+            pen.text((GAP, top + HEADING - 6 + LINE * row), line, FAINT, font(13))
         for place, (pixels, lines) in enumerate(tiles):
             x, y = GAP + place % columns * (side + GAP), top + HEADING + LINE * len(remark) + place // columns * step
             picture.paste(Image.fromarray(pixels).resize((side, side), Image.Resampling.BICUBIC), (x, y))
             for row, line in enumerate(lines):
-                pen.text((x, y + side + 4 + LINE * row), _fitted(line, 13, side), FAINT if row else INK, _font(13))
+                pen.text((x, y + side + 4 + LINE * row), _fitted(line, 13, side), FAINT if row else INK, font(13))
         top += height
     return picture
 
 
 def _fitted(text: str, size: int, width: int) -> str:
     text = printable(text[:200])
-    while _font(size).getlength(text) > width:
+    while font(size).getlength(text) > width:
         text = text[:-2] + "…"
     return text
 
@@ -62,7 +62,7 @@ def _fitted(text: str, size: int, width: int) -> str:
 def _wrapped(text: str, size: int, width: int) -> list[str]:
     lines: list[str] = []
     for word in map(printable, text.split()):
-        if lines and _font(size).getlength(f"{lines[-1]} {word}") <= width:
+        if lines and font(size).getlength(f"{lines[-1]} {word}") <= width:
             lines[-1] += f" {word}"
         else:
             lines.append(_fitted(word, size, width))
@@ -70,7 +70,7 @@ def _wrapped(text: str, size: int, width: int) -> list[str]:
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
+def font(size: int) -> ImageFont.FreeTypeFont:
     """Matplotlib's, which has far more letters than Pillow's own. It is found without the slow import."""
     spec = find_spec("matplotlib")
     assert spec and spec.origin

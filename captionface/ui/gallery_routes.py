@@ -9,7 +9,6 @@ from captionface.console import printable
 from captionface.gallery import Entry
 from captionface.gallery.thumbnails import thumbnail
 from captionface.reports.page import jpeg
-from captionface.text.attributes import in_words
 from captionface.ui.photo_routes import Text, Upload
 from captionface.ui.session import Session
 
@@ -72,15 +71,14 @@ def router(session: Session) -> APIRouter:
     def picture(face: Id) -> Response:
         with session.gallery() as gallery:
             entry = gallery.face(face)
-        return Response(jpeg(thumbnail(entry.image, entry.box)), media_type="image/jpeg")
+        return Response(jpeg(thumbnail(entry.image, entry.box, entry.time)), media_type="image/jpeg")
 
     @routes.post("/search")
     def search(query: Search) -> dict[str, Any]:
         image = query.photo.image() if query.photo else None
         with session.gallery() as gallery:
             result = gallery.search(image if query.face is None else gallery.embedded(query.face), query.text, k=HITS)
-        words = [in_words(*statement) for statement in result.understood.items()]
-        verdict = {"match": result.match, "faces_in_image": result.faces_in_image, "understood": words}
+        verdict = {field: getattr(result, field) for field in ("match", "faces_in_image", "explanation", "ignored")}
         return verdict | {"reason": result.reason and printable(result.reason), "hits": list(map(_card, result.hits))}
 
     @routes.post("/name")

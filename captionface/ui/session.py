@@ -15,6 +15,7 @@ from captionface.console import printable
 from captionface.errors import CaptionFaceError, DataError, UsageError
 from captionface.faces.align import SIZE
 from captionface.gallery import Change, Gallery
+from captionface.io.folders import VIDEO_SUFFIXES
 from captionface.io.images import photos_under
 from captionface.pipeline import CaptionFace
 from captionface.text.description import Description
@@ -35,6 +36,7 @@ class Adding:
     stopping: bool = False
     counts: Counter[str] = field(default_factory=Counter)  # of photos, by what became of them
     errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 class Session:
@@ -88,7 +90,7 @@ class Session:
         path = Path(folder.strip().strip("\"'")).expanduser()
         if not folder.strip() or not path.is_dir():
             raise UsageError(f"{path}: no such folder on this computer. Type its whole path")
-        if not (photos := photos_under(path)):
+        if not (photos := photos_under(path, VIDEO_SUFFIXES)):
             raise UsageError(f"{path}: holds no photos. Choose another folder")
         with self._lock:
             if self.adding and self.adding.running:
@@ -112,8 +114,11 @@ class Session:
             job.errors = [*job.errors, printable(str(error))][-SHOWN_ERRORS:]
             count("failed")
 
+        def noted(text: str) -> None:
+            job.notes = list(dict.fromkeys([*job.notes, printable(text)]))[-SHOWN_ERRORS:]
+
         try:
-            with suppress(_Stopped), Gallery(self.folder, self._new_model()) as gallery:
+            with suppress(_Stopped), Gallery(self.folder, self._new_model(), on_note=noted) as gallery:
                 gallery.add(folder, folder_names=folder_names, on_error=failed, on_change=changed)
         except (CaptionFaceError, OSError) as error:
             job.errors = [*job.errors, printable(str(error))]

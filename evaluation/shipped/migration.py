@@ -34,7 +34,7 @@ def measure(celeba: Path) -> Iterator[Record]:
         raise WeightsError("the shipped map was fitted for other weights; run scripts/fit_migration.py")
     samples = [Sample(photo.path, photo.identity) for photo in captioned(read_celeba(celeba)["test"], celeba)]
     old = by_release(samples)
-    queries = {name: by_model([sample._replace(damage=name) for sample in samples], model) for name in DAMAGES}
+    queries = {name: by_model([sample._replace(degradation=name) for sample in samples], model) for name in DAMAGES}
     rows = np.flatnonzero(~np.isnan(old.vectors[:, 0] + queries["clean"].vectors[:, 0]))
     old, identities = old.take(rows), np.array([sample.identity for sample in samples])
     stored = {

@@ -1,6 +1,9 @@
+import shlex
 import shutil
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -40,6 +43,52 @@ def test_index_and_search_from_start_to_end(run, tmp_path, collins, hopper, monk
     for wrong in ("search g", "search g --image a --text b --text c", "search g --text man -k 0", "index remove g"):
         result = run("captionface", *wrong.split())
         assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
+
+
+def test_people_from_start_to_end(run, tmp_path, collins, hopper, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder, side in (("photos/2020", 500), ("photos/2021", 400), ("new", 300)):
+        Path(folder).mkdir(parents=True)
+        for source in (collins, hopper):
+            (picture := Image.open(source)).thumbnail((side, side))
+            picture.save(f"{folder}/{source.name}")
+
+    def said(line):
+        result = run("captionface", *shlex.split(line))
+        assert result.exit_code == 0, result.stderr
+        return getattr(result, "records", result.stdout + result.stderr)
+
+    said("index add g photos")
+    assert said("people group g --json") == [{"faces": 4, "named": 0, "people": 2, "ungrouped": 0}]
+    assert [(one["id"], one["name"], one["faces"]) for one in said("people list g --json")] == [
+        (1, None, 2),
+        (2, None, 2),
+    ]
+    assert "Group 2, Grace Hopper: faces 2" in said("people name g 2 'Grace Hopper'")
+    found = said("identify g new photos --draw drawn --json")
+    assert [(Path(one["image"]).stem, one["person"]) for one in found[:2]] == [
+        ("collins", None),
+        ("hopper", "Grace Hopper"),
+    ]
+    assert len(list(Path("drawn").rglob("*.names.jpg"))) == 6
+    said("index add g new")
+    assert "Grace Hopper (inferred)" in said("search g --person 'grace hopper'")
+    assert said("people split g 6 --json")[0]["id"] == 3
+    assert "Group 2, Grace Hopper: faces 3" in said("people merge g 3 2")
+    assert "Eileen: faces 1" in said("people name g --face 1 Eileen")
+    assert "typed" in said("people list g Eileen --sheet eileen.png")
+    assert "faces 6" in said("index export g -o faces.csv")
+    assert said("people export g -o xmp --json")[0]["faces"] == 4
+
+    (plan,) = said("index remove g --person 'Grace Hopper' --dry-run --json")
+    assert [face["id"] for face in plan["entries"]] == [2, 4, 6]
+    assert "To remove: photos 3, faces 3 (Grace Hopper 3)" in said("index remove g --person 'Grace Hopper'")
+    assert "withheld 2" in said("index add g photos")
+    Path("new/collins.jpg").unlink()
+    assert "Removed: photos 1, faces 1" in said("index prune g")
+    for status, wrong in ((2, "people name g Eileen Marie Collins"), (2, "people merge g 1"), (1, "people list g Bob")):
+        result = run("captionface", *wrong.split())
+        assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (status, "", 1)
 
 
 def test_evaluate_identification_crowd_and_attributes(run, data):

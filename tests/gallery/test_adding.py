@@ -9,29 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from captionface import CaptionFace, DataError, Embeddings, Gallery, GalleryError, ImageError, NoFaceError, Query
+from captionface import DataError, Embeddings, Gallery, GalleryError, ImageError, NoFaceError, Query
 from captionface.io.images import load_image
-
-
-@pytest.fixture
-def photos(tmp_path, collins, hopper):
-    for name, source in (("Eileen Collins", collins), ("Grace Hopper", hopper)):
-        (tmp_path / "photos" / name).mkdir(parents=True)
-        shutil.copy(source, tmp_path / "photos" / name / "1.jpg")
-    return tmp_path / "photos"
-
-
-@pytest.fixture
-def pair(tmp_path, collins, hopper):
-    """Two faces, of which Hopper's is the main one."""
-    Image.fromarray(np.hstack([load_image(collins), load_image(hopper)[:512]])).save(tmp_path / "pair.png")
-    return tmp_path / "pair.png"
-
-
-@pytest.fixture
-def gallery(tmp_path, model):
-    with Gallery(tmp_path / "gallery", model) as gallery:
-        yield gallery
+from tests.gallery.made_up import everything_in
 
 
 @pytest.fixture
@@ -42,28 +22,8 @@ def searched(model, monkeypatch):
     return seen
 
 
-@pytest.fixture
-def other_model(tmp_path, model):
-    """Other weights, by their hash, that compute the same."""
-    (tmp_path / "weights").mkdir()
-    content = (model.fusion_file.parent / "attributes.safetensors").read_bytes()
-    (tmp_path / "weights/attributes.safetensors").write_bytes(content[:-2] + bytes([content[-2] ^ 1]) + content[-1:])
-    other = CaptionFace(weights=tmp_path / "weights")
-    other.finder, other.encoder, other.fuser, other.attributes = (
-        model.finder,
-        model.encoder,
-        model.fuser,
-        model.attributes,
-    )
-    return other
-
-
 def best(gallery, image):
     return gallery.search(image).hits[0]
-
-
-def everything_in(folder):
-    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def test_every_face_is_added_and_scores_are_those_of_verify(gallery, model, pair, collins, hopper):
@@ -145,7 +105,8 @@ def test_labels_go_to_the_main_face_and_later_runs_do_not_lose_them(gallery, pai
     gallery.add(pair, face="main", person="Grace")
     assert gallery.add(pair) == {"changed": 1}  # now with the other face
     searched.clear()
-    assert gallery.add(pair, person=" Ame\u0301lie ") == {"labelled": 1}
+    assert gallery.add(pair, person=" Ame\u0301lie ") == {"unchanged": 1}  # which face that is, is unclear
+    gallery.name([face.id for face in gallery.faces("Grace")], " Ame\u0301lie ")
     assert not searched
     (tmp_path / "c.jsonl").write_text('{"image": "pair.png", "caption": "A hat."}')
     assert gallery.add(pair, labels=tmp_path / "c.jsonl", face="main") == {"changed": 1}
@@ -213,7 +174,7 @@ def test_odd_names_stay_text(gallery, tmp_path, collins):
     gallery.add(folder, folder_names=True)
     assert (best(gallery, collins).image, best(gallery, collins).person) == (
         str(folder / "a.jpg"),
-        "caf?" + folder.name[4:],
+        r"caf\xe9" + folder.name[4:],
     )
     assert gallery.remove(folder).photos == 1
 
@@ -226,8 +187,9 @@ def test_removal_leaves_no_trace_and_needs_no_photo(how, gallery, photos, pair, 
         gallery.add(shutil.copy(pair, photos / "Grace Hopper"), folder_names=True)  # with a bystander
     with sqlite3.connect(gallery.folder / "record.sqlite") as connection:
         blobs = connection.execute(
-            "SELECT vector, attributes, points FROM faces WHERE person = 'Grace Hopper'"
+            "SELECT vector, attributes, points FROM faces JOIN members ON face = id WHERE members.person = 2"
         ).fetchall()
+    assert len(blobs) == 1 + (how in ("person", "folder"))
     (old_index,) = gallery.folder.glob("index-*")
     assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in [gallery.folder, *gallery.folder.iterdir()])
     shutil.rmtree(photos)
@@ -238,7 +200,10 @@ def test_removal_leaves_no_trace_and_needs_no_photo(how, gallery, photos, pair, 
     assert b"Hopper" not in left
     assert not old_index.exists()
     assert not any(blob[:16] in left for row in blobs for blob in row)
-    assert [(hit.person, hit.match) for hit in gallery.search(collins).hits] == [("Eileen Collins", True)]
+    assert [(hit.person, hit.match) for hit in gallery.search(collins).hits] == [
+        ("Eileen Collins", True),
+        *[(None, True)] * (how == "person"),  # the bystander
+    ]
 
 
 def test_removing_a_copy_keeps_the_original_and_an_unknown_target_removes_nothing(gallery, photos, monkeypatch):

@@ -78,7 +78,7 @@ def test_a_query_that_cannot_support_a_verdict_says_why(query, why, gallery, run
     assert [(hit.match, hit.threshold, hit.reason) for hit in result.hits] == [(False, NEVER, result.reason)]
 
     asked.save(tmp_path / "query.npz")
-    monkeypatch.setattr("captionface.cli.gallery._open", lambda *_: gallery)
+    monkeypatch.setattr("captionface.cli.gallery.open_gallery", lambda *_: gallery)
     command = ("captionface", "search", gallery.folder, "--image", tmp_path / "query.npz")
     assert f"no match, since {result.reason}" in run(*command).stdout
     (record,) = (printed := run(*command, "--json")).records

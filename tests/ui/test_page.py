@@ -101,7 +101,7 @@ def test_a_face_that_cannot_support_a_verdict_is_said_to(page, collins):
     answer = {"match": False, "score": 0.9, "threshold": 1, "far": 1e-4, "reason": reason, "faces_in_images": [1, 1]}
     page.route("**/api/verify", lambda route: route.fulfill(json=answer))
     page.route("**/api/explain", lambda route: route.fulfill(json={"groups": []}))
-    page.route("**/api/search", lambda route: route.fulfill(json=answer | {"hits": [], "understood": []}))
+    page.route("**/api/search", lambda route: route.fulfill(json=answer | {"hits": [], "explanation": ""}))
     page.click("nav >> text=Compare")
     for side in "ab":
         page.set_input_files(f"#photo-{side} input", collins)

@@ -46,7 +46,7 @@ function tile(face) {
     make(
       "figcaption",
       {},
-      face.person && make("strong", { title: face.person }, face.person),
+      face.person && make("strong", { title: face.person }, face.inferred ? `${face.person} (inferred)` : face.person),
       verdict && make("span", { className: face.match ? "yes" : "", title: face.reason ? sentence(face.reason) : "" }, `${verdict} · ${face.score.toFixed(2)}`),
       make("small", { title: [face.image, face.caption].filter(Boolean).join("\n") }, face.image.split(/[\\/]/).pop()),
       make(
@@ -66,12 +66,11 @@ async function latest() {
 }
 
 async function search(query) {
-  const { hits, match, reason, understood, faces_in_image: faces } = await ask("search", query);
+  const { hits, match, reason, explanation, faces_in_image: faces } = await ask("search", query);
   const matches = hits.filter((hit) => hit.match);
   const found = query.face ? count(matches.filter((hit) => hit.id !== query.face).length, "more face") : count(matches.length, "match", "matches");
   const words = [
-    understood.length && `Read as: ${understood.join(", ")}.`,
-    query.text && !understood.length && "The text states nothing that the model knows, and was left out.",
+    explanation,
     match === null && (hits.length ? "These faces fit; that identifies nobody." : "No face fits. Try fewer words."),
     match === true && `Found ${found}. A stranger would match in up to about 1 of 100 searches.`,
     match === false && `No match. ${reason ? sentence(reason) : "These are only the nearest faces; try another photo, or add more."}`,
@@ -104,7 +103,7 @@ function listPeople() {
         "div",
         { className: "row" },
         link(`${person} (${faces})`, () => look(() => facesOf(person)), ""),
-        link("Remove", () => remove(`${person}, and the unnamed faces beside them,`, { person })),
+        link("Remove", () => remove(`${person}, and the unnamed faces that match them,`, { person })),
       );
     const list = make("div", { className: "names" });
     const filter = make("input", { placeholder: "Find a name", ariaLabel: "Find a name", hidden: held.people.length < 10 });
@@ -141,7 +140,7 @@ async function followAdding() {
   }
   if (!job || job.running) return;
   const end = job.stopping ? "Stopped. Add the folder again to go on." : `Done: ${words() || "no photo was added"}.`;
-  byId("adding").replaceChildren(hint(end), ...job.errors.map(problem));
+  byId("adding").replaceChildren(hint(end), ...job.errors.map(problem), ...job.notes.map((text) => hint(text)));
   listPeople();
   if (view === latest) look();
 }
