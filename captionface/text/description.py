@@ -88,16 +88,6 @@ class Description:
         return {STATED_NAMES[index]: bool(states[index] == PRESENT) for index in np.flatnonzero(states)}
 
     @property
-    def attributes(self) -> np.ndarray:
-        """The indices of those of CelebA's attributes that are stated."""
-        return np.flatnonzero(states_of(conjuncts(self.condition))[vocabulary.CELEBA])
-
-    @property
-    def present(self) -> np.ndarray:
-        """Whether each of `attributes` is stated to be present."""
-        return states_of(conjuncts(self.condition))[self.attributes] == PRESENT
-
-    @property
     def people(self) -> set[str]:
         """The people who are named."""
         return {statement.person for statement in statements_in(self.condition) if isinstance(statement, Named)}
@@ -118,7 +108,7 @@ class Description:
     @property
     def beyond_celeba(self) -> tuple[str, ...]:
         """The words that CelebA's 40 attributes cannot wholly check."""
-        words = []
+        words: list[str] = []
         for one in statements_in(self.condition):
             if isinstance(one, Aged):  # "young" is checked, and "man" as far as it can be
                 young = {word.lower() for word in one.words} <= WORDS_FOR_YOUNG and not one.years <= CHILDHOOD
