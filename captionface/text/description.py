@@ -112,7 +112,7 @@ class Description:
         for one in statements_in(self.condition):
             if isinstance(one, Aged):  # "young" is checked, and "man" as far as it can be
                 young = {word.lower() for word in one.words} <= WORDS_FOR_YOUNG and not one.years <= CHILDHOOD
-                checked = young if in_celeba(one) else one.implied
+                checked = one.implied if in_celeba(one) is None else young
             else:
                 checked = isinstance(one, Named) or in_celeba(one) == one
             words += [] if checked else [word for word in one.words if word[0].isalnum()]
