@@ -11,6 +11,7 @@ from captionface.cli.rendering import percent_cells
 
 class Points(StrEnum):
     """The layouts of keypoint labels."""
+
     ibug = "ibug"
     dlib = "dlib"
     imm = "imm"
