@@ -234,7 +234,7 @@ def search(
         if images and len(texts) not in (0, 1, len(images)):
             raise UsageError(f"{len(texts)} --text for {len(images)} --image: give one for all, or one for each")
         queries = [Query(one, texts[i % len(texts)] if texts else None, person) for i, one in enumerate(images)]
-        queries = queries or [Query(None, one, person) for one in texts or [None]]
+        queries = queries or [Query(None, one, person) for one in texts] or [Query(person=person)]
         if sheet:
             check_target(sheet, images)
         drawn: list[Result] = []

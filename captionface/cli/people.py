@@ -57,7 +57,7 @@ def list_people(
             check_target(sheet)
         if person is not None or ungrouped:
             chosen = None if person is None else gallery.person(person)
-            faces = gallery.faces(chosen and chosen.id, ungrouped=ungrouped)
+            faces = gallery.faces(chosen.id if chosen else None, ungrouped=ungrouped)
             print_faces(faces, as_json)
             rows, more = [(_title(chosen) if chosen else "Nobody's", faces[:MAX_TILES])], len(faces) > MAX_TILES
         else:

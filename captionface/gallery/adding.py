@@ -166,8 +166,8 @@ class Adder:
 
     def _restore(self, content: Content) -> bool:
         """If that was asked for, forget that faces were removed from this content. Returns whether any were."""
-        keys = [[withheld_key(key)] for key in (content.digest or b"", *content.stamps)] if self.restore else []
-        return bool(keys and self.record.executemany("DELETE FROM withheld WHERE key = ?", keys).rowcount)
+        keys = [[withheld_key(content.digest or b"")], *([withheld_key(place)] for place in content.stamps)]
+        return bool(self.restore and self.record.executemany("DELETE FROM withheld WHERE key = ?", keys).rowcount)
 
     def _passes_over(self, content: Content) -> bool:
         """Report a new content as withheld if it is, and no face of its earlier self is there to be followed."""

@@ -67,7 +67,8 @@ def identify(
             for face, (best, match), why in zip(faces, people.assign(faces), reasons, strict=True):
                 if best and best.margin > 0 and not match:
                     why = "is seen together with a face that is more like that person"
-                group, scores = best.person if best and match else None, best[1:] if best else (None, None)
+                group = best.person if best and match else None
+                scores = (best.score, best.threshold) if best else (None, None)
                 where, when = (image, index, rounded(face.box)), (face.time, face.since, face.until)
                 yield Identification(*where, people.names.get(group), *scores, group, why and f"the face {why}", *when)
 

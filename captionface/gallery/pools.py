@@ -18,6 +18,7 @@ from captionface.migration import shipped_map
 # The columns of a row of sums
 VECTOR, OFFSET, QUALITY = slice(0, -1 - len(QUALITIES)), -1 - len(QUALITIES), slice(-len(QUALITIES), None)
 RELIEF, MOST_VARIETY = 8, 0.2  # see `PoolScorer`; chosen on CelebA's train and validation identities
+DOUBLINGS = 4  # those have up to about 16 faces each, so nothing is known of a lower threshold for a larger set
 
 
 def rows_of(faces: Sequence[StoredFace], thresholds: Thresholds, screen: bool = True) -> np.ndarray:
@@ -83,9 +84,10 @@ class PoolScorer:
     """Decides whether two sets of faces are one person's.
 
     For two single faces, the threshold is that of a search. For larger sets it is lower in two ways. A set of n faces
-    is allowed the false accepts of n faces, up to the rate of `verify`. And varied faces average their noise away: the
-    threshold falls by RELIEF times the step between those for 1e-3 and 1e-2, times what the shorter mean vector
-    lacks of unit length. Near copies gain nothing by that, and MOST_VARIETY keeps a mixed set from drawing in everyone.
+    has the threshold of a search in a gallery n times smaller, for n up to 2**DOUBLINGS. And varied faces average their
+    noise away: the threshold falls by RELIEF times the step between those for 1e-3 and 1e-2, times what the shorter
+    mean vector lacks of unit length. Near copies gain nothing by that, and MOST_VARIETY keeps a mixed set from drawing
+    in everyone.
 
     Args:
         thresholds: The model's.
@@ -98,7 +100,7 @@ class PoolScorer:
         self._tables = np.array(
             [
                 [thresholds.in_gallery(fpir, size >> doublings, quality, False)[:, 0] for quality in qualities]
-                for doublings in range(max(1, size).bit_length())
+                for doublings in range(DOUBLINGS + 1)
             ],
             np.float32,
         )
@@ -107,7 +109,7 @@ class PoolScorer:
 
     def thresholds(self, a: Pools, b: Pools) -> np.ndarray:
         """Return what the mean cosine of each pair of sets must exceed. It is infinite if a set is empty."""
-        doublings = np.minimum(len(self._tables) - 1, np.log2(np.maximum(1, np.maximum(a.sizes, b.sizes))).astype(int))
+        doublings = np.minimum(DOUBLINGS, np.log2(np.maximum(1, np.maximum(a.sizes, b.sizes))).astype(int))
         base = np.einsum("...i,...ij,...j->...", a.qualities, self._tables[doublings], b.qualities)
         variety = np.minimum(MOST_VARIETY, 1 - np.minimum(a.lengths, b.lengths))
         limits = base + a.offsets + b.offsets - self._relief * variety

@@ -65,7 +65,7 @@ class _Effects:
     def __init__(
         self, record: Record, places: Collection[str], chosen: Collection[int], names: Collection[str]
     ) -> None:
-        self.places = {place: photo.id for place in places if (photo := record.photo_at(place)[0])}
+        self.places = {place: held.id for place in places if (held := record.photo_at(place)[0])}
         taken = defaultdict(set)
         for face, photo in record.execute(f"SELECT id, photo FROM faces WHERE id IN {AMONG}", [listed(chosen)]):
             taken[photo].add(face)
@@ -141,8 +141,9 @@ def unnamed_faces_of(record: Record, people: Sequence[int], thresholds: Threshol
     nearby = record.faces(np.concatenate(near))
     rivals = {face.person for face in nearby if face.person and face.settled}
     known = KnownPeople(record.faces_where(f"members.person IN {AMONG}", listed({*people, *rivals})), thresholds)
-    found = []
-    for photo in {face.photo for face in nearby if not face.settled and face.person not in people}:
+    free, found = [face for face in nearby if not face.settled and face.person not in people], []
+    likely = zip(free, known.candidates(free), strict=True)
+    for photo in {face.photo for face, candidates in likely if candidates and candidates[0].margin > 0}:
         faces = record.faces_of(photo)
         theirs = [face for face in faces if face.person in people]
         free = [f for f in faces if not f.settled and f.person not in people]

@@ -41,8 +41,8 @@ class Track:
     def pooled(self) -> StoredFace:
         """The mean vector and severity, with the box, time and estimates of the best frame."""
         vector = (self._vectors / np.linalg.norm(self._vectors)).astype(HALF).tobytes()
-        span = {"since": self._since, "until": self.last.time}
-        return self._best._replace(vector=vector, damage=self._severity / self._weights, main=False, **span)
+        severity, until = self._severity / self._weights, self.last.time
+        return self._best._replace(vector=vector, damage=severity, main=False, since=self._since, until=until)
 
 
 def follow_faces(model: CaptionFace, path: str) -> list[StoredFace]:

@@ -98,6 +98,19 @@ def test_new_photos_join_known_people_under_an_inferred_name_and_only_they_are_s
     assert everything_in(plain.folder) == content
 
 
+def test_a_few_new_faces_in_a_large_gallery_join_as_they_would_among_all(plain, monkeypatch):
+    plain.add([portraits(plain.model, [*range(300)] * 3), portraits(plain.model, [300], first=900)])
+    plain.group()
+    before, loaded, rows_of = groups(plain), [], grouping.rows_of
+    monkeypatch.setattr(grouping, "rows_of", lambda faces, *rest: loaded.append(len(faces)) or rows_of(faces, *rest))
+    plain.add([portraits(plain.model, [7] * 25 + [300, 301], first=1000), photo_of(plain.model, 2000, 8, 8)])
+    *old, alone = groups(plain)[:901]
+    assert old == before[:900]
+    assert groups(plain)[901:-2] == [before[7]] * 25 + [alone or -1, None]
+    assert set(groups(plain)[-2:]) == {before[8], None}
+    assert loaded[0] < 700
+
+
 def test_a_named_photo_names_its_group_and_two_named_people_stay_two(plain):
     plain.add(portraits(plain.model, [1, 1]))
     plain.group()
