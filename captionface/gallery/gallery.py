@@ -435,8 +435,11 @@ class Gallery:
 
     def carry_out(self, plan: RemovalPlan) -> Removed:
         """Remove what a `plan` holds, and return what went. No photo's own file is touched."""
-        with self._changing() as record, record.editing() if plan.places or plan.chosen else record.reading():
-            return removing.carry_out(record, plan) if plan.places or plan.chosen else plan.outcome
+        with self._changing() as record:
+            if not plan.places and not plan.chosen:  # which is no reason to raise the format
+                return plan.outcome
+            with record.editing():
+                return removing.carry_out(record, plan)
 
     def remove(
         self,

@@ -127,7 +127,7 @@ class Additions:
         places = [
             f"<image {digest[:6].hex()}>"  # a picture from memory has no path, so its content names it
             if path in ("<array>", "<image>")
-            else canonical_path(start / path, self._resolve)
+            else canonical_path(os.path.join(start, path), self._resolve)  # noqa: PTH118 (Path is slower)
             for path, digest in zip(embedded.paths, digests, strict=True)
         ]
         self.embedded.append(replace(embedded, paths=places))

@@ -121,7 +121,11 @@ def _renew(record: Record, model: CaptionFace, photos: Sequence[Photo]) -> dict[
         if isinstance(again, Lost):
             lost[photo.id] = again
             continue
-        new = [next(embedded) for _ in again.faces] or _tracked_again(model, again.place, old)
+        try:
+            new = [next(embedded) for _ in again.faces] or _tracked_again(model, again.place, old)
+        except ImageError as error:
+            lost[photo.id] = Lost(again.place, str(error))
+            continue
         if again.certain or (comparable and likeness(new, old, thresholds).diagonal().all()):
             done += [face._replace(id=before.id) for face, before in zip(new, old, strict=True)]
         else:

@@ -1,6 +1,7 @@
 """The local page: its main flows in Chromium, and whom its server answers."""
 
 import http.client
+import mimetypes
 import os
 import shutil
 import signal
@@ -13,6 +14,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from captionface.ui.server import application
 from tests.conftest import unavailable
 
 MARKUP = '<img src=x onerror="document.title=1">'
@@ -172,3 +174,9 @@ def test_no_other_file_is_served(server):
     paths = ("../server.py", "%2e%2e/server.py", f"{server.home}/faces.gallery/record.sqlite", "docs", "openapi.json")
     assert {status(server, f"~/{path}") for path in paths} == {404}
     assert {status(server, f"~/api/faces/{face}.jpg") for face in ("999", "-1", "9" * 30, "a")} == {400}
+
+
+def test_scripts_keep_their_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")  # as Windows's registry may
+    application(None, "secret", 1)
+    assert mimetypes.guess_type("main.js")[0] == "text/javascript"
