@@ -19,7 +19,7 @@ class FrontEnd:
 
     Args:
         device: Where networks run, as `--device` takes it.
-        weights: A folder whose files replace the shipped ones of the same name.
+        weights: A run's folder, a weights file, or a folder whose files replace the shipped ones of the same name.
         encoder: A name as `--encoder` takes it, or a module.
 
     Raises:

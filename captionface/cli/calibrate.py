@@ -29,10 +29,10 @@ def calibrate(
     from captionface.benchmarks import calibration
     from captionface.datasets.photo_sets import read_photos
     from captionface.io.files import check_writable
-    from captionface.runtime.trained import holds_trained
+    from captionface.runtime.trained import own_files
 
     with shared.reporting():
-        model = CaptionFace(device, folder if holds_trained(folder) else None, encoder)
+        model = CaptionFace(device, folder if own_files(folder) else None, encoder)
         check_writable(target := folder / "thresholds.json")
         splits = read_photos(data, "celeba" if data.is_dir() else "table")
         photos = [photo for split in splits.values() for photo in split] if everyone else splits["validation"]

@@ -39,11 +39,12 @@ Aligned = Annotated[bool, typer.Option("--aligned", help="Take 112×112 crops as
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
 Device = Annotated[str, typer.Option("--device", help="cpu, cpu-fp32, cuda, cuda:N, mps, or torch-cpu.")]
 WeightsOption = Annotated[
-    Path | None, typer.Option("--weights", metavar="FOLDER", help="Your own trained files, to replace shipped ones.")
+    Path | None,
+    typer.Option("--weights", metavar="RUN|FOLDER|FILE", help="Your own trained files, to replace shipped ones."),
 ]
 EncoderOption = Annotated[
     str,
-    typer.Option("--encoder", help="sface, adaface-ir18[:FILE], arcface-ir50:FILE, magface-ir100:FILE, timm:NAME..."),
+    typer.Option("--encoder", help="sface, adaface-ir18[:FILE], arcface-ir50:FILE, onnx:FILE, timm:NAME..."),
 ]
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from captionface.encoders.families import ADAFACE_REPO, FAMILIES, Family
+from captionface.encoders.onnx_file import OnnxEncoder
 from captionface.errors import UsageError, WeightsError
 from captionface.faces.align import SIZE
 from captionface.io.files import digest
@@ -31,7 +32,7 @@ PUBLISHED = "sface-published"
 ENCODER, BRANCH, RANGES = (SHIPPED / f"{name}.safetensors" for name in ("sface", "branch", "sface-ranges"))
 FORMS = (
     f"{DEFAULT}, {PUBLISHED}, adaface-irN, adaface-irN:FILE, arcface-irN:FILE, magface-irN:FILE "
-    "(N is 18, 50, 100 or 101), timm:NAME"
+    "(N is 18, 50, 100 or 101), onnx:FILE, timm:NAME"
 )
 
 
@@ -42,9 +43,10 @@ class EncoderSource:
     name: str
     identity: str  # the same for two encoders only if one's heads can read the other's features
     build: Callable[[], nn.Module]
-    built_in: bool = True  # defined in this package: it takes 112×112 faces only, and can be exported
+    built_in: bool = True  # it takes 112×112 faces only, and needs no PyTorch on a CPU
     build_8_bit: Callable[[], nn.Module] | None = None
     weights: object = None  # what the features depend on besides the identity
+    ready: graphs.Graph | None = None  # runs it on any device, if it is no PyTorch network
 
     @cached_property
     def key(self) -> str:
@@ -53,6 +55,8 @@ class EncoderSource:
 
     def graph(self, device: str) -> graphs.Graph:
         """Aligned crops -> vectors and local maps."""
+        if self.ready:
+            return self.ready
         depends_on = (self.key, RANGES, *graphs.sources(__name__))
         network = graphs.Network("encoder", self.build, depends_on, self.build_8_bit)
         return graphs.load(network, device if self.built_in else graphs.eager(device))
@@ -144,6 +148,9 @@ def encoder_source(choice: str | nn.Module = DEFAULT) -> EncoderSource:
         return DEFAULT_SOURCE if choice.lower() == DEFAULT else PUBLISHED_SOURCE
     if published := re.fullmatch(r"(adaface|arcface|magface)-i?r(18|50|100|101)", kind.lower()):
         return _published(choice, published[1], int(published[2]), rest)
+    if kind.lower() == "onnx" and rest:
+        encoder = OnnxEncoder(rest)
+        return EncoderSource(choice, encoder.identity, encoder.module, ready=encoder)
     if kind == "timm" and rest:
         from captionface.encoders.backbone import Backbone
 

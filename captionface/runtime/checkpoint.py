@@ -75,14 +75,20 @@ def read_settings(path: Path, kind: str) -> dict[str, Any]:
     Raises:
         WeightsError: If the file is missing, damaged, of another kind or of a newer format.
     """
+    found, settings = read_header(path)
+    if found != kind:
+        raise WeightsError(f"{path}: holds {found} weights, not {kind} weights")
+    return settings
+
+
+def read_header(path: Path) -> tuple[str, dict[str, Any]]:
+    """Return a file's kind and settings. Raises WeightsError if it is missing, damaged or of a newer format."""
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})["captionface"])
         if header["format"] > FORMAT:
             raise WeightsError(f"{path}: has format {header['format']}; upgrade captionface to open it")
-        if header["kind"] != kind:
-            raise WeightsError(f"{path}: holds {header['kind']} weights, not {kind} weights")
-        return dict(header["settings"])
+        return str(header["kind"]), dict(header["settings"])
     except FileNotFoundError:
         raise WeightsError(f"{path}: no such file") from None
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:

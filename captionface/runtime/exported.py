@@ -31,14 +31,19 @@ class Exported:
 
     Args:
         name: Starts the name of the cached file.
-        build: Makes the module. It is called only if the cache lacks the graph.
+        build: Makes the module, or reads an ONNX file. It is called only if the cache lacks the graph.
         depends_on: What the cached graph is valid for. A path stands for its content.
         precision: OpenVINO's "f32" or "bf16".
         by_rows: Whether the cores share a batch's rows, or all work on each layer together.
     """
 
     def __init__(
-        self, name: str, build: Callable[[], nn.Module], depends_on: tuple[object, ...], precision: str, by_rows: bool
+        self,
+        name: str,
+        build: Callable[[], nn.Module | bytes],
+        depends_on: tuple[object, ...],
+        precision: str,
+        by_rows: bool,
     ) -> None:
         self._name, self._build, self._by_rows = name, build, by_rows
         self._options = {
@@ -126,6 +131,8 @@ def thread_options(by_rows: bool) -> dict[str, str]:
 
 
 def _converted(module: Any) -> Any:
+    if isinstance(module, bytes):
+        return _core().read_model(module)
     import torch
     from torch.export import Dim
 

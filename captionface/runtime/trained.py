@@ -1,4 +1,4 @@
-"""Where the trained files are: inside the package, unless the user's folder holds one of the same name."""
+"""Where the trained files are: inside the package, unless the user has one of their own."""
 
 from __future__ import annotations
 
@@ -7,19 +7,46 @@ from pathlib import Path
 
 from captionface.errors import WeightsError
 from captionface.registry import weights_names
+from captionface.runtime import checkpoint
 
 SHIPPED = Path(__file__).parents[1] / "weights"
+BEST, THRESHOLDS = "best.safetensors", "thresholds.json"
+CALIBRATED = ("captionface.safetensors", "branch.safetensors")  # the files that thresholds are made for
 
-Folder = str | os.PathLike[str] | None
+Folder = str | os.PathLike[str] | None  # a folder of trained files, a run's folder, or one weights file
 
 
 def _replaceable() -> list[str]:
-    return [*(f"{stem}.safetensors" for stem in weights_names()), "thresholds.json"]
+    return [*(f"{stem}.safetensors" for stem in weights_names()), THRESHOLDS]
 
 
-def holds_trained(folder: str | os.PathLike[str]) -> bool:
-    """Return whether the folder holds any file that replaces a shipped one."""
-    return any(Path(folder, known).is_file() for known in _replaceable())
+def own_files(weights: str | os.PathLike[str]) -> dict[str, Path]:
+    """Find the user's files, by the names of the shipped ones that they replace.
+
+    Args:
+        weights: A folder of files with those names, a run's folder, or a weights file of any name. A fusion or a
+            branch brings the thresholds that lie beside it, and a run's best weights bring all that the run holds.
+
+    Raises:
+        WeightsError: The file, or the run's best weights, is damaged or replaces nothing.
+    """
+    path = Path(weights)
+    if path.is_file():
+        name, thresholds = _replaced_by(path), path.with_name(THRESHOLDS)
+        if path.name == BEST:
+            return own_files(path.parent) | {name: path}
+        return {name: path} | ({THRESHOLDS: thresholds} if name in CALIBRATED and thresholds.is_file() else {})
+    best = {_replaced_by(path / BEST): path / BEST} if (path / BEST).is_file() else {}
+    return best | {name: path / name for name in _replaceable() if (path / name).is_file()}
+
+
+def _replaced_by(file: Path) -> str:
+    stem, settings = checkpoint.read_header(file)
+    if stem == "appearance" and settings["shape"]["region"] != "face":  # one kind of network has three files
+        stem = f"periocular-{settings['shape']['traits'][0]}"
+    if stem not in weights_names():
+        raise WeightsError(f"{file}: holds {stem} weights, which replace none of {', '.join(weights_names())}")
+    return f"{stem}.safetensors"
 
 
 def trained_file(name: str, folder: Folder, shipped: Path = SHIPPED) -> Path:
@@ -27,17 +54,19 @@ def trained_file(name: str, folder: Folder, shipped: Path = SHIPPED) -> Path:
 
     Args:
         name: Such as "captionface.safetensors".
-        folder: The user's weights, if any.
+        folder: The user's weights, if any, as `own_files` takes them.
         shipped: The package's weights.
 
     Returns:
-        The file in `folder` if it is there, or else the shipped one.
+        The user's file if they have one, or else the shipped one.
 
     Raises:
-        WeightsError: If `folder` holds no trained file at all.
+        WeightsError: If `folder` holds no trained file at all, or a damaged one.
     """
     if folder is None:
         return shipped / name
-    if not holds_trained(folder):
-        raise WeightsError(f"{folder}: holds none of {', '.join(_replaceable())}")
-    return Path(folder, name) if Path(folder, name).is_file() else shipped / name
+    if not (own := own_files(folder)):
+        if not Path(folder).exists():
+            raise WeightsError(f"{folder}: no such file or folder")
+        raise WeightsError(f"{folder}: holds none of {', '.join([BEST, *_replaceable()])}")
+    return own.get(name, shipped / name)
