@@ -38,7 +38,7 @@ class TrainConfig(Settings):
     max_grad_norm: PositiveFloat = 1.0
     validate_every: PositiveInt = 500
     max_minutes: PositiveFloat | None = None  # of this launch; the run is saved and can be resumed
-    anneal_to_budget: bool = True  # the learning rate reaches zero with the steps or max_minutes, whichever ends first
+    anneal_to_budget: bool = False  # let the learning rate reach zero with max_minutes, if that ends before the steps
     precision: Literal["auto", "no", "bf16", "fp16"] = "auto"  # auto: bf16 where the hardware has it
     workers: NonNegativeInt = 0  # processes that prepare batches; threads where processes cannot be forked
     trackers: tuple[str, ...] = ()  # Accelerate's, such as tensorboard; they log under the run's logs/
@@ -109,6 +109,11 @@ def load_config(kind: type[Config], file: Path | None = None, overrides: Sequenc
         # The field's type decides what the text means, so that `run=2027` is a folder.
         listed = text.startswith("[") and text.endswith("]")
         section[name] = text[1:-1].replace(",", " ").split() if listed else None if text == "null" else text
+    return validated_config(kind, values, file)
+
+
+def validated_config(kind: type[Config], values: Any, file: Path | None = None) -> Config:
+    """Build a config from its values, or raise a UsageError that names the first wrong one and their file."""
     try:
         return _validated(kind, values)
     except ValidationError as error:

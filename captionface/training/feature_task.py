@@ -14,6 +14,7 @@ from captionface.datasets.cache.views import Views
 from captionface.datasets.celeba import Texts
 from captionface.datasets.photo_sets import PhotoLayout, read_photos
 from captionface.datasets.photos import Photo
+from captionface.datasets.splits import Splits
 from captionface.encoders import source
 from captionface.encoders.auxiliary import AuxiliaryEncoder
 from captionface.errors import UsageError
@@ -43,14 +44,18 @@ class FeatureConfig(TrainConfig):
 class FeatureTask(Task):
     """A task that trains on a frozen encoder's features of a data set with identities.
 
+    Args:
+        config: The recipe.
+        splits: The data set, if it has been read already.
+
     Raises:
         DataError: The data set cannot be read.
         UsageError: The encoder does not suit it.
     """
 
-    def __init__(self, config: FeatureConfig) -> None:
+    def __init__(self, config: FeatureConfig, splits: Splits[Photo] | None = None) -> None:
         super().__init__()
-        self.splits = read_photos(config.data, config.layout, config.texts)
+        self.splits = splits or read_photos(config.data, config.layout, config.texts)
         self.source, self._config = source.encoder_source(config.encoder), config
         if config.layout == "cub" and self.source.built_in:
             raise UsageError(f"encoder: {config.encoder} takes only aligned faces; layout=cub needs timm:NAME")

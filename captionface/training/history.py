@@ -59,6 +59,7 @@ class History:
     def curve(self, name: str) -> tuple[list[float], list[float]]:
         """Return a metric's steps and values. "loss" is the sum of all losses."""
         rows = [row | {"loss": sum(v for key, v in row.items() if key.startswith("loss/"))} for row in self.rows]
+        rows = [row for row in rows if row["step"] or name != "loss"]  # the weights that a run starts from have none
         return [row["step"] for row in rows if name in row], [row[name] for row in rows if name in row]
 
     def sparkline(self, name: str, width: int = 16) -> str:

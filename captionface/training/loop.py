@@ -1,8 +1,8 @@
 """The one training loop.
 
 A step's batch, dropout and learning rate are functions of the seed and the step's number. So a resumed run is the
-same as one that never stopped, and nothing random has to be saved. The exception is a time budget that is too
-short for the steps: the learning rate then follows the clock.
+same as one that never stopped, and nothing random has to be saved. The exception is `anneal_to_budget`, with
+which the learning rate may follow the clock.
 """
 
 from __future__ import annotations
@@ -84,6 +84,11 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
     began = time.monotonic() - (saved["seconds"] if saved else 0)
     accelerator.init_trackers(task.kind, {key: str(value) for key, value in config.model_dump(mode="json").items()})
 
+    if config.start_from and task.validates_start and not saved and accelerator.is_main_process:
+        history.append({"step": 0, "seconds": 0, **_validated(task, accelerator)})
+        _show(history[-1])
+        run.keep(config.start_from)
+
     budget = _Budget(deadline, accelerator)
     anneals = config.anneal_to_budget and budget.share_left() > 0  # not if setting up took all the time
     time_left = 1.0
@@ -109,13 +114,12 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
         if accelerator.is_main_process and (due or out_of_time):
             run.save_config()
             if due:
-                with torch.no_grad(), accelerator.autocast():
-                    metrics = task.eval().validate()
+                metrics = _validated(task, accelerator)
                 if all(metrics["score"] > row["score"] for row in history):
                     checkpoint.save(run.best, task.kind, task.settings(), task.model)
                 means = {f"loss/{name}": float(np.mean(values)) for name, values in sums.items()}
                 history.append({"step": done, "seconds": round(seconds), **means, **metrics})
-                messages.print("  ".join(f"{name} {value:.5g}" for name, value in history[-1].items()))
+                _show(history[-1])
                 accelerator.log(history[-1], done)
                 sums.clear()
             progress = {"step": done, "seconds": seconds, "history": history, "losses": dict(sums)}
@@ -129,6 +133,15 @@ def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str,
         _write_report(task, run, accelerator)
     accelerator.end_training()
     return history
+
+
+def _validated(task: Task, accelerator: Accelerator, report: Report | None = None) -> dict[str, float]:
+    with torch.no_grad(), accelerator.autocast():
+        return task.eval().validate(report)
+
+
+def _show(row: dict[str, float]) -> None:
+    messages.print("  ".join(f"{name} {value:.5g}" for name, value in row.items()))
 
 
 class _Budget:
@@ -153,8 +166,7 @@ def _write_report(task: Task, run: Run, accelerator: Accelerator) -> None:
     report.table("The kept weights on the validation split", [["Metric", "Value"], *past.best_rows()])
     report.chart("Learning curves", curves([past]))
     checkpoint.loaded(task.model, run.best)
-    with torch.no_grad(), accelerator.autocast():
-        task.eval().validate(report)
+    _validated(task, accelerator, report)
     report.table("Settings", [["Key", "Value"], *past.config.items()], last=True)
     report.write(run.report)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import pickle
+import shutil
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,6 +13,7 @@ import yaml
 
 from captionface.errors import UsageError, WeightsError
 from captionface.io.files import staged
+from captionface.runtime.trained import BEST
 from captionface.training.config import TrainConfig
 
 FORMAT = 1
@@ -28,7 +31,7 @@ class Run:
 
     def __init__(self, config: TrainConfig) -> None:
         self.folder = config.run
-        self.best = self.folder / "best.safetensors"
+        self.best = self.folder / BEST
         self.report = self.folder / "report.html"
         self.logs = self.folder / "logs"
         self._state = self.folder / "state.pt"
@@ -69,6 +72,12 @@ class Run:
         """Write every setting to `config.yaml`."""
         with staged(self._settings) as stage:
             stage.write_bytes(self._as_yaml())
+
+    def keep(self, weights: Path) -> None:
+        """Make a file the best weights so far. It is copied byte for byte, so its thresholds and galleries hold."""
+        self.save_config()
+        with staged(self.best) as stage:
+            shutil.copyfile(weights, stage)
 
     def save(self, state: dict[str, Any]) -> None:
         """Write what resuming needs, and the history in it."""

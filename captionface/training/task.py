@@ -41,11 +41,13 @@ class Task(nn.Module):
         kind: Names the weights in their file.
         model: What is saved. Parameters outside it are used in training only.
         together: How many consecutive rows of a batch must go to the same process.
+        validates_start: Whether the weights of `start_from` are validated as step 0, and kept unless they are beaten.
     """
 
     kind: str
     model: nn.Module
     together = 1
+    validates_start = False
 
     def settings(self) -> dict[str, Any]:
         """Return what it takes to build `model` again, as JSON values."""

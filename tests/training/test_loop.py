@@ -63,9 +63,9 @@ def test_a_run_stopped_by_its_budget_at_every_step_ends_exactly_like_an_unbroken
 @pytest.mark.parametrize(
     ("changes", "rates", "validated"),
     [
-        ({"max_minutes": 5}, [1, 0.8, 0.6, 0.4, 0.2], [4, 5]),
-        ({"max_minutes": 5, "anneal_to_budget": False}, [1, 0.9, 0.8, 0.7, 0.6], [4]),
-        ({"max_minutes": 20}, [1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1], [4, 8, 10]),
+        ({"max_minutes": 5, "anneal_to_budget": True}, [1, 0.8, 0.6, 0.4, 0.2], [4, 5]),
+        ({"max_minutes": 5}, [1, 0.9, 0.8, 0.7, 0.6], [4]),
+        ({"max_minutes": 20, "anneal_to_budget": True}, [1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1], [4, 8, 10]),
     ],
 )
 def test_the_learning_rate_ends_with_the_steps_or_the_time(changes, rates, validated, tmp_path, monkeypatch):

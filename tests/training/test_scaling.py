@@ -71,7 +71,8 @@ def make_task(config):
     tasks.append(Regression(config))
     return tasks[0]
 
-train(make_task, toy(sys.argv[1], steps=10**9, validate_every=10**9, max_minutes=0.15, precision="no"))
+budget = {"max_minutes": 0.15, "anneal_to_budget": True}
+train(make_task, toy(sys.argv[1], steps=10**9, validate_every=10**9, precision="no", **budget))
 torch.save(tasks[0].model[2].weight if os.environ["RANK"] == "1" else None, f"{sys.argv[1]}-{os.environ['RANK']}.pt")
 """
 
