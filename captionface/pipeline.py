@@ -171,8 +171,8 @@ class CaptionFace:
 
     def verify(
         self,
-        a: ImageInput,
-        b: ImageInput,
+        a: ImageInput | Face,
+        b: ImageInput | Face,
         text_a: str | None = None,
         text_b: str | None = None,
         *,
@@ -182,7 +182,7 @@ class CaptionFace:
         """Say whether the main faces of two images show one person.
 
         Args:
-            a, b: Paths, bytes, open files, PIL images, RGB arrays or tensors.
+            a, b: Paths, bytes, open files, PIL images, RGB arrays or tensors; or a `Face` that was found.
             text_a, text_b: Descriptions of the faces, if there are any.
             far: The share of impostor pairs that may match, from 1e-5 to 1e-2.
             aligned: Whether the images are aligned 112×112 crops.
@@ -297,9 +297,9 @@ class CaptionFace:
 
     def explain(
         self,
-        image: ImageInput,
+        image: ImageInput | Face,
         text: str | None = None,
-        against: ImageInput | None = None,
+        against: ImageInput | Face | None = None,
         *,
         against_text: str | None = None,
         aligned: bool = False,
@@ -307,9 +307,9 @@ class CaptionFace:
         """Show where the models look on the main face, by itself or in its similarity to another.
 
         Args:
-            image: The photo.
+            image: The photo, or a `Face` that was found.
             text: A description to fuse in, as in `verify`. Without one, the phrases are those of GPTFace's caption.
-            against: The other photo.
+            against: The other photo or face.
             against_text: Its description.
             aligned: Whether the images are aligned 112×112 crops.
 
@@ -385,10 +385,10 @@ class CaptionFace:
         return self.fuser.fuse(features, captions) if self.fuser else features.vectors
 
     def _embed_main(
-        self, images: Sequence[ImageInput], texts: Sequence[str | None], options: InputOptions
+        self, images: Sequence[ImageInput | Face], texts: Sequence[str | None], options: InputOptions
     ) -> tuple[list[Face], Features, np.ndarray]:
         """Each image's main face, features and vector. A text is refused if there is no fusion to read it."""
-        faces = [self.finder.find(image, options)[0] for image in images]
+        faces = [image if isinstance(image, Face) else self.finder.find(image, options)[0] for image in images]
         if any(map(has_text, texts)):
             self.require_fuser()
         features = self.encoder.encode(crops_of(faces))

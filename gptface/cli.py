@@ -28,7 +28,7 @@ def caption(
     from captionface.io.images import expand
     from gptface import Decoding, GPTFace
 
-    with shared.reporting() as outcome:
+    with shared.reporting(only_prints=True) as outcome:
         results = GPTFace(device, weights, encoder).stream(
             progress(list(expand(inputs)), "Captioning"),
             face=face.value,

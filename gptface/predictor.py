@@ -30,6 +30,7 @@ class Caption:
     box: Box
     caption: str
     faces_in_image: int
+    index: int = 0
 
 
 class GPTFace:
@@ -96,4 +97,5 @@ class GPTFace:
         rng = np.random.default_rng(decoding.seed)
         for faces in self.finder.batches(images, InputOptions(face, aligned, on_error)):
             texts = self.describe(self._reads.encode(crops_of(faces)), decoding, rng)
-            yield from (Caption(f.image, f.box, text, f.faces_in_image) for f, text in zip(faces, texts, strict=True))
+            for one, text in zip(faces, texts, strict=True):
+                yield Caption(one.image, one.box, text, one.faces_in_image, one.index)
