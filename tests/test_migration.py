@@ -15,7 +15,6 @@ from captionface.gallery import index, migrating
 from captionface.gallery.database import FORMAT
 from captionface.io.files import digest
 from captionface.migration import RELEASED, VectorMap, fitted_for, migrate, shipped_map
-from captionface.text import vocabulary
 from tests.synthetic import made_up, path_of
 
 STORED = Path(__file__).with_name("stored") / "0.1.0"
@@ -98,12 +97,11 @@ def test_the_names_of_format_1_are_people_before_and_after_the_upgrade(gallery, 
     assert (gallery.people(), gallery.faces(), "grace hopper") == before
 
 
-def test_faces_with_40_estimates_are_found_beside_wider_ones_and_said_to_need_a_rebuild(gallery, folder, run):
-    gallery.add(made_up(gallery.model, [3]))
-    sql(folder, "UPDATE faces SET attributes = ? WHERE id = 3", np.full(vocabulary.SIZE, 0.9, "<f2").tobytes())
-    assert {hit.id for hit in gallery.search(text="glasses").hits} == {2, 3}
-    assert "rebuild adds the rest" in gallery.search(text="blue eyes").explanation
-    assert "40 estimates of release 0.1.0: 2; index rebuild" in run("captionface", "index", "info", folder).stderr
+def test_an_old_gallery_is_searched_by_description_without_a_rebuild(gallery):
+    result = gallery.search(text="glasses and blue eyes")
+    assert [hit.id for hit in result.hits] == [2]
+    assert "rebuild" not in result.explanation
+    assert gallery.info().format == 1
 
 
 def test_an_upgraded_gallery_has_the_tables_of_a_new_one(gallery, folder, model, tmp_path):

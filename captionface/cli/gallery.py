@@ -185,8 +185,6 @@ def info(
             say("note: to search by face, use the --encoder, --weights and release that made it, or index rebuild")
         elif held.migrated:
             say("note: if you have the photos of the migrated faces, index rebuild improves them")
-        if count := held.with_40_estimates:
-            say(f"note: faces with only the 40 estimates of release 0.1.0: {count:,}; index rebuild adds the rest")
 
 
 @app.command()

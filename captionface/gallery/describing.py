@@ -11,12 +11,13 @@ import numpy as np
 from captionface.errors import DescriptionError
 from captionface.gallery.index import Part
 from captionface.gallery.record import Record
+from captionface.text.conditions import NOTHING, statements_in
 from captionface.text.description import Description, NamedRows, read_query, without_race
-from captionface.text.scoring import is_coarse
 from captionface.text.words import Names
 
-KNOWN = "such as age, gender, hair, eyes, a beard, glasses, a hat, a mask, an expression, or a name in the gallery"
+KNOWN = "such as gender, young or old, hair colour, a beard, glasses, a hat, a smile, or a name in the gallery"
 NO_RACE = "Race and skin colour are never searched"
+NO_CHILD = "The model cannot tell a child from a young adult"
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Interpretation:
 
     Attributes:
         understood: The attributes that it states, present or absent. Alternatives are not among them.
-        reading: All that it states, in words, or "" if it states nothing.
+        reading: All that is checked, in words, or "" if nothing is.
         ignored: The words that were not used.
-        notes: Sentences that say why, where race or an old gallery is the cause.
+        notes: Sentences on race, and on what the model's 40 attributes cannot check.
     """
 
     understood: dict[str, bool] = field(default_factory=dict)
@@ -62,17 +63,17 @@ class Describer:
             alone: Whether the query has no photo.
 
         Raises:
-            DescriptionError: If the text is too long, or is alone and states nothing.
+            DescriptionError: If the text is too long, or is alone and states nothing that can be checked.
         """
         described = Described(self._record, text, self._names)
         if alone and not described:
-            race = f". {NO_RACE}" if described.reading.race else ""
-            raise DescriptionError(f"{text!r}: states nothing that the model knows of faces, {KNOWN}{race}")
+            cause = f"{text!r}: states nothing that the model knows of faces, {KNOWN}"
+            raise DescriptionError(". ".join([cause, *described.interpretation.notes]))
         return described
 
 
 class Described:
-    """One text and a gallery's faces. It is false if the text states nothing.
+    """One text and a gallery's faces. It is false if the text states nothing that can be checked.
 
     Call its methods while the record is being read. They answer for faces with these `ids` and `estimates`.
     """
@@ -83,7 +84,7 @@ class Described:
         self._description = Description(self.reading.condition, self.reading.ignored)
 
     def __bool__(self) -> bool:
-        return bool(self.reading.parts)
+        return bool(self._description.coarse) or self._description.asks_for_child
 
     @property
     def caption(self) -> str | None:
@@ -106,20 +107,19 @@ class Described:
             found |= zip(part.ids[rows].tolist(), scores.tolist(), strict=True)
         return {face: found[face] for face in sorted(found, key=lambda face: -found[face])[:count]}
 
-    def interpretation(self, parts: Sequence[Part]) -> Interpretation:
-        """Say how the text is read for the faces of these parts, of which some may come from release 0.1.0."""
-        description, notes = self._description, [NO_RACE] if self.reading.race else []
-        if lost := description.beyond_celeba:
-            old = sum(np.count_nonzero(is_coarse(part.attributes) & part.alive) for part in parts)
-            if old:
-                outcome = "" if description.coarse else ", so none of them is listed"
-                notes.append(
-                    f"{old:,} of the faces {'has' if old == 1 else 'have'} only the 40 estimates of release 0.1.0, "
-                    f'which cannot check "{" ".join(lost)}"{outcome}; captionface index rebuild adds the rest'
-                )
-            if old and old == sum(np.count_nonzero(part.alive) for part in parts):
-                description = description.coarse or Description(description.condition, description.ignored + lost)
-        return Interpretation(description.understood, str(description), list(description.ignored), notes)
+    @cached_property
+    def interpretation(self) -> Interpretation:
+        """How the text is read for a gallery's faces, which have CelebA's 40 estimates."""
+        whole, notes = self._description, [NO_RACE] if self.reading.race else []
+        if whole.asks_for_child:
+            return Interpretation(whole.understood, str(whole), list(whole.ignored), [*notes, NO_CHILD])
+        used = whole.coarse or Description(NOTHING, whole.ignored + whole.beyond_celeba)
+        for verb, unused in (("has no estimate for", True), ("checks only roughly", False)):
+            words = {word for word in whole.beyond_celeba if (word in used.ignored) == unused}
+            phrases = (" ".join(filter(words.__contains__, one.words)) for one in statements_in(whole.condition))
+            if quoted := [f'"{phrase}"' for phrase in dict.fromkeys(phrases) if phrase]:
+                notes.append(f"The model {verb} {', '.join(quoted)}")
+        return Interpretation(used.understood, str(used), list(used.ignored), notes)
 
     def _named(self, ids: np.ndarray) -> NamedRows:
         return {

@@ -14,7 +14,6 @@ from captionface.fusion.thresholds import Thresholds
 from captionface.gallery.names import rank
 from captionface.gallery.record import HALF, SINGLE, StoredFace, vectors_of
 from captionface.pipeline import CaptionFace
-from captionface.text import vocabulary
 from captionface.text.description import Description
 
 SAME_PICTURE = 0.9  # a cosine that an edit leaves a face above, and that impostors do not reach, even among infants
@@ -40,10 +39,7 @@ def stored_faces(embedded: Embeddings, rows: range) -> list[StoredFace]:
     part = slice(rows.start, rows.stop)
     details, vectors = embedded.details[part], embedded.embeddings[part].astype(HALF)
     points = np.hstack([embedded.boxes[part], details["landmarks"].reshape(-1, 10)]).astype(SINGLE)
-    estimates = details["attributes"].astype(HALF)
-    if np.isnan(estimates[:, vocabulary.CELEBA.stop :]).all():  # padding, which would hide that a rebuild is due
-        estimates = estimates[:, vocabulary.CELEBA]
-    columns = zip(points, details["damage"].tolist(), estimates, vectors, strict=True)
+    columns = zip(points, details["damage"].tolist(), details["attributes"], vectors, strict=True)
     faces = [
         StoredFace(i == 0, None, where.tobytes(), severity, attributes.tobytes(), vector.tobytes())
         for i, (where, severity, attributes, vector) in enumerate(columns)

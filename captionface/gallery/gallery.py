@@ -53,7 +53,6 @@ class Info:
         migrated: How many faces have vectors that are mapped from an earlier release's, until a rebuild.
         unnamed_groups: How many people have no name yet.
         ungrouped: How many faces belong to nobody.
-        with_40_estimates: How many faces have only the appearance estimates of release 0.1.0, until a rebuild.
     """
 
     photos: int
@@ -67,7 +66,6 @@ class Info:
     migrated: int
     unnamed_groups: int
     ungrouped: int
-    with_40_estimates: int
 
 
 class Gallery:
@@ -491,7 +489,6 @@ class Gallery:
                 migrated=migrating.count_mapped(record, self.model),
                 unnamed_groups=record.value("SELECT count(*) FROM people WHERE name IS NULL"),
                 ungrouped=grouping.count_ungrouped(record),
-                with_40_estimates=record.count_with_40_estimates(),
             )
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from captionface.errors import DataError
 from captionface.faces.boxes import centres, overlaps, sides
-from captionface.fusion.thresholds import Thresholds, kind_of_pair
+from captionface.fusion.thresholds import LOOSEST_IN_GALLERY, Thresholds, kind_of_pair
 from captionface.gallery.entries import captioned, likeness
 from captionface.gallery.known import KnownPeople
 from captionface.gallery.labels import Label
@@ -23,6 +23,7 @@ from captionface.gallery.record import Record, StoredFace
 
 LEAST_OVERLAP = 0.2  # with a label's box, which other programs draw around the whole head
 BACKGROUND = 3  # a face this many times smaller than the main one is not what a photo is of
+PLAUSIBLE = 1e-2  # the false accept rate at which a face may be the person that a label says it is
 FOLDER_SAMPLE = 200  # photos, by which a folder is judged to be one person's
 
 
@@ -141,7 +142,7 @@ class Labeller:
             if self._thresholds and len(faces) > 1:
                 rows = rows_of(faces, self._thresholds, screen=False)
                 scores = rows[:, VECTOR] @ rows[:, VECTOR].T - rows[:, OFFSET] - rows[:, OFFSET, None]
-                alike = (scores > self._thresholds.at(1e-2, kind_of_pair(0, 0, 0))) | np.eye(len(rows), dtype=bool)
+                alike = (scores > self._thresholds.at(PLAUSIBLE, kind_of_pair(0, 0, 0))) | np.eye(len(rows), dtype=bool)
                 if alike.mean(axis=1).max() <= 0.5:
                     mixed.add(folder)
                     self.notes.append(
@@ -157,13 +158,17 @@ class Labeller:
             return list(faces)
         if held := [face for face in faces if person and face.person == person and face.source != "inferred"]:
             return held
+        main = next((face for face in faces if face.main), None)
         if person and self._thresholds:
             if person not in self._known:
                 self._known[person] = KnownPeople(self._record.faces(self._record.members(person)), self._thresholds)
             found = zip(faces, self._known[person].candidates(faces), strict=True)
-            if matches := [face for face, candidates in found if candidates and candidates[0].margin > 0]:
+            margins = {face: candidates[0].margin for face, candidates in found if candidates}
+            if matches := [face for face, margin in margins.items() if margin > 0]:
                 return [] if _any_together(matches) else matches
-        main = next((face for face in faces if face.main), None)
+            loose, strict = (self._thresholds.at(far, kind_of_pair(0, 0, 0)) for far in (PLAUSIBLE, LOOSEST_IN_GALLERY))
+            if main in margins and margins[main] < loose - strict:  # it is plainly someone else, however large
+                return []
         if not main or not only:
             return []
         rest = [face for face in faces if face is not main and BACKGROUND * sides(face.box) > sides(main.box)]

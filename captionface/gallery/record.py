@@ -181,10 +181,6 @@ class Record(Database):
         """Count the faces whose id is above `after`."""
         return int(self.value(f"SELECT count(*) FROM faces{f' WHERE id > {after:d}' if after else ''}"))
 
-    def count_with_40_estimates(self) -> int:
-        """Count the faces that have only the appearance estimates of release 0.1.0."""
-        return int(self.value("SELECT count(*) FROM faces WHERE length(attributes) = 80"))
-
     def scan(self, after: int = 0, rows: int = 20_000) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield the ids, estimates and vectors of the faces whose id is above `after`, some rows at a time."""
         query = "SELECT id, attributes, vector FROM faces WHERE id > ? ORDER BY id LIMIT ?"

@@ -77,7 +77,6 @@ UPGRADES = {  # to each format, from the one before it
         "ALTER TABLE faces ADD COLUMN origin TEXT",  # of a migrated face: the fingerprint of the model that embedded it
         "ALTER TABLE faces ADD COLUMN original BLOB",  # and that model's vector, float16
         "CREATE INDEX faces_by_origin ON faces (origin) WHERE origin IS NOT NULL",
-        "CREATE INDEX faces_with_40_estimates ON faces (id) WHERE length(attributes) = 80",
         "ALTER TABLE faces ADD COLUMN time REAL",  # of a track in a video: the second of its best frame
         "ALTER TABLE faces ADD COLUMN since REAL",  # and of its first and its last
         "ALTER TABLE faces ADD COLUMN until REAL",

@@ -82,7 +82,7 @@ class Result:
         reason: Why the query's face can match nobody.
         reading: How the text was read, in words.
         ignored: The words of the text that were not used.
-        notes: Why, where race or an old gallery is the cause.
+        notes: Sentences on race, and on what the model's 40 attributes cannot check.
         person: The one among whose faces it searched, as the query gave them.
     """
 
@@ -187,9 +187,8 @@ class Searcher:
         ids = self._record.members(probe.person)
         return [replace(part, alive=part.alive & np.isin(part.ids, ids)) for part in parts]
 
-    def _result(self, parts: Sequence[Part], probe: Probe, hits: list[Hit]) -> Result:
-        description = probe.description
-        read = Interpretation() if description is None else description.interpretation(self._searched(parts, probe))
+    def _result(self, probe: Probe, hits: list[Hit]) -> Result:
+        read = Interpretation() if probe.description is None else probe.description.interpretation
         return Result(None, None, 0, probe.text, hits=hits, person=probe.who, **vars(read))
 
     def _by_face(self, parts: Sequence[Part], probes: Sequence[Probe], faces: Sequence[Embeddings]) -> list[Result]:
@@ -202,7 +201,7 @@ class Searcher:
             reason, hits = why and f"the face in {face.paths[0]} {why}", []
             if len(ids):
                 hits = self._ranked(self._scored(parts, probe, one, ids, candidates), probe.description, reason)
-            result, box, count = self._result(parts, probe, hits), rounded(face.boxes[0]), face.faces_in_image[0]
+            result, box, count = self._result(probe, hits), rounded(face.boxes[0]), face.faces_in_image[0]
             results.append(replace(result, image=face.paths[0], box=box, faces_in_image=count, reason=reason))
         return results
 
@@ -270,4 +269,4 @@ class Searcher:
             scores = {faces[row].id: float(cosines[row]) for row in np.argsort(-cosines, kind="stable")[: self._limit]}
         fits = True if probe.description else None
         found = entries(self._record, list(scores))
-        return self._result(parts, probe, [Hit(**vars(face), score=scores[face.id], fits=fits) for face in found])
+        return self._result(probe, [Hit(**vars(face), score=scores[face.id], fits=fits) for face in found])

@@ -101,9 +101,15 @@ class Description:
     @cached_property
     def coarse(self) -> Description | None:
         """The description in CelebA's 40 attributes. None if nothing is left of it, or if it asks for a child."""
-        condition = _in_celeba(self.condition)
-        lost = tuple(word for word in self.beyond_celeba if word not in self.ignored)
-        return None if condition in (None, NOTHING) else Description(condition, self.ignored + lost)
+        if (condition := _in_celeba(self.condition)) is None or condition == NOTHING:
+            return None
+        named = {*self.ignored, *(word for statement in statements_in(condition) for word in statement.words)}
+        return Description(condition, self.ignored + tuple(word for word in self.beyond_celeba if word not in named))
+
+    @property
+    def asks_for_child(self) -> bool:
+        """Whether only a child can fit, whom CelebA's 40 attributes cannot tell from a young adult."""
+        return _in_celeba(self.condition) is None
 
     @property
     def beyond_celeba(self) -> tuple[str, ...]:

@@ -11,13 +11,14 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-import faiss
 import numpy as np
 
 from captionface import CaptionFace, Embeddings, Gallery, Query
 from captionface.datasets.celeba import read_celeba
 from captionface.datasets.photos import captioned
+from captionface.runtime.openmp import load_faiss
 from evaluation.catalogue import (
     FACES,
     benchmark,
@@ -74,7 +75,7 @@ def command(*words: object) -> None:
     subprocess.run(["captionface", *map(str, words)], check=True, capture_output=True)
 
 
-def measure(gallery: Gallery, flat: faiss.Index, queries: Embeddings, spare: list[str]) -> dict[str, object]:
+def measure(gallery: Gallery, flat: Any, queries: Embeddings, spare: list[str]) -> dict[str, object]:
     singles = [queries.take(slice(row, row + 1)) for row in range(len(queries.paths))]
     results, exact = list(gallery.search_many([Query(queries)])), flat.search(queries.embeddings, 10)[0]
     # A hit counts if it scores as high as the true tenth, less the rounding of the stored vectors.
@@ -113,7 +114,7 @@ def measure_sizes(celeba: Path) -> Iterator[Record]:
         for rows in ([*inside[:QUERIES], *outside[:QUERIES]], inside[QUERIES + 3 * len(SIZES) :])
     )
     spare = iter(real.paths[row] for row in inside[QUERIES:])
-    flat = faiss.IndexFlatIP(real.embeddings.shape[1])
+    flat = load_faiss().IndexFlatIP(real.embeddings.shape[1])
     with tempfile.TemporaryDirectory() as folder, Gallery(folder, model) as gallery:
         gallery.add(held)
         flat.add(held.embeddings)

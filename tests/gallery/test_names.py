@@ -12,7 +12,7 @@ from captionface import DataError, Gallery, GalleryError
 from captionface.gallery.inputs import stamp_of
 from captionface.gallery.names import reveals
 from captionface.io.images import load_image
-from tests.gallery.made_up import everything_in
+from tests.gallery.made_up import everything_in, photo_of, portraits
 
 
 def named(gallery):
@@ -119,6 +119,16 @@ def test_in_a_group_photo_a_name_goes_to_the_face_that_matches_or_to_none(galler
     assert gallery.add([pair, collins], person="Eileen") == {"labelled": 1, "added": 1}
     assert [face.person for face in sorted(gallery.faces(image=pair), key=lambda face: face.box)] == ["Eileen", None]
     assert not notes
+
+
+@pytest.mark.parametrize(("known", "expected"), [(False, ["Eileen", None]), (True, [None, None])])
+def test_a_large_face_before_tiny_ones_gets_the_name_unless_it_is_plainly_someone_else(known, expected, plain, notes):
+    plain.add([portraits(plain.model, [1])] * known, person="Eileen")
+    photo = photo_of(plain.model, 9, 2, 3)
+    photo.boxes[:] = [[0, 0, 100, 100], [200, 0, 220, 20]]
+    plain.add(photo, person="Eileen")
+    assert named(plain)[-2:] == expected
+    assert len(notes) == known
 
 
 def test_a_box_says_which_face_a_row_means(gallery, pair, tmp_path, notes):

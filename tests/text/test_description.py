@@ -79,7 +79,11 @@ def test_faces_with_forty_estimates_are_searched_by_what_those_can_check(text, e
     forty = ESTIMATES[:, vocabulary.CELEBA]
     assert found(text, forty) == found(text, vocabulary.padded(forty)) == set(expected.split())
     assert Description.read(text).beyond_celeba == tuple(lost.split())
-    assert not lost or Description.read(text).scores(forty).max() < 0.7
+
+
+def test_only_words_that_forty_estimates_cannot_use_at_all_lower_a_score():
+    assert Description.read("a man with red hair and sunglasses").coarse.ignored == ("red", "hair")
+    assert Description.read("a man wearing a face mask").scores(ESTIMATES[:, vocabulary.CELEBA]).max() < 0.4
 
 
 def test_what_is_unknown_does_not_fit_but_bars_no_face():
