@@ -180,6 +180,7 @@ class Database:
 
     def _use(self, connection: sqlite3.Connection) -> None:
         self._connection, self.execute, self.executemany = connection, connection.execute, connection.executemany
+        self.create_function = connection.create_function
         connection.create_function("name_key", 1, name_key, deterministic=True)
         for setting in SETTINGS:
             self._patiently(f"PRAGMA {setting}")

@@ -25,10 +25,13 @@ from captionface.gallery.inputs import Additions, Source, Sources
 from captionface.gallery.known import KnownPeople
 from captionface.gallery.labels import OnNote, given_labels
 from captionface.gallery.names import checked_name
+from captionface.gallery.paging import Found, PagedSearcher
 from captionface.gallery.people import Person, Who
 from captionface.gallery.record import Record
 from captionface.gallery.removing import RemovalPlan, Removed
 from captionface.gallery.searching import Query, Result, Searcher
+from captionface.gallery.thumbnail_files import delete_stale
+from captionface.gallery.undoing import Edit, recording, undo
 from captionface.io.images import Images
 from captionface.pipeline import CaptionFace
 
@@ -324,6 +327,23 @@ class Gallery:
         """
         return Searcher(*self._open(), self.model, k, fpir).run(queries, InputOptions(face, aligned, on_error))
 
+    def search_all(self, query: Query, *, fpir: float = 0.01, limit: int | None = None, offset: int = 0) -> Found:
+        """Find every face that matches a query, or without a photo every one that fits, however many there are.
+
+        Args:
+            query: With one face at most.
+            fpir: As `search` takes it.
+            limit: The most hits that are wanted.
+            offset: How many to pass over.
+
+        Returns:
+            That page of the hits, and the ids of all.
+
+        Raises:
+            UsageError: There is nothing to search for, more than one face, or a number is out of range.
+        """
+        return PagedSearcher(*self._open(), self.model, fpir, browsing.window(limit, offset)).find(query)
+
     def faces(
         self,
         person: Who | None = None,
@@ -429,7 +449,8 @@ class Gallery:
                 chosen += removing.unnamed_faces_of(record, ids, self.model.thresholds)
             elif ids:
                 self._on_note(f"{self.folder}: these weights cannot search it, so no unnamed face is looked for")
-            return removing.plan(record, places, chosen, ids)
+            removing.note_mentions(record, plan := removing.plan(record, places, chosen, ids), self._on_note)
+            return plan
 
     def carry_out(self, plan: RemovalPlan) -> Removed:
         """Remove what a `plan` holds, and return what went. No photo's own file is touched."""
@@ -457,6 +478,15 @@ class Gallery:
             What went.
         """
         return self.carry_out(self.plan_removal(images, people=people, faces=faces, deleted=deleted, on_error=on_error))
+
+    def undoable(self) -> contextlib.AbstractContextManager[Edit]:
+        """Return a context whose `Edit` records what this object names, merges, splits and removes, for `undo`."""
+        return recording(self._open()[0])
+
+    def undo(self, edit: Edit) -> None:
+        """Take back an `edit`. Raises GalleryError, and changes nothing, if what it touched has changed since."""
+        with self._changing() if edit.removed_faces else contextlib.nullcontext(), self._editing() as record:
+            undo(record, edit)
 
     def rebuild(self, *, drop_missing: bool = False) -> rebuilding.Rebuilt:
         """Find and embed every face again with this model, from its photo. Ids, people and captions stay.
@@ -542,5 +572,7 @@ class Gallery:
         record, index = self._open(create)
         record.scrub()  # after a removal that was cut short
         yield record
+        with record.reading():
+            delete_stale(record)
         record.scrub()
         index.maintain()

@@ -47,5 +47,6 @@ def reveals(path: str, name: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    letters = (c for c in unicodedata.normalize("NFKD", clean_name(text) or "") if not unicodedata.combining(c))
-    return re.findall(r"\d+|[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", "".join(letters)).casefold())
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFKD", clean_name(text) or "") if not unicodedata.combining(c))
+    return re.findall(r"\d+|[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).casefold())

@@ -10,11 +10,10 @@ import numpy as np
 from captionface.errors import UsageError
 from captionface.faces.finder import InputOptions
 from captionface.fusion.thresholds import NEVER
-from captionface.gallery.browsing import entries
 from captionface.gallery.describing import Described
 from captionface.gallery.index import Index, Part
 from captionface.gallery.matching import QueryFace, Scored, score_faces
-from captionface.gallery.record import Record, estimates, vectors_of
+from captionface.gallery.record import Record, estimates
 from captionface.gallery.searching import Hit, Probe, Query, Result, Searcher
 from captionface.pipeline import CaptionFace
 from captionface.text.description import precedence
@@ -75,13 +74,6 @@ class PagedSearcher(Searcher):
         return super()._ranked(page, description, reason)
 
     def _without_face(self, parts: Sequence[Part], probe: Probe) -> Result:
-        scores: dict[int, float] = {}
-        if probe.description:
-            scores = probe.description.best(self._searched(parts, probe), max(1, self._record.count()))
-        elif faces := self._record.faces(self._record.members(probe.person or 0)):
-            mean = (vectors := vectors_of(faces)).mean(axis=0)
-            cosines = (vectors @ mean / np.linalg.norm(mean)).clip(-1, 1)
-            scores = {faces[row].id: float(cosines[row]) for row in np.argsort(-cosines, kind="stable")}
-        self._ids, self._total, fits = list(scores), len(scores), True if probe.description else None
-        page = entries(self._record, self._ids[self._window])
-        return self._result(parts, probe, [Hit(**vars(face), score=scores[face.id], fits=fits) for face in page])
+        scores = self._scores_without_face(parts, probe, None)
+        self._ids, self._total = list(scores), len(scores)
+        return self._listed(probe, self._ids[self._window], scores)

@@ -18,6 +18,7 @@ from captionface.gallery.known import KnownPeople
 from captionface.gallery.labels import OnNote
 from captionface.gallery.names import reveals
 from captionface.gallery.record import AMONG, FORGOTTEN, Record, listed, vectors_of
+from captionface.gallery.thumbnail_files import delete_stale
 from captionface.io.files import canonical_path
 from captionface.io.folders import VIDEO_SUFFIXES
 from captionface.io.images import expand, file_digest
@@ -98,6 +99,22 @@ def plan(record: Record, places: Iterable[str], chosen: Iterable[int], people: I
     return RemovalPlan(list(entries(record, sorted(effects.faces))), effects.outcome, *asked)
 
 
+def note_mentions(record: Record, planned: RemovalPlan, on_note: OnNote) -> None:
+    """Say where the people's names will remain: in the paths of photos without them, and in other faces' captions."""
+    if not planned.names:
+        return
+    going = listed(face.id for face in planned.faces)
+    paths = record.column(
+        f"SELECT path FROM paths WHERE photo NOT IN (SELECT photo FROM faces WHERE id IN {AMONG})", going
+    )
+    captions = record.execute(f"SELECT id, caption FROM faces WHERE caption NOTNULL AND id NOT IN {AMONG}", [going])
+    texts = {place: place for place in map(os.fsdecode, paths) if not place.startswith("<")}
+    texts |= {f"the caption of face {face}": caption for face, caption in captions}
+    if left := [where for where, text in texts.items() if any(reveals(text, name) for name in planned.names)]:
+        more = f", and {len(left) - 3:,} more" if len(left) > 3 else ""
+        on_note(f"the name stays in other people's paths or captions: {', '.join(left[:3])}{more}")
+
+
 def carry_out(record: Record, planned: RemovalPlan) -> Removed:
     """Remove what a plan names, as far as it is still there. Call this inside `editing`, and scrub afterwards."""
     effects = _Effects(record, planned.places, planned.chosen, planned.names)
@@ -113,6 +130,7 @@ def carry_out(record: Record, planned: RemovalPlan) -> Removed:
     if effects.places or effects.faces:
         record.execute("UPDATE state SET index_file = NULL, scrubbed = 0")
         delete_files(record.folder)  # before the commit: a missing index is made again, but a stale one would tell
+        delete_stale(record)
     return effects.outcome
 
 

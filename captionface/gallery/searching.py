@@ -38,12 +38,12 @@ class Query:
     """What to search for. At least one field is needed.
 
     Attributes:
-        image: A photo, a folder of them, or faces that are already embedded.
+        image: A photo, a folder of them, one face that was found, or faces that are already embedded.
         text: A description.
         person: The name or id of the one among whose faces to search.
     """
 
-    image: Source | None = None
+    image: Source | Face | None = None
     text: str | None = None
     person: people.Who | None = None
 
@@ -157,6 +157,8 @@ class Searcher:
             probe = Probe(text, description, query.person, person)
             if source is None:
                 yield probe
+            elif isinstance(source, Face):
+                yield probe._replace(face=source)
             elif isinstance(source, Embeddings) or is_saved(source):
                 saved = source if isinstance(source, Embeddings) else Embeddings.load(source)  # type: ignore[arg-type]
                 saved = migrate(saved, self._model, name := "embeddings" if saved is source else source)
@@ -260,13 +262,19 @@ class Searcher:
         return hits
 
     def _without_face(self, parts: Sequence[Part], probe: Probe) -> Result:
-        scores: dict[int, float] = {}
+        scores = self._scores_without_face(parts, probe, self._k if probe.description else self._limit)
+        return self._listed(probe, list(scores), scores)
+
+    def _scores_without_face(self, parts: Sequence[Part], probe: Probe, count: int | None) -> dict[int, float]:
+        """By their ids, the `count` best faces for a description or a person. None takes all."""
         if probe.description:
-            scores = probe.description.best(self._searched(parts, probe), self._k)
-        elif faces := self._record.faces(self._record.members(probe.person or 0)):
-            mean = (vectors := vectors_of(faces)).mean(axis=0)
-            cosines = (vectors @ mean / np.linalg.norm(mean)).clip(-1, 1)
-            scores = {faces[row].id: float(cosines[row]) for row in np.argsort(-cosines, kind="stable")[: self._limit]}
-        fits = True if probe.description else None
-        found = entries(self._record, list(scores))
+            return probe.description.best(self._searched(parts, probe), count or max(1, self._record.count()))
+        if not (faces := self._record.faces(self._record.members(probe.person or 0))):
+            return {}
+        mean = (vectors := vectors_of(faces)).mean(axis=0)
+        cosines = (vectors @ mean / np.linalg.norm(mean)).clip(-1, 1)
+        return {faces[row].id: float(cosines[row]) for row in np.argsort(-cosines, kind="stable")[:count]}
+
+    def _listed(self, probe: Probe, ids: Sequence[int], scores: dict[int, float]) -> Result:
+        fits, found = True if probe.description else None, entries(self._record, ids)
         return self._result(probe, [Hit(**vars(face), score=scores[face.id], fits=fits) for face in found])

@@ -180,6 +180,14 @@ def test_a_removed_person_does_not_come_back_with_an_edit_or_a_move(gallery, pho
     assert (gallery.info().faces, gallery.info().people["Grace Hopper"]) == (6, 2)
 
 
+def test_a_removal_says_where_the_name_stays(gallery, photos, notes):
+    kept = (photos / "Eileen Collins/1.jpg").rename(photos / "Eileen Collins/after grace left.jpg")
+    gallery.add(photos, folder_names=True)
+    gallery.remove(people="Grace Hopper")
+    assert notes == [f"the name stays in other people's paths or captions: {kept}"]
+    assert [face.image for face in gallery.faces()] == [str(kept)]
+
+
 def test_a_rebuild_never_drops_a_photo_that_is_only_unreadable(gallery, other_model, photos, notes):
     gallery.add(photos, folder_names=True)
     (photo := photos / "Grace Hopper/1.jpg").write_bytes(b"a placeholder of a file in the cloud")
