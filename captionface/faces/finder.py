@@ -57,6 +57,7 @@ class Face:
         regions: The further crops that `InputOptions.cuts` asked for.
         frame: The square around the box, if `InputOptions.frame` asked for it.
         index: The position of its input among those given to `FaceFinder.batches`. A folder is one input.
+        confidence: The detector's, from 0 to 1.
     """
 
     image: str
@@ -71,6 +72,7 @@ class Face:
     regions: dict[Cut, np.ndarray] = field(default_factory=dict)
     frame: np.ndarray | None = None
     index: int = 0
+    confidence: float = 1.0
 
     @property
     def frame_matrix(self) -> np.ndarray:
@@ -153,7 +155,7 @@ class FaceFinder:
             made = Face(name, digest, aligned, box, one.landmarks, crop, one is found[0], len(found), size, regions)
             if options.frame:
                 made = replace(made, frame=framed(pixels, made.frame_matrix / [scale, scale, 1]))
-            faces.append(made)
+            faces.append(replace(made, confidence=float(one.score)))
         return faces
 
     def all_frames(self, image: ImageInput) -> list[Face]:
