@@ -12,9 +12,10 @@ from captionface.text.conditions import Aged, AllOf, AnyOf, Condition, Has, Name
 from captionface.text.parser import is_exclusive
 
 # Anyone can see these, so they must hold, as must a name, an age and whatever is denied.
-PLAIN = frozenset({"Male", "Young", "Eyeglasses", "Sunglasses", "Wearing_Hat", "Face_Mask"})
-THOROUGH = 3  # a description with this many other statements may be wrong in some of them
-DOUBTFUL = 0.4  # but a face does not fit it if the geometric mean of their probabilities is below this
+PLAIN = frozenset({"Male", "Eyeglasses", "Sunglasses", "Wearing_Hat", "Face_Mask"})
+THOROUGH = 3  # a description with this many statements may be wrong in the others
+LENIENCE = 3  # from there on, each statement divides the probability that those need by this
+DOUBTFUL = 0.2  # but a face does not fit if the geometric mean of all the probabilities is below this
 FLOOR = 1e-3  # no estimate is surer than this
 UNKNOWN = 0.1  # the probability that is given to a statement about something unknown
 
@@ -70,7 +71,7 @@ def fits(condition: Condition, faces: Faces) -> np.ndarray:
     """Tell which faces fit.
 
     A statement holds if it is more likely than not, and an age if the median age, which `analyze` states, is in it.
-    Each must hold, except that THOROUGH or more that are matters of judgement need only be plausible together.
+    Each must hold, except that among THOROUGH or more, those that are matters of judgement need only be plausible.
     """
     if isinstance(condition, Aged):
         # The median is in a range if half of the probability has passed at its end, and not yet at its start.
@@ -85,14 +86,16 @@ def fits(condition: Condition, faces: Faces) -> np.ndarray:
         return either | (probability(condition, faces) > 0.5) if is_exclusive(condition) else either
     if not isinstance(condition, AllOf):
         return probability(condition, faces) > 0.5
-    judged = [part for part in condition.parts if not _is_required(part)]
-    judged = judged if len(judged) >= THOROUGH else []
+    stated = sum(not getattr(part, "implied", False) for part in condition.parts)
+    judged = [part for part in condition.parts if stated >= THOROUGH and not _is_required(part)]
     fit = np.ones(len(faces.rows), bool)
     # Each test reads only the faces that passed the last, and an age costs the most.
     for part in sorted(set(condition.parts) - set(judged), key=lambda part: isinstance(part, Aged)):
         fit[fit] = fits(part, faces.where(fit))
+    for part in judged:
+        fit[fit] = probability(part, faces.where(fit)) > 0.5 * LENIENCE ** (THOROUGH - 1 - stated)
     if judged:
-        fit[fit] = probability(AllOf(tuple(judged)), faces.where(fit)) > DOUBTFUL
+        fit[fit] = probability(condition, faces.where(fit)) > DOUBTFUL
     return fit
 
 

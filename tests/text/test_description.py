@@ -106,6 +106,20 @@ def test_a_long_description_may_be_wrong_in_a_detail_but_not_in_gender_or_age():
     assert fits == [True, False, False]
 
 
+@pytest.mark.parametrize(
+    ("text", "needed"),
+    [
+        ("a woman with blond hair", 0.5),
+        ("a smiling woman with blond hair", 0.5 / 3),
+        ("a smiling woman with bangs and blond hair", 0.5 / 9),
+    ],
+)
+def test_each_further_statement_lowers_what_a_matter_of_judgement_needs(text, needed):
+    faces = np.stack([face(30, Bangs=0.9, Smiling=0.9, Blond_Hair=needed * share) for share in (0.95, 1.05)])
+    for estimates in (faces, faces[:, vocabulary.CELEBA]):
+        assert Description.read(text).fits(estimates).tolist() == [False, True]
+
+
 @pytest.mark.parametrize(("low", "high"), [(0, 2), (13, 19), (22, 28), (60, 99)])
 def test_an_age_holds_when_the_age_that_analyze_states_is_in_it(low, high):
     ages = vocabulary.age(estimates := random_estimates(2000))
