@@ -29,6 +29,7 @@ from captionface.runtime.devices import memory_errors
 from captionface.training.batches import batches
 from captionface.training.config import Config, TrainConfig
 from captionface.training.history import History, curves
+from captionface.training.muon import Muon
 from captionface.training.run import Run
 from captionface.training.task import Batch, Task
 
@@ -231,4 +232,4 @@ def _optimizers(task: Task, config: TrainConfig) -> list[torch.optim.Optimizer]:
         if others:
             adamw.append({"params": others, "weight_decay": 0.0, **common})
     optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(adamw, betas=(0.9, 0.98), fused=True)] if adamw else []
-    return optimizers + ([torch.optim.Muon(muon, adjust_lr_fn="match_rms_adamw")] if muon else [])
+    return optimizers + ([Muon(muon, adjust_lr_fn="match_rms_adamw")] if muon else [])
