@@ -62,6 +62,8 @@ def _silence_hub() -> None:
     from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # its environment variable is read on import, which may be long past
+    # Seconds. A wait of weeks overflows the HTTP client's selector.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 def from_hub(repo: str, name: str, advice: str) -> Path:
