@@ -45,15 +45,16 @@ def ui(
     ),
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 7860, or any that is free.")] = None,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+    thumbnails: Annotated[bool, typer.Option(help="Keep the faces' thumbnails in the gallery, for speed.")] = True,
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
     encoder: shared.EncoderOption = "sface",
 ) -> None:
-    """Serve a page, to this computer alone, on which to describe, compare and search faces."""
+    """Serve a page and an HTTP API, to this computer alone, to describe and compare faces and sort a gallery."""
     with shared.reporting():
-        if not (find_spec("fastapi") and find_spec("uvicorn")):
+        if not all(map(find_spec, ("fastapi", "python_multipart", "uvicorn"))):
             raise UsageError('the page needs the ui extra; in the clone, run pip install ".[ui]"')
         from captionface import CaptionFace
         from captionface.ui.server import serve
 
-        serve(folder, lambda: CaptionFace(device, weights, encoder), port, browser)
+        serve(folder, lambda: CaptionFace(device, weights, encoder), port, browser, thumbnails)

@@ -55,7 +55,7 @@ class Explainer:
             features: The encoder's output for them.
             vectors: Their final vectors.
             texts: The description that was fused into each vector, or None.
-            caption: The text whose phrases are located on the first face.
+            caption: The text whose phrases are located on the first face. The second has those of its own text.
 
         Returns:
             The maps of each face and phrase.
@@ -74,7 +74,9 @@ class Explainer:
         phrases = self.phrase_maps(encoders[0], faces[0].crop, phrases_of(caption or ""))
         if len(faces) == 1:
             return Explanation(maps[0], None, None, caption, phrases)
-        return Explanation(maps[0], maps[1], float(np.clip(vectors[0] @ vectors[1], -1, 1)), caption, phrases)
+        score = float(np.clip(vectors[0] @ vectors[1], -1, 1))
+        second = self.phrase_maps(encoders[1], faces[1].crop, phrases_of(texts[1] or ""))
+        return Explanation(maps[0], maps[1], score, caption, phrases, texts[1], second)
 
     def phrase_maps(self, encoder: nn.Module, crop: np.ndarray, phrases: list[str]) -> dict[str, np.ndarray]:
         """Locate phrases on a face by the local alignment of their tokens with its regions.

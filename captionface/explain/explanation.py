@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from textwrap import wrap
 
 import cv2
@@ -46,6 +46,8 @@ class Explanation:
         score: The cosine of the two faces' vectors.
         caption: The given text, or else GPTFace's.
         phrases: The map of each of the caption's phrases on `face`.
+        against_text: The second face's description, if it was given one.
+        against_phrases: The map of each of that text's phrases on `against`.
     """
 
     face: FaceMaps
@@ -53,6 +55,8 @@ class Explanation:
     score: float | None
     caption: str | None
     phrases: dict[str, np.ndarray]
+    against_text: str | None = None
+    against_phrases: dict[str, np.ndarray] = field(default_factory=dict)
 
     def picture(self) -> Image.Image:
         """Return all the maps, drawn as one picture."""
@@ -64,9 +68,11 @@ class Explanation:
         if self.against:
             tiles = self.face.tiles("First face") + self.against.tiles("Second face")
             groups = [(f"What raises the score of {self.score:.3f}", tiles)]
-        if self.phrases:
-            looks = [(overlaid(self.face.crop, m), wrap(text, 28, max_lines=2)) for text, m in self.phrases.items()]
-            groups.append(("Where each phrase looks", list(looks)))
+        sides = (self.face, self.phrases, ""), (self.against, self.against_phrases, " on the second face")
+        for face, phrases, where in sides:
+            if face and phrases:
+                looks = [(overlaid(face.crop, m), wrap(text, 28, max_lines=2)) for text, m in phrases.items()]
+                groups.append((f"Where each phrase looks{where}", list(looks)))
         return groups
 
 

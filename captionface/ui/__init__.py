@@ -1,1 +1,1 @@
-"""The local web page."""
+"""The local web page, and the HTTP API under it."""

@@ -1,4 +1,4 @@
-"""Serve the page on the loopback address, to the browser of whoever started it and to nothing else."""
+"""Serve the page and its API on the loopback address."""
 
 from __future__ import annotations
 
@@ -7,59 +7,50 @@ import secrets
 import socket
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from starlette.formparsers import MultiPartParser
 
-from captionface.console import printable
-from captionface.errors import CaptionFaceError, ImageError, NoFaceError, UsageError
+from captionface.errors import UsageError
 from captionface.pipeline import CaptionFace
-from captionface.ui import gallery_routes, photo_routes
+from captionface.ui.guard import HOST, MAX_REQUEST, Guard
+from captionface.ui.refusals import Refusal, explain_errors
+from captionface.ui.routes import adding, changes, comparing, faces, people, photos, removals, searching
 from captionface.ui.session import Session
 
-HOST, PORT = "127.0.0.1", 7860
-MAX_REQUEST = 140_000_000  # bytes: two photos of 50 MB, as base64
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",  # so that the browser keeps no face on its disk
-}
+PORT, API = 7860, "/api/v1"
 # Windows takes these from its registry, where .js may be text/plain, and a browser does not run that.
 TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
-ADVICE: dict[type[Exception], str] = {
-    NoFaceError: "Try a photo in which the face is larger, sharper, and seen from the front.",
-    ImageError: "Choose a JPEG, PNG, WebP or HEIC photo.",
-}
 
 
-def serve(folder: Path, new_model: Callable[[], CaptionFace], port: int | None, browser: bool) -> None:
-    """Serve the page until Ctrl-C.
-
-    The address holds a secret, since other accounts on this computer can reach its ports too.
+def serve(
+    folder: Path, new_model: Callable[[], CaptionFace], port: int | None, browser: bool, thumbnails: bool = True
+) -> None:
+    """Print the page's address, which holds the secret, and serve until Ctrl-C.
 
     Args:
         folder: The gallery's folder, which need not exist yet.
         new_model: Makes a model. Each thread gets its own.
         port: None for the usual one, or any free one if that is taken.
         browser: Whether to open the page in the default browser.
+        thumbnails: Whether to keep the faces' thumbnails in the gallery's folder.
 
     Raises:
         UsageError: The port cannot be used.
         GalleryError: The folder is something other than a gallery.
     """
-    session, secret = Session(folder, new_model), secrets.token_urlsafe(16)
+    session, secret = Session(folder, new_model, thumbnails), secrets.token_urlsafe(16)
     with _listener(port) as listener:
         port = int(listener.getsockname()[1])
-        config = uvicorn.Config(application(session, secret, port), log_level="warning", timeout_graceful_shutdown=3)
+        app = Guard(application(session), secret, port)
+        config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=3)
         print(address := f"http://{HOST}:{port}/{secret}/", flush=True)
-        threading.Thread(target=session.warm_up, daemon=True).start()
+        session.start()
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         try:
@@ -70,49 +61,38 @@ def serve(folder: Path, new_model: Callable[[], CaptionFace], port: int | None, 
 
 def _listener(port: int | None) -> socket.socket:
     try:
-        return socket.create_server((HOST, PORT if port is None else port))
+        listener = socket.create_server((HOST, PORT if port is None else port))
     except OSError as error:
         if port is None:
             return _listener(0)
         raise UsageError(f"port {port}: is in use or not allowed; choose another --port") from error
+    # asyncio sets this only on sockets that it made. Without it, each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
-def application(session: Session, secret: str, port: int) -> FastAPI:
-    """Return the app, which answers only under `/SECRET/` and only to its own page on the loopback `port`."""
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+def application(session: Session | None) -> FastAPI:
+    """Return the routes and the page, for a `Guard` to stand before. Without a session it can only describe itself."""
     for suffix, kind in TYPES.items():
         mimetypes.add_type(kind, suffix)
-    hosts = {f"{name}:{port}".removesuffix(":80") for name in (HOST, "localhost")}
-
-    @app.middleware("http")
-    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        host, headers = request.headers.get("host"), request.headers
-        if host not in hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
-            response: Response = PlainTextResponse("This page answers only itself, on this computer.", 403)
-        elif not secrets.compare_digest(request.scope["path"][: len(secret) + 2].encode(), f"/{secret}/".encode()):
-            response = PlainTextResponse("Open the whole address that captionface ui printed in the terminal.", 403)
-        elif "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_REQUEST:
-            response = _refusal("That is too large. Choose photos of up to 50 MB.", 413)
-        else:
-            response = await answer(request)
-        response.headers.update(HEADERS)
-        return response
-
-    @app.exception_handler(CaptionFaceError)
-    @app.exception_handler(OSError)
-    def expected(request: Request, error: Exception) -> Response:
-        return _refusal(f"{printable(str(error))}. {ADVICE.get(type(error), '')}".strip(), 400)
-
-    @app.exception_handler(RequestValidationError)
-    def malformed(request: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
-        return _refusal(printable(f"{first['loc'][-1]}: {first['msg']}."), 400)
-
-    for routes in (photo_routes, gallery_routes):
-        app.include_router(routes.router(session), prefix=f"/{secret}/api")
-    app.mount(f"/{secret}", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    MultiPartParser.spool_max_size = MAX_REQUEST  # or a photo over 1 MB would be written to the temporary folder
+    app = FastAPI(
+        title="CaptionFace",
+        version=API.rpartition("v")[2],
+        description="Describe, compare and identify faces, and sort a gallery. See docs/http-api.md.",
+        servers=[{"url": f"http://{HOST}:{PORT}"}],
+        root_path_in_servers=False,  # which would spell out the secret
+        openapi_url=f"{API}/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # only declares what `Guard` checks
+        responses={"4XX": {"model": Refusal, "description": "Why the request was not done"}},
+    )
+    app.state.session = session
+    explain_errors(app)
+    for module in (photos, comparing, searching, people, faces, removals, changes, adding):
+        app.include_router(module.router, prefix=API)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
-
-
-def _refusal(message: str, status: int) -> Response:
-    return JSONResponse({"error": message}, status)

@@ -1,59 +1,79 @@
-"""What the page's requests share: one model, one gallery, and the folder that is being added."""
+"""What the requests share: the model, the gallery, the changes that can be undone, and the work in the background."""
 
 from __future__ import annotations
 
+import secrets
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from captionface.console import printable
-from captionface.errors import CaptionFaceError, DataError, UsageError
+from captionface.errors import CaptionFaceError, DataError, GalleryError
 from captionface.faces.align import SIZE
-from captionface.gallery import Change, Gallery
-from captionface.io.folders import VIDEO_SUFFIXES
-from captionface.io.images import photos_under
+from captionface.gallery import Edit, Gallery, RemovalPlan
+from captionface.gallery.pictures import Pictures
 from captionface.pipeline import CaptionFace
 from captionface.text.description import Description
+from captionface.ui.adding import AddJob
 
-SHOWN_ERRORS = 20
+# Each has its own connection and lock, so that a slow model or a waiting writer does not hold up the lists.
+Use = Literal["browse", "change", "search"]
+
+KEPT = 50  # changes that can be undone, and plans of removals
 
 
-class _Stopped(Exception):
-    pass
+class Recent[T]:
+    """The last KEPT things of one `kind`, in memory, each under an id that is never used again."""
 
+    def __init__(self, kind: str) -> None:
+        self._kind, self._things = kind, dict[str, T]()
 
-@dataclass
-class Adding:
-    """The progress of a folder that is being added."""
+    def keep(self, thing: T) -> str:
+        """Keep a thing, and return its id."""
+        self._things[key := secrets.token_hex(8)] = thing
+        for old in list(self._things)[:-KEPT]:
+            del self._things[old]
+        return key
 
-    total: int
-    running: bool = True
-    stopping: bool = False
-    counts: Counter[str] = field(default_factory=Counter)  # of photos, by what became of them
-    errors: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    @contextmanager
+    def used(self, key: str) -> Iterator[T]:
+        """Lend a thing, and forget it unless the block fails. Raises DataError if it is not kept."""
+        if key not in self._things:
+            raise DataError(f"That {self._kind} is used up, or is not among the last {KEPT}")
+        yield self._things[key]
+        del self._things[key]
 
 
 class Session:
-    """The state behind the page. Requests take turns with its model and its gallery.
+    """The state behind the routes.
 
     Args:
         folder: The gallery's folder, which need not exist yet.
         new_model: Makes a model. Each thread gets its own.
+        thumbnails: Whether to keep thumbnails in the folder. If not, those that are there are deleted.
+
+    Attributes:
+        edits: What can be undone. Use it and `plans` only while the gallery is lent for a change.
+        job: The last folder that was added.
     """
 
-    def __init__(self, folder: Path, new_model: Callable[[], CaptionFace]) -> None:
-        self.folder, self._new_model = folder.absolute(), new_model
-        self._gallery, self._lock = Gallery(folder, new_model()), threading.Lock()
-        self.adding: Adding | None = None
-        self._worker: threading.Thread | None = None
+    def __init__(self, folder: Path, new_model: Callable[[], CaptionFace], thumbnails: bool = True) -> None:
+        self.folder, self._new_model, model = folder.absolute(), new_model, new_model()
+        uses: tuple[Use, ...] = "browse", "change", "search"
+        self._galleries = {use: (Gallery(folder, model), threading.Lock()) for use in uses}  # only one runs the model
+        self.pictures = Pictures(self.folder, thumbnails)
+        self.edits, self.plans = Recent[Edit]("change"), Recent[RemovalPlan]("plan")
+        self.job: AddJob | None = None
+        self._starting, self._closing, self._due = threading.Lock(), False, threading.Event()
+        self._thumbnailer = threading.Thread(target=self._make_thumbnails, daemon=True)
         if self.has_gallery:
-            self._gallery.info()  # a folder that is something else is refused now
+            with self.gallery("browse") as gallery:
+                gallery.info()  # a folder that is something else is refused now
+            if not thumbnails:
+                self.pictures.delete_all()
 
     @property
     def has_gallery(self) -> bool:
@@ -63,72 +83,70 @@ class Session:
     @contextmanager
     def model(self) -> Iterator[CaptionFace]:
         """Lend the model to one request."""
-        with self._lock:
-            yield self._gallery.model
+        gallery, lock = self._galleries["search"]
+        with lock:
+            yield gallery.model
 
     @contextmanager
-    def gallery(self) -> Iterator[Gallery]:
-        """Lend the gallery to one request. Raises DataError if there is none yet."""
+    def gallery(self, use: Use) -> Iterator[Gallery]:
+        """Lend the gallery to one request, and for a search the model with it. Raises DataError if there is none."""
         if not self.has_gallery:
             raise DataError("The gallery is empty. Add a folder of photos first")
-        with self._lock:
-            yield self._gallery
+        gallery, lock = self._galleries[use]
+        with lock:
+            yield gallery
 
-    def warm_up(self) -> None:
-        """Load what a search needs while the page opens. The request that needs a failing part reports it."""
+    def change[T](self, work: Callable[[Gallery], T]) -> tuple[T, str]:
+        """Change the gallery's people, and return what `work` does with the id by which to undo it."""
+        with self.gallery("change") as gallery:
+            with gallery.undoable() as edit:
+                result = work(gallery)
+            return result, self.edits.keep(edit)
+
+    def start(self) -> None:
+        """Load the models and make thumbnails, in the background."""
+        threading.Thread(target=self._warm_up, daemon=True).start()
+        self._due.set()
+        self._thumbnailer.start()
+
+    def start_adding(self, folder: Path, folder_names: bool, restore: bool) -> AddJob:
+        """Add a folder in the background. Raises GalleryError if another is being added, and as `AddJob` does."""
+        with self._starting:
+            if self.job and self.job.running:
+                raise GalleryError("A folder is being added. Wait for it, or stop it")
+            self.job = AddJob(folder, folder_names, restore)
+            self.job.start(self.folder, self._new_model(), on_end=self._due.set)
+            return self.job
+
+    def close(self) -> None:
+        """Stop the work in the background, and close the gallery."""
+        self._closing = True
+        if self.job:
+            self.job.stop()
+            self.job.wait()
+        self._due.set()
+        self._thumbnailer.join()
+        self.pictures.close()
+        for gallery, lock in self._galleries.values():
+            with lock:
+                gallery.close()
+
+    def _warm_up(self) -> None:
+        """Load what a search needs. The request that needs a failing part reports it."""
         with suppress(CaptionFaceError, OSError):
             Description.read("a smiling woman")
             with self.model() as model:
                 model.finder.detector.detect(blank := np.zeros((SIZE, SIZE, 3), np.uint8))
-                features = model.encoder.encode(blank[None])
-                model.vectors(features)
-            with self.gallery() as gallery:
+                model.vectors(model.encoder.encode(blank[None]))
+            with self.gallery("search") as gallery:
                 gallery.search(text="a smiling woman")
 
-    def start_adding(self, folder: str, folder_names: bool) -> None:
-        """Add a folder in the background. Raises UsageError if it has no photos, or another is being added."""
-        path = Path(folder.strip().strip("\"'")).expanduser()
-        if not folder.strip() or not path.is_dir():
-            raise UsageError(f"{path}: no such folder on this computer. Type its whole path")
-        if not (photos := photos_under(path, VIDEO_SUFFIXES)):
-            raise UsageError(f"{path}: holds no photos. Choose another folder")
-        with self._lock:
-            if self.adding and self.adding.running:
-                raise UsageError("A folder is being added. Wait for it, or stop it")
-            self.adding = Adding(len(photos))
-            self._worker = threading.Thread(target=self._add, args=[self.adding, path, folder_names])
-            self._worker.start()
-
-    def _add(self, job: Adding, folder: Path, folder_names: bool) -> None:
-        """With a model and a connection of its own, so that the page can search meanwhile."""
-
-        def count(status: str) -> None:
-            job.counts += Counter([status])
-            if job.stopping:
-                raise _Stopped
-
-        def changed(change: Change) -> None:
-            count(change.status)
-
-        def failed(error: Exception) -> None:
-            job.errors = [*job.errors, printable(str(error))][-SHOWN_ERRORS:]
-            count("failed")
-
-        def noted(text: str) -> None:
-            job.notes = list(dict.fromkeys([*job.notes, printable(text)]))[-SHOWN_ERRORS:]
-
-        try:
-            with suppress(_Stopped), Gallery(self.folder, self._new_model(), on_note=noted) as gallery:
-                gallery.add(folder, folder_names=folder_names, on_error=failed, on_change=changed)
-        except (CaptionFaceError, OSError) as error:
-            job.errors = [*job.errors, printable(str(error))]
-        finally:
-            job.running = False
-
-    def close(self) -> None:
-        """Stop adding, and close the gallery."""
-        if self.adding and self._worker:
-            self.adding.stopping = True
-            self._worker.join()
-        with self._lock:
-            self._gallery.close()
+    def _make_thumbnails(self) -> None:
+        """At the start and after each add. It gives way to an add, which needs the cores."""
+        while self._due.wait() and not self._closing:
+            self._due.clear()
+            if self.has_gallery and not self._closing:
+                with suppress(CaptionFaceError, OSError):
+                    self.pictures.make_ahead(lambda: self._closing or bool(self.job and self.job.running))
+            if self._closing:
+                return

@@ -1,16 +1,30 @@
-import "./describe.js";
-import "./compare.js";
-import { openGallery } from "./gallery.js";
+import * as gallery from "./gallery/tab.js";
+import * as compare from "./photos/compare.js";
+import * as describe from "./photos/describe.js";
+import { byId } from "./shared/dom.js";
+import { here } from "./shared/places.js";
+
+const tabs = new Map(Object.entries({ describe, compare, gallery }));
+const current = () => (tabs.has(here().tab) ? here().tab : "describe");
 
 function route() {
-  const view = ["#compare", "#gallery"].includes(location.hash) ? location.hash : "#describe";
-  for (const main of document.querySelectorAll("main")) main.hidden = `#${main.id}` !== view;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === view ? "page" : null;
-  if (view === "#gallery") openGallery();
-  scrollTo(0, 0);
+  if (current() !== "gallery") gallery.leave();
+  for (const name of tabs.keys()) byId(`${name}-tab`).hidden = name !== current();
+  for (const link of document.querySelectorAll(".top a")) link.ariaCurrent = link.hash === `#${current()}` ? "page" : null;
+  if (current() === "gallery") gallery.enter();
+  else scrollTo(0, 0);
 }
 
+// A tab takes what is dropped or pasted anywhere on it. Text that is dragged into a field goes there as usual.
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
+  const files = [...event.dataTransfer.files];
+  if (!files.length && !event.dataTransfer.types.includes("text/uri-list") && event.target.matches?.("input")) return;
+  event.preventDefault();
+  tabs.get(current()).take(files, event.target);
+});
+addEventListener("paste", ({ clipboardData, target }) => {
+  if (clipboardData.files.length) tabs.get(current()).take([...clipboardData.files], target);
+});
 addEventListener("hashchange", route);
-// A photo that is dropped beside its place must not make the browser leave the page.
-for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event.preventDefault());
 route();

@@ -1,0 +1,71 @@
+import { postForm } from "../shared/api.js";
+import { box, byId, count, fill, hint, make, show } from "../shared/dom.js";
+import { paged } from "../shared/paged.js";
+import { marked, NOT_A_FILE, place, unused } from "../shared/photo.js";
+import { photoField } from "./field.js";
+
+const FACES = 24; // that are described at a time
+const DOTTED = 0.12; // the share of the photo's width from which a face has room for its keypoints
+const NOT_FACTS = /^(image|box|faces_in_image|index|number|caption|notable|keypoints|race.*|.*_(probability|interval|bucket))$/;
+
+const result = byId("describe-result");
+const field = photoField(byId("describe-photo"), ({ photo }) => {
+  if (photo) show(result, "Describing. The first photo takes longer, while the models load.", () => described(photo));
+  else fill(result, hint("You will get each face with its caption, and estimates of its appearance."));
+});
+
+export function take(files) {
+  if (files.length) field.choose(files[0]);
+  else field.quiet();
+  const remark = files.length ? unused(files, 1) : NOT_A_FILE;
+  if (remark) field.say(remark);
+}
+
+// Whatever `analyze` gives is shown, also a field that this file does not know.
+function fact(face, name) {
+  const value = face[name];
+  if (name === "mask") return value?.type ?? "none";
+  if (value === null) return "unknown";
+  if (name === "attributes") return face.notable.join(", ") || "none stands out";
+  const [chance, interval] = [face[`${name}_probability`], face[`${name}_interval`]];
+  if (interval) return `about ${value} (${interval.join("–")})`;
+  if (typeof chance === "number") return `${value} (${Math.round(100 * chance)}%)`;
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
+function card(face, picture) {
+  const names = Object.keys(face).filter((name) => !NOT_FACTS.test(name));
+  const rows = names.map((name) => [make("dt", {}, name.replaceAll("_", " ")), make("dd", {}, fact(face, name))]);
+  return make(
+    "article",
+    { className: "card", id: `face-${face.number}`, tabIndex: -1, ariaLabel: `Face ${face.number}` },
+    box("portrait", make("img", { src: picture, alt: "" }), make("span", { className: "number" }, face.number)),
+    make("div", {}, make("p", {}, face.caption), make("dl", {}, rows)),
+  );
+}
+
+function details({ box: [left, , right], keypoints, mask }, size) {
+  const dots = right - left > DOTTED * size[0] ? (keypoints ?? []) : [];
+  return [...dots.map(([x, y]) => place(box("dot"), [x, y, x, y], size)), ...(mask ? [place(box("mask"), mask.box, size)] : [])];
+}
+
+async function described(photo) {
+  let list;
+  const stage = marked(photo, { alt: photo.file.name, onpick: showCard });
+  fill(field.stage, stage);
+
+  async function showCard(number) {
+    for (let before; list?.items.length < number && list.items.length !== before; await list.more()) before = list.items.length;
+    byId(`face-${number}`)?.focus();
+  }
+
+  async function load(page) {
+    const [faces, captions] = await Promise.all(["analyze", "caption"].map((route) => postForm(route, { photo: photo.file }, page)));
+    stage.append(...faces.items.flatMap((face) => details(face, photo.size)));
+    return { ...faces, items: faces.items.map((face, index) => ({ ...face, caption: captions.items[index].caption })) };
+  }
+
+  const draw = (face) => card(face, photo.faces[face.number - 1].picture);
+  list = await paged(load, draw, { className: "cards", size: FACES, onScroll: false });
+  return [photo.faces.length > 1 && hint(`${count(photo.faces.length, "face")}, from left to right.`), list.element];
+}
