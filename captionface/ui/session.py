@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
@@ -19,13 +19,14 @@ from captionface.pipeline import CaptionFace
 from captionface.text.description import Description
 from captionface.ui.adding import AddJob
 
+T = TypeVar("T")
 # Each has its own connection and lock, so that a slow model or a waiting writer does not hold up the lists.
 Use = Literal["browse", "change", "search"]
 
 KEPT = 50  # changes that can be undone, and plans of removals
 
 
-class Recent[T]:
+class Recent(Generic[T]):
     """The last KEPT things of one `kind`, in memory, each under an id that is never used again."""
 
     def __init__(self, kind: str) -> None:
@@ -56,14 +57,19 @@ class Session:
         thumbnails: Whether to keep thumbnails in the folder. If not, those that are there are deleted.
 
     Attributes:
-        edits: What can be undone. Use it and `plans` only while the gallery is lent for a change.
+        edits: What can be undone. Use it, `plans` and `notes` only while the gallery is lent for a change.
+        notes: What the gallery has remarked on a change.
         job: The last folder that was added.
     """
 
     def __init__(self, folder: Path, new_model: Callable[[], CaptionFace], thumbnails: bool = True) -> None:
         self.folder, self._new_model, model = folder.absolute(), new_model, new_model()
-        uses: tuple[Use, ...] = "browse", "change", "search"
-        self._galleries = {use: (Gallery(folder, model), threading.Lock()) for use in uses}  # only one runs the model
+        self.notes: list[str] = []
+        self._galleries = {  # of which only the last runs the model
+            "browse": (Gallery(folder, model), threading.Lock()),
+            "change": (Gallery(folder, model, on_note=self.notes.append), threading.Lock()),
+            "search": (Gallery(folder, model), threading.Lock()),
+        }
         self.pictures = Pictures(self.folder, thumbnails)
         self.edits, self.plans = Recent[Edit]("change"), Recent[RemovalPlan]("plan")
         self.job: AddJob | None = None
@@ -96,7 +102,7 @@ class Session:
         with lock:
             yield gallery
 
-    def change[T](self, work: Callable[[Gallery], T]) -> tuple[T, str]:
+    def change(self, work: Callable[[Gallery], T]) -> tuple[T, str]:
         """Change the gallery's people, and return what `work` does with the id by which to undo it."""
         with self.gallery("change") as gallery:
             with gallery.undoable() as edit:

@@ -16,7 +16,7 @@ class Removal(Body):
     """What to remove. No photo's own file is touched."""
 
     people: Ids = Field(default=[], description="Each with the unnamed faces that match them")
-    faces: Ids = []
+    faces: Ids = Field(default=[], description="Single faces")
     photos_of: Ids = Field(default=[], description="Faces, each of which stands for its whole photo")
     deleted: bool = Field(default=False, description="Whether to take the photos whose files were deleted")
 
@@ -37,8 +37,9 @@ class Taken:
 
 @dataclass(frozen=True)
 class Planned(Taken):
-    """What a removal would take, and the id by which to carry it out."""
+    """What a removal would take, remarks on what it would leave, and the id by which to carry it out."""
 
+    notes: list[str]
     plan: str
 
 
@@ -53,10 +54,11 @@ class CarriedOut(Taken):
 def plan_removal(session: Current, body: Removal) -> Planned:
     """Work out what a removal would take, and take nothing."""
     with session.gallery("change") as gallery:
+        session.notes.clear()
         images = [gallery.face(face).image for face in body.photos_of]
         plan = gallery.plan_removal(images, people=body.people, faces=body.faces, deleted=body.deleted)
-        key = session.plans.keep(plan)
-    return Planned(**vars(_taken(plan.faces, plan.outcome)), plan=key)
+        key, notes = session.plans.keep(plan), list(map(printable, session.notes))
+    return Planned(**vars(_taken(plan.faces, plan.outcome)), notes=notes, plan=key)
 
 
 @router.post("/removals/{plan}/carry-out")

@@ -1,7 +1,7 @@
 // Choose a folder, follow it while it is added, and account for each of its files.
 
 import { get, post } from "../shared/api.js";
-import { attempt, box, button, byId, checkbox, closeButton, count, fill, hint, make, number, problem, sentence, show } from "../shared/dom.js";
+import { attempt, box, button, byId, checkbox, closeButton, count, fill, hint, make, number, problem, show } from "../shared/dom.js";
 import { paged } from "../shared/paged.js";
 import { redraw } from "./changes.js";
 import { formDialog } from "./dialog.js";
@@ -36,8 +36,8 @@ export function chooseFolder(start = lastFolder) {
   const [namesOption, names] = checkbox("Name people after their folders");
   const [restoreOption, restore] = checkbox("Bring back faces that were removed");
   formDialog({
-    title: "Add a folder, with its subfolders",
-    content: [browser, namesOption, restoreOption],
+    title: "Add a folder",
+    content: [browser, hint("Its subfolders are added too."), namesOption, restoreOption],
     verb: "Add this folder",
     async action() {
       await post("adding", { path: chosen(), folder_names: names.checked, restore: restore.checked });
@@ -47,11 +47,12 @@ export function chooseFolder(start = lastFolder) {
   });
 }
 
-function files(status, total) {
+function files(status, { counts, path }) {
   const body = make("div");
   const load = (page) => get("adding/files", { status, ...page });
-  const list = async () => (await paged(load, (line) => make("p", {}, line), { className: "lines", onScroll: false })).element;
-  const title = make("summary", {}, `${STATUSES[status] ?? status}: ${number(total)}`);
+  const line = (text) => make("p", {}, text.startsWith(path) ? text.slice(path.length).replace(/^[\\/]/, "") : text);
+  const list = async () => (await paged(load, line, { className: "lines", onScroll: false })).element;
+  const title = make("summary", {}, `${STATUSES[status] ?? status}: ${number(counts[status])}`);
   const details = make("details", { className: status === "failed" ? "failed" : "" }, title, body);
   details.ontoggle = () => details.open && show(body, "Reading.", list);
   return details;
@@ -68,8 +69,8 @@ function report(job) {
     "panel",
     make("header", {}, make("strong", { role: "status" }, titles[job.stage]), closeButton("Dismiss the report", dismiss)),
     job.error && problem(job.error),
-    box("statuses", statuses.map((status) => files(status, job.counts[status]))),
-    job.skipped && make("small", {}, sentence(job.skipped)),
+    box("statuses", statuses.map((status) => files(status, job))),
+    job.skipped && make("small", {}, job.skipped.replace("skipped", "Also there, and not read:")),
   );
 }
 

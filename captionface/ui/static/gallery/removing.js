@@ -1,7 +1,7 @@
 // Shows every face that a removal would take, and afterwards every one that it took.
 
 import { post } from "../shared/api.js";
-import { button, count, fileName, hint, make } from "../shared/dom.js";
+import { button, count, fileName, hint, make, sentence, warning } from "../shared/dom.js";
 import { paged, pagesOf } from "../shared/paged.js";
 import { changed, say } from "./changes.js";
 import { dialog, formDialog } from "./dialog.js";
@@ -48,6 +48,7 @@ export async function remove(what) {
     className: "wide",
     content: [
       hint(`${count(plan.photos, "photo")} will leave the gallery too. `, staying && "The others stay for their other faces. ", "No file of yours is deleted."),
+      plan.notes.map((note) => warning(sentence(note))),
       await listing(plan, what.people, pictured, "tiles small"),
     ],
     verb: "Remove",

@@ -63,7 +63,9 @@ function queryFace(params, photo, face) {
   if (!photo) return params.like && box("query", thumbnail(params.like), without);
   const stage = marked(photo, { alt: photo.file.name, chosen: face, onpick: (number) => go({ ...params, face: number }) });
   const several = photo.faces.length > 1;
-  return box(several ? "query group" : "query", stage, several && hint(`Searching for face ${face} of ${photo.faces.length}. Click another to change that.`), without);
+  const query = box(several ? "query group" : "query", stage, several && hint(`Searching for face ${face} of ${photo.faces.length}. Click another to change that.`), without);
+  query.style.setProperty("--aspect", photo.size[0] / photo.size[1]);
+  return query;
 }
 
 function summary({ ids, match, reason, reading, ignored, notes, items }, text) {
@@ -99,8 +101,8 @@ export async function searchView(params, memory) {
   const face = photo && Number(params.face ?? photo.main);
   const load = (page) => postForm("search", { photo: photo?.file, face, like, text }, page);
   const failed = (error) => ({ error: like && error.status === 404 ? "The face of this search is no longer in the gallery." : error.message });
-  const [list, people] = await Promise.all([faceList(load, memory, { before }).catch(failed), !photo && !like && namesakes(text)]);
+  const [list, people] = await Promise.all([faceList(load, memory, { before }).catch(failed), text && namesakes(text)]);
   // Part of a name is no description, but it has found someone.
-  if (list.error) return { content: [allPeople(), people || problem(list.error)] };
+  if (list.error) return { content: [allPeople(), people, (!people || photo || like) && problem(list.error)] };
   return { content: [allPeople(), people, box("asked", queryFace(params, photo, face), summary(list.first, text)), list.element], list };
 }

@@ -81,7 +81,6 @@ function content(photo, own) {
     alt: fileName(image),
     chosen: photo.faces.findIndex((face) => face.id === own.id) + 1,
     onpick: (number) => rows[number - 1].querySelector("input").focus(),
-    text: (face, number) => [number, face.person].filter(Boolean).join(" "),
   };
   const steps = at >= 0 && [
     button("‹ Previous", () => step(-1), { key: "previous", disabled: at === 0 }),

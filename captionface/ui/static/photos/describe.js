@@ -5,7 +5,6 @@ import { marked, NOT_A_FILE, place, unused } from "../shared/photo.js";
 import { photoField } from "./field.js";
 
 const FACES = 24; // that are described at a time
-const DOTTED = 0.12; // the share of the photo's width from which a face has room for its keypoints
 const NOT_FACTS = /^(image|box|faces_in_image|index|number|caption|notable|keypoints|race.*|.*_(probability|interval|bucket))$/;
 
 const result = byId("describe-result");
@@ -44,9 +43,10 @@ function card(face, picture) {
   );
 }
 
-function details({ box: [left, , right], keypoints, mask }, size) {
-  const dots = right - left > DOTTED * size[0] ? (keypoints ?? []) : [];
-  return [...dots.map(([x, y]) => place(box("dot"), [x, y, x, y], size)), ...(mask ? [place(box("mask"), mask.box, size)] : [])];
+function details({ box: corners, keypoints, mask }, size) {
+  const [left, top, right, bottom] = corners;
+  const dot = ([x, y]) => place(box("dot"), [x - left, y - top, x - left, y - top], [right - left, bottom - top]);
+  return [place(box("dots", keypoints?.map(dot)), corners, size), mask && place(box("mask"), mask.box, size)].filter(Boolean);
 }
 
 async function described(photo) {

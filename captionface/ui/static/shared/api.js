@@ -1,5 +1,7 @@
 // The routes of docs/http-api.md. The paths are relative, so each starts with the secret in the page's address.
 
+import { sentence } from "./dom.js";
+
 const API = "api/v1";
 
 const given = (fields) => Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
@@ -9,8 +11,9 @@ async function request(route, query, options) {
     throw new Error("The server does not answer. Run captionface ui again, and open the address that it prints.");
   });
   if (response.ok) return response.status === 204 ? null : response.json();
-  const { error } = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(error ?? "Something went wrong. The terminal says what."), { status: response.status });
+  const { error = "Something went wrong. The terminal says what." } = await response.json().catch(() => ({}));
+  const namesInput = error.includes(": "); // whose spelling stays
+  throw Object.assign(new Error(namesInput ? error : sentence(error)), { status: response.status });
 }
 
 export const get = (route, query = {}) => request(route, query, { priority: "high" });

@@ -29,13 +29,13 @@ export function place(element, [x1, y1, x2, y2], [width, height]) {
   return element;
 }
 
-// Faces are numbered from 1 in their order, and `text` is what the mark of each shows.
-export function marked({ picture, size, faces }, { alt, chosen, onpick, text = (face, number) => number }) {
+// Faces are numbered from 1 in their order. A mark shows that number, and any name.
+export function marked({ picture, size, faces }, { alt, chosen, onpick }) {
   const marks = faces.map((face, index) => {
     const number = index + 1;
     const state = chosen === undefined ? {} : { ariaPressed: String(number === chosen) };
     const properties = { type: "button", className: "mark", ariaLabel: `Face ${number}`, key: `mark ${number}`, ...state };
-    const mark = make("button", { ...properties, onclick: () => onpick(number) }, make("span", {}, text(face, number)));
+    const mark = make("button", { ...properties, onclick: () => onpick(number) }, make("span", {}, number, face.person && make("bdi", {}, ` ${face.person}`)));
     return place(mark, face.box, size);
   });
   const stage = box("marked", make("img", { src: picture, alt }), marks);
