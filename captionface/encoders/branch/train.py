@@ -33,7 +33,7 @@ ENCODER_EVERY = 4  # one sample in this many trains the encoder, which has a sha
 
 
 class BranchConfig(TrainConfig):
-    """The recipe of the branch. The defaults suit a CPU; `configs/branch.yaml` made the shipped weights."""
+    """The recipe of the branch. The defaults suit a CPU; `configs/branch-gpu.yaml` made the shipped weights."""
 
     run: Path = Path("runs/branch")
     steps: PositiveInt = 4400
