@@ -15,6 +15,7 @@ from captionface.errors import DataError
 from captionface.faces import degrade, occluders
 from captionface.faces.non_faces import non_face
 from captionface.fusion.cohort import Cohort
+from captionface.runtime.openmp import load_faiss
 from captionface.runtime.perceptron import Perceptron
 
 Embed = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # crops -> unit vectors and severities
@@ -95,8 +96,7 @@ def fit_cohort(sets: Sequence[Sequence[Person]], embed: Embed) -> Cohort:
 
 def gaussian_groups(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Cluster unit vectors by k-means. Returns the groups' means, axes and residuals, as `Cohort` holds them."""
-    import faiss
-
+    faiss = load_faiss()
     clusters = faiss.Kmeans(vectors.shape[1], max(1, len(vectors) // PEOPLE_IN_GROUP), niter=20, spherical=True)
     clusters.train(vectors)
     nearest, groups = clusters.assign(vectors)[1], []
