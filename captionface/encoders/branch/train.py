@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from accelerate import PartialState
+from torch import Tensor
 from torch.nn import functional as F
 
 from captionface.datasets.cache.arrays import aligned_crops, cached_rows
@@ -24,6 +25,7 @@ from captionface.faces import augment, degrade, occluders
 from captionface.io.files import digest
 from captionface.metrics.verification import all_pairs, tar_at_far
 from captionface.reports.report import Report
+from captionface.runtime.graphs import Graph
 from captionface.runtime.settings import Share
 from captionface.training.config import TrainConfig
 from captionface.training.task import Batch, Task, epoch_rows
@@ -80,8 +82,8 @@ class BranchTask(Task):
         known = np.unique([photo.identity for photo in splits["train"]], return_inverse=True)[1][sets[0][1]]
         identities = torch.tensor([*known, *range(known.max() + 1, known.max() + 1 + len(self._faces) - len(known))])
         self._rows = np.r_[: len(self._faces), : len(known)]  # CelebA's, which are the sharpest, twice in an epoch
-        self._teacher = PUBLISHED_SOURCE.build()
-        own = torch.tensor(np.concatenate([_vectors(self._teacher, crops)[found] for crops, found in sets]))
+        self._teacher = PUBLISHED_SOURCE.build().to(PartialState().device)
+        own = torch.tensor(np.concatenate([self._clean_vectors(crops)[found] for crops, found in sets]))
         people = F.normalize(torch.zeros(int(identities.max()) + 1, own.shape[1]).index_add(0, identities, own))
         self.register_buffer("vectors", own, False)
         self.register_buffer("people", people[identities], False)
@@ -116,7 +118,7 @@ class BranchTask(Task):
             for name, values in batch.items()
         }
         rows, partners, config = batch["rows"], batch["partners"], self.config
-        seen, clean_map = self._teacher(batch["clean"])  # mirrored half the time, unlike the face of `vectors`
+        seen, clean_map = self._teach(batch["clean"])  # mirrored half the time, unlike the face of `vectors`
         targets = F.normalize(F.normalize(seen + self.vectors[rows]).lerp(self.people[rows], config.person_share))
         targets = torch.where((rows == partners)[:, None], targets, seen)
         good, poor = batch["poor"].tensor_split([len(rows) // ENCODER_EVERY])
@@ -152,9 +154,21 @@ class BranchTask(Task):
             metrics[f"tar/{name}"] = tar_at_far(*pairs, 1e-4).tar
         return {**metrics, "score": float(np.mean(list(metrics.values())))}
 
+    @cached_property
+    def _teacher_in_8_bits(self) -> Graph:
+        return PUBLISHED_SOURCE.graph("cpu")
 
-def _vectors(teacher: nn.Module, crops: np.ndarray) -> np.ndarray:
-    """The teacher's vectors for crops that are mapped from the cache."""
-    assert isinstance(crops, np.memmap)
-    key = digest(str(crops.filename))
-    return cached_rows("published", key, len(crops), lambda rows: encode(teacher, crops[rows])[:1], 64)[0]
+    def _teach(self, faces: Tensor) -> tuple[Tensor, ...]:
+        """The teacher's vectors and local maps. On a CPU its exported graph is several times as fast as PyTorch."""
+        if faces.is_cpu:
+            return tuple(map(torch.tensor, self._teacher_in_8_bits(faces.numpy())))
+        return tuple(self._teacher(faces))
+
+    def _clean_vectors(self, crops: np.ndarray) -> np.ndarray:
+        """The teacher's vectors for crops that are mapped from the cache."""
+        assert isinstance(crops, np.memmap)
+
+        def compute(rows: range) -> list[np.ndarray]:
+            return [self._teach(torch.tensor(crops[rows], device=PartialState().device))[0].cpu().numpy()]
+
+        return cached_rows("published", digest(str(crops.filename)), len(crops), compute, 64)[0]
