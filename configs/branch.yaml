@@ -1,4 +1,4 @@
-# The default, which suits a CPU. branch-gpu.yaml made the shipped weights.
+# The first stage of the shipped weights, which is also the default.
 data: data/celeba
 run: runs/branch
 start_from: null
@@ -21,8 +21,6 @@ utkface: null
 wider: null
 frozen_layers: 7
 clean_share: 0.05
-encoder_share: 0.2
-morph_share: 0.35
 person_share: 0.3
 contrast: 0.2
 local: 0.5

@@ -22,6 +22,7 @@ from captionface.faces import degrade
 from captionface.runtime import checkpoint
 from captionface.runtime.perceptron import Perceptron
 
+SHARE = 0.2  # of the branch's change; chosen on held-out identities
 FACES, RANGE_FACES = 8000, 512  # the former from each data set
 CLEAN_SHARE = 0.3
 
@@ -31,9 +32,8 @@ def some_degradation(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def main(celeba: Path, fairface: Path) -> None:
-    share = checkpoint.read_settings(source.BRANCH, "branch")["encoder_share"]
-    sface = add_change(source.published_sface(), source.BRANCH, share)
-    checkpoint.save(source.ENCODER, "sface", {"share": share}, sface.requires_grad_())
+    sface = add_change(source.published_sface(), source.BRANCH, SHARE)
+    checkpoint.save(source.ENCODER, "sface", {"share": SHARE}, sface.requires_grad_())
 
     rng, parts = np.random.default_rng(0), []
     for photos in (read_celeba(celeba)["train"], read_fairface(fairface)["train"]):

@@ -55,24 +55,3 @@ def cover_patch(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     image = image.copy()
     image[target] = image[source][::-1]
     return image
-
-
-def morph(first: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Make the face of a person who does not exist, by blending two faces in uneven shares and bending the result.
-
-    Args:
-        first: An aligned uint8 RGB face, which gives the skin's tone.
-        second: Another, of the same size.
-        rng: The source of all randomness.
-
-    Returns:
-        A face of the same size. No label of either face holds for it.
-    """
-    size = first.shape[1::-1]
-    tones = [np.array(cv2.mean(face[size[1] // 3 :, size[0] // 4 : -size[0] // 4])) + 1 for face in (first, second)]
-    second = cv2.multiply(second, tones[0] / tones[1])
-    share = cv2.resize(rng.normal(0.5, 0.8, (4, 2)).astype(np.float32), size, interpolation=cv2.INTER_CUBIC).clip(0, 1)
-    grid = np.stack(np.meshgrid(*map(np.arange, size), copy=False), axis=-1, dtype=np.float32)
-    grid += cv2.resize(rng.normal(0, 1.5, (4, 4, 2)).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
-    blend = cv2.blendLinear(first, second, share, 1 - share)
-    return cv2.remap(blend, grid[..., 0], grid[..., 1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)

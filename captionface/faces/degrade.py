@@ -6,7 +6,7 @@ Each takes a uint8 RGB image and returns one of the same size. Lengths are in pi
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import cv2
@@ -25,19 +25,18 @@ TURBULENCE_LEVELS = {1: 2.0, 2: 3.5, 3: 5.0}  # aperture over the Fried paramete
 DIFFRACTION_PIXELS = 2  # wavelength over aperture: the crop samples the optics at the Nyquist rate
 TILT_CELL_PIXELS = 32  # tilts this far apart are independent
 MIXTURE = {
-    "tiny": 0.31,
-    "small": 0.13,
-    "mask": 0.12,
-    "sunglasses": 0.12,
+    "tiny": 0.29,
+    "small": 0.14,
+    "mask": 0.13,
+    "sunglasses": 0.13,
     "blur": 0.08,
-    "turbulence": 0.09,
-    "dark": 0.04,
+    "turbulence": 0.07,
+    "dark": 0.05,
     "compression": 0.04,
     "occlusion": 0.03,
     "noise": 0.02,
     "mild": 0.02,
 }
-MILD_MIXTURE = {"mild": 0.5, "small": 0.25, "sunglasses": 0.1, "mask": 0.05, "dark": 0.05, "occlusion": 0.05}
 SHRUNK = dict.fromkeys(MIXTURE, 0.4) | {"small": 1, "compression": 0.8, "dark": 0.6}  # how often each has fewer pixels
 
 
@@ -167,10 +166,7 @@ def _jitter_matrix(size: tuple[int, ...], amount: float, rng: Generator) -> np.n
 
 
 def random_degradation(
-    image: np.ndarray,
-    rng: Generator,
-    misalignment: Misalignment = random_misalignment,
-    mixture: Mapping[str, float] = MIXTURE,
+    image: np.ndarray, rng: Generator, misalignment: Misalignment = random_misalignment
 ) -> np.ndarray:
     """Degrade an aligned face at random, in a camera's order: occluders, light, optics, sampling, sensor, codec.
 
@@ -181,7 +177,6 @@ def random_degradation(
         image: uint8 RGB [112, 112, 3].
         rng: The source of all randomness.
         misalignment: Gives the detector's error for a kind of MIXTURE and a resolution.
-        mixture: The probability of each kind of degradation.
 
     Returns:
         The degraded face, of the same size.
@@ -190,7 +185,7 @@ def random_degradation(
     def between(low: float, high: float) -> float:
         return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
-    size, kind = image.shape[1::-1], str(rng.choice(list(mixture), p=list(mixture.values())))
+    size, kind = image.shape[1::-1], str(rng.choice(list(MIXTURE), p=list(MIXTURE.values())))
     if kind == "tiny":
         side = round(between(11, 22) if rng.random() < 0.9 else between(7, 12))
     else:
@@ -209,10 +204,6 @@ def random_degradation(
         image = turbulence(image, rng.triangular(1.0, 4.5, 6.0), rng)
     elif kind == "blur" or rng.random() < 0.15:
         image = _blurred(image, rng.uniform(0.3, 1) if kind == "blur" else rng.uniform(0.1, 0.4), rng)
-    # In a whole photo, a small face's pixels are not square to its aligned crop.
-    camera = _camera_matrix(size, side, rng) if side <= SIZE // 2 and rng.random() < 0.55 else None
-    if camera is not None:
-        image = cv2.warpAffine(image, camera, size, borderMode=cv2.BORDER_REPLICATE)
     if rng.random() < 0.75:
         image = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
     else:  # samples a softened image, and so aliases a little
@@ -222,24 +213,12 @@ def random_degradation(
         image = sensor_noise(image, strength * (between(8, 40) if kind == "noise" else between(1.5, 10)), rng)
     if rng.random() < 0.12:
         image = sharpened(image, rng)
-    if kind == "compression" or rng.random() < (0.8 if camera is not None else 0.15 if kind == "tiny" else 0.55):
+    if kind == "compression" or rng.random() < (0.3 if kind == "tiny" else 0.55):
         worst = 5 + 20 * (1 - strength) if kind == "compression" else 35 + 40 * (1 - strength)
         image = _jpeg_off_grid(image, round(rng.uniform(worst, worst + 20 if kind == "compression" else 95)), rng)
-    if camera is None:
-        kernels = [cv2.INTER_CUBIC, cv2.INTER_LINEAR, cv2.INTER_LANCZOS4, cv2.INTER_NEAREST_EXACT]
-        image = cv2.resize(image, size, interpolation=int(rng.choice(kernels, p=[0.72, 0.2, 0.05, 0.03])))
-    else:  # as `align` cuts it out
-        half_pixel = np.array([0, 0, 0.5])
-        to_pixels = (camera + half_pixel) * side / size[0] - half_pixel
-        image = cv2.warpAffine(image, cv2.invertAffineTransform(to_pixels), size, borderMode=cv2.BORDER_REPLICATE)
+    kernels = [cv2.INTER_CUBIC, cv2.INTER_LINEAR, cv2.INTER_LANCZOS4, cv2.INTER_NEAREST_EXACT]
+    image = cv2.resize(image, size, interpolation=int(rng.choice(kernels, p=[0.62, 0.3, 0.05, 0.03])))
     return tight_crop(image, rng) if rng.random() < 0.15 else image
-
-
-def _camera_matrix(size: tuple[int, ...], side: int, rng: Generator) -> np.ndarray:
-    """From an aligned crop to a camera's view of it: a head's roll, and a shift within one of `side` pixels."""
-    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.normal(0, 7), 1)
-    matrix[:, 2] += rng.uniform(-0.5, 0.5, 2) * size[0] / side
-    return matrix
 
 
 def _covered(image: np.ndarray, kind: str, rng: Generator) -> np.ndarray:

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from captionface import UsageError
-from captionface.faces import augment, degrade
+from captionface.faces import degrade
 
 
 @pytest.fixture(scope="module")
@@ -80,13 +80,3 @@ def test_occlusion_covers_the_mouth_and_leaves_the_eyes():
         covered = (degrade.occlusion(np.zeros((112, 112, 3), np.uint8), np.random.default_rng(seed)) > 0).any(axis=2)
         assert covered[80:100, 38:74].all()
         assert not covered[:54].any()
-
-
-def test_a_morph_is_a_face_between_its_two_parents():
-    first, second = np.zeros((2, 112, 112, 3), np.uint8) + 100
-    first[:, ::8], second[::8] = 200, 200
-    morphs = [augment.morph(first, second, np.random.default_rng(seed)).astype(float) for seed in range(20)]
-    columns, rows = (np.mean([np.abs(np.diff(morph, axis=axis)).mean() for morph in morphs]) for axis in (1, 0))
-    assert 5 < columns < 20  # a parent's own stripes give 25, and none give 0
-    assert 5 < rows < 20
-    assert np.mean(morphs) == pytest.approx(first.mean(), abs=3)

@@ -39,8 +39,6 @@ class _PReLU(torch.autograd.Function):
 class TunedLayer(nn.Module):
     """A frozen layer plus a trained change, kept in units of a typical weight so that one learning rate suits all."""
 
-    share = 1.0  # of the change that is applied
-
     def __init__(self, base: Layer) -> None:
         super().__init__()
         self.base = base
@@ -50,8 +48,8 @@ class TunedLayer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         conv, stride = self.base.conv, self.base.conv.stride[0]
-        weight, bias = _changed(conv, self.share * self.weight, self.share * self.bias)
-        if not self.training or not x.is_cpu:
+        weight, bias = _changed(conv, self.weight, self.bias)
+        if not self.training:
             return self.base.act(F.conv2d(x, weight, bias, stride, conv.padding, groups=conv.groups))
         # The same values; the backward pass of a strided depthwise convolution is ten times slower on a CPU.
         x = F.conv2d(x, weight, bias, 1, conv.padding, groups=conv.groups)
@@ -72,12 +70,8 @@ class DegradedFaceBranch(nn.Module):
             tuned.layers[depth] = TunedLayer(tuned.layers[depth])  # type: ignore[arg-type]
         self.encoder: Encoder = tuned
 
-    def forward(self, faces: Tensor, share: float = 1.0) -> tuple[Tensor, Tensor]:
-        """Vectors and local maps: the branch's or, with a smaller `share` of the change, the encoder's."""
-        for layer in self.encoder.modules():
-            if isinstance(layer, TunedLayer):
-                layer.share = share
-        return self.encoder(brightened(faces) if share == 1 else faces)
+    def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
+        return self.encoder(brightened(faces))
 
 
 class BothWays(Encoder):
