@@ -117,7 +117,7 @@ class Description:
         words: list[str] = []
         for one in statements_in(self.condition):
             if isinstance(one, Aged):  # "young" is checked, and "man" as far as it can be
-                young = {word.lower() for word in one.words} <= WORDS_FOR_YOUNG and not one.years <= CHILDHOOD
+                young = _says_only_young(one) and not one.years <= CHILDHOOD
                 checked = one.implied if in_celeba(one) is None else young
             else:
                 checked = isinstance(one, Named) or in_celeba(one) == one
@@ -188,10 +188,14 @@ def _in_celeba(condition: Condition) -> Condition | None:
         return all_of(parts) if len(parts) == len(condition.parts) else None
     if isinstance(condition, Named):
         return condition
-    if isinstance(condition, Aged) and condition.years <= CHILDHOOD:
-        return None
+    if isinstance(condition, Aged) and condition.years <= CHILDHOOD and not _says_only_young(condition):
+        return None  # but people write "a young girl" of a woman of twenty too
     follows = in_celeba(condition)
     return replace(follows, words=condition.words, denied=condition.denied) if follows else NOTHING
+
+
+def _says_only_young(age: Aged) -> bool:
+    return {word.lower() for word in age.words} <= WORDS_FOR_YOUNG
 
 
 def precedence(scores: np.ndarray, match: np.ndarray, fits: np.ndarray | bool) -> np.ndarray:

@@ -22,6 +22,8 @@ from captionface.gallery import index
 from tests.gallery.made_up import photo_of, without_cohort
 from tests.synthetic import made_up, path_of
 
+OLD_GALLERY = Path(__file__).parents[1] / "stored/0.1.0/gallery"
+
 # Adds twenty photos at a time, names every other batch and removes it again, and groups, splits and names a person. It
 # says what it was told is done.
 WRITER = """
@@ -109,8 +111,7 @@ def test_a_kill_at_any_moment_loses_nothing_that_was_reported(tmp_path, model):
 
 
 def test_a_kill_at_any_statement_of_a_migration_leaves_the_old_gallery_or_the_new_one(tmp_path, model):
-    old = Path(__file__).parents[1] / "stored/0.1.0/gallery"
-    subprocess.run([sys.executable, "-c", MIGRATOR, old, tmp_path], check=True, timeout=300)
+    subprocess.run([sys.executable, "-c", MIGRATOR, OLD_GALLERY, tmp_path], check=True, timeout=300)
     formats = []
     for folder in sorted(tmp_path.iterdir(), key=lambda folder: int(folder.name)):
         with Gallery(folder, model) as gallery:
@@ -254,18 +255,25 @@ def test_random_use_agrees_with_a_plain_reference(exact, model, celeba, monkeypa
     run_state_machine_as_test(Use, settings=settings(max_examples=10, stateful_step_count=25))
 
 
-def test_no_later_step_undoes_a_correction(model):
+@pytest.mark.parametrize("from_release", [False, True])
+def test_no_later_step_undoes_a_correction(from_release, model):
     plain, names = without_cohort(model), st.sampled_from(["Ada", "Bo", "Cy"])
 
     class Sorting(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
             self.gallery = Gallery(tempfile.mkdtemp(), plain, on_note=id)
-            self.gallery.add([])
             self.photos, self.removed = [], set()  # the latter by image and box
             self.pinned = {}  # face -> the group that the user left it in
             self.names = {}  # group -> the name that the user gave it
             self.by_hand = set()  # the groups whose faces the user has put together
+            if from_release:  # whichever step comes first upgrades it, and the first that compares faces migrates it
+                shutil.copyfile(OLD_GALLERY / "record.sqlite", self.gallery.folder / "record.sqlite")
+                (grace,) = self.gallery.people()
+                self.names[grace.id] = "Grace Hopper"
+                self.pin(grace.id)
+            else:
+                self.gallery.add([])
 
         def teardown(self):
             self.gallery.close()
@@ -333,9 +341,9 @@ def test_no_later_step_undoes_a_correction(model):
             assert all(face.person == self.names.get(face.group) for face in faces)
             assert all(face.inferred for face in faces if face.person and face.id not in self.pinned)
             assert self.removed.isdisjoint((face.image, face.box) for face in faces)
-            assert len(faces) + len(self.removed) == sum(len(photo.paths) for photo in self.photos)
+            assert len(faces) + len(self.removed) == 2 * from_release + sum(len(one.paths) for one in self.photos)
             seen = Counter((face.group, face.image) for face in faces if face.group and face.group not in self.by_hand)
             assert set(seen.values()) <= {1}
             assert {one.id: one.faces for one in self.gallery.people()} == Counter(f.group for f in faces if f.group)
 
-    run_state_machine_as_test(Sorting, settings=settings(max_examples=20, stateful_step_count=25))
+    run_state_machine_as_test(Sorting, settings=settings(max_examples=12, stateful_step_count=25))

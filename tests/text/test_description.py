@@ -72,6 +72,8 @@ def test_who_is_found(text, expected):
         ("a man over 70", "man old", "over 70"),
         ("red hair or a hat", "woman old", "red hair"),
         ("little girl", "", "little"),
+        ("a young girl", "girl woman", "young"),
+        ("a young child", "", "young child"),
         ("redhead", "", "redhead"),
     ],
 )

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from captionface.text import ages, lexicon
 from captionface.text.conditions import NOTHING, Aged, Has, all_of, any_of, negated, statements_in
+from captionface.text.description import Description
 from captionface.text.parser import read
 from captionface.text.words import Names
 from evaluation.cells import ROOT
@@ -196,4 +197,4 @@ def test_work_grows_no_faster_than_the_text(piece):
 def test_the_readings_in_the_docs():
     rows = re.findall(r"^\| `(.+)` \| (.+) \|$", (ROOT / "docs" / "descriptions.md").read_text("utf-8"), re.M)
     assert len(rows) > 5
-    assert [(text, str(read(text).condition)) for text, _ in rows] == rows
+    assert [(text, str(Description.read(text).coarse)) for text, _ in rows] == rows
