@@ -14,10 +14,12 @@ from captionface.text import scoring, vocabulary
 from captionface.text.attributes import PRESENT
 from captionface.text.conditions import (
     NOTHING,
+    YOUNG,
     Aged,
     AllOf,
     AnyOf,
     Condition,
+    Has,
     Named,
     all_of,
     any_of,
@@ -191,6 +193,8 @@ def _in_celeba(condition: Condition) -> Condition | None:
     if isinstance(condition, Aged) and condition.years <= CHILDHOOD and not _says_only_young(condition):
         return None  # but people write "a young girl" of a woman of twenty too
     follows = in_celeba(condition)
+    if isinstance(condition, Aged) and condition.denied and condition.years > YOUNG:  # "not old"
+        follows = Has("Young")
     return replace(follows, words=condition.words, denied=condition.denied) if follows else NOTHING
 
 

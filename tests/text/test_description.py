@@ -73,6 +73,7 @@ def test_who_is_found(text, expected):
         ("red hair or a hat", "woman old", "red hair"),
         ("little girl", "", "little"),
         ("a young girl", "girl woman", "young"),
+        ("not old", "baby girl woman masked", "old"),
         ("a young child", "", "young child"),
         ("redhead", "", "redhead"),
     ],
