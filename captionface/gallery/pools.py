@@ -19,6 +19,7 @@ from captionface.migration import shipped_map
 VECTOR, OFFSET, QUALITY = slice(0, -1 - len(QUALITIES)), -1 - len(QUALITIES), slice(-len(QUALITIES), None)
 RELIEF, MOST_VARIETY = 8, 0.2  # see `PoolScorer`; chosen on CelebA's train and validation identities
 DOUBLINGS = 4  # those have up to about 16 faces each, so nothing is known of a lower threshold for a larger set
+ESTABLISHED, SAME_DIRECTION = 4, 0.74  # the means of two halves of 99% of those identities have at least this cosine
 
 
 def rows_of(faces: Sequence[StoredFace], thresholds: Thresholds, screen: bool = True) -> np.ndarray:
@@ -87,7 +88,8 @@ class PoolScorer:
     has the threshold of a search in a gallery n times smaller, for n up to 2**DOUBLINGS. And varied faces average their
     noise away: the threshold falls by RELIEF times the step between those for 1e-3 and 1e-2, times what the shorter
     mean vector lacks of unit length. Near copies gain nothing by that, and MOST_VARIETY keeps a mixed set from drawing
-    in everyone.
+    in everyone. Two sets of ESTABLISHED faces each have little noise left, so their means must also point in the
+    SAME_DIRECTION, which keeps relatives apart.
 
     Args:
         thresholds: The model's.
@@ -113,6 +115,8 @@ class PoolScorer:
         base = np.einsum("...i,...ij,...j->...", a.qualities, self._tables[doublings], b.qualities)
         variety = np.minimum(MOST_VARIETY, 1 - np.minimum(a.lengths, b.lengths))
         limits = base + a.offsets + b.offsets - self._relief * variety
+        established = np.minimum(a.sizes, b.sizes) >= ESTABLISHED
+        limits = np.where(established, np.maximum(limits, SAME_DIRECTION * a.lengths * b.lengths), limits)
         return np.where(a.sizes * b.sizes > 0, limits, np.inf)
 
     def margins(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:

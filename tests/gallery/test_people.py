@@ -73,6 +73,13 @@ def test_a_pool_scores_the_mean_of_its_pairs_and_copies_earn_it_nothing(model):
     assert scorer.margins(probe, pool)[0] + lower == pytest.approx((varied[:, :256] @ probe[0, :256]).mean(), abs=1e-5)
 
 
+@pytest.mark.parametrize(("size", "joined"), [(1, True), (4, False)])
+def test_two_established_sets_need_more_than_a_relatives_likeness(size, joined, model):
+    rows = np.zeros((2, 7), np.float32)
+    rows[:, :4] = [[1, 0, -0.1, 1], [0.72, (1 - 0.72**2) ** 0.5, -0.1, 1]]  # vector, offset and best quality
+    assert (PoolScorer(model.thresholds, 0.01, 1000).margins(16 * rows[0], size * rows[1]) > 0) == joined
+
+
 def test_two_faces_of_one_photo_are_two_people_until_the_user_merges_them(plain):
     plain.add([photo_of(plain.model, 100, 1, 1), portraits(plain.model, [1, 1, 1])])
     plain.group()
