@@ -9,7 +9,7 @@ import numpy as np
 
 from captionface.errors import UsageError
 from captionface.faces.finder import InputOptions
-from captionface.fusion.thresholds import NEVER
+from captionface.fusion.thresholds import NEVER, Assessment
 from captionface.gallery.describing import Described
 from captionface.gallery.index import Index, Part
 from captionface.gallery.matching import QueryFace, Scored, score_faces
@@ -19,7 +19,7 @@ from captionface.pipeline import CaptionFace
 from captionface.text.description import precedence
 
 NEAREST = 24  # faces that do not match, which follow the matches
-FIRST_HITS, GROWTH = 200, 4
+FIRST_HITS, GROWTH = 200, 2
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,11 @@ class PagedSearcher(Searcher):
 
     def _scored(self, parts: Sequence[Part], probe: Probe, face: QueryFace, ids: np.ndarray, candidates: int) -> Scored:
         """More and more of the nearest faces, until enough of them score too low to match."""
+        batches, seen = [], np.zeros(0, int)
         while True:
-            scored = score_faces(face, self._record.faces(ids), self._model.thresholds)
+            if len(fresh := np.setdiff1d(ids, seen)):
+                batches.append(score_faces(face, self._record.faces(fresh), self._model.thresholds))
+            scored, seen = _joined(batches), np.union1d(seen, fresh)
             lowest = face.lowest + min(0, scored.assessed.offsets.min())
             if face.lowest >= NEVER or np.count_nonzero(scored.scores > lowest) + NEAREST < candidates:
                 return scored
@@ -77,3 +80,9 @@ class PagedSearcher(Searcher):
         scores = self._scores_without_face(parts, probe, None)
         self._ids, self._total = list(scores), len(scores)
         return self._listed(probe, self._ids[self._window], scores)
+
+
+def _joined(batches: Sequence[Scored]) -> Scored:
+    assessed = (np.concatenate(column) for column in zip(*(vars(b.assessed).values() for b in batches), strict=True))
+    scores, thresholds = np.concatenate([b.scores for b in batches]), np.concatenate([b.thresholds for b in batches])
+    return Scored([face for batch in batches for face in batch.faces], scores, thresholds, Assessment(*assessed))

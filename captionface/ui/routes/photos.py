@@ -12,7 +12,7 @@ from captionface.gallery.pictures import preview_scale
 from captionface.io.images import load_reduced
 from captionface.tasks.analysis import Analysis, chosen_parts, notable
 from captionface.ui.routes.common import Current, FormText, Listed, Offset
-from captionface.ui.routes.uploads import FaceNumber, Photo, chosen_face, numbered_faces, picture_url, read
+from captionface.ui.routes.uploads import FaceNumber, Photo, chosen_face, faces_of, numbered_faces, picture_url, read
 
 FACES, MAX_FACES = 24, 100  # that one request describes
 
@@ -79,7 +79,7 @@ def detect(
     image = read(photo)
     with session.model() as model:
         try:
-            found = numbered_faces(model, image, InputOptions("all", frame=pictures))
+            found = faces_of(model, image)
         except NoFaceError:
             found = []
     faces = [
@@ -89,7 +89,7 @@ def detect(
             [(x, y) for x, y in face.landmarks.astype(float).round(1).tolist()],
             face.confidence,
             face.is_main,
-            None if face.frame is None else picture_url(face.frame),
+            picture_url(face.frame) if pictures and face.frame is not None else None,
         )
         for number, face in enumerate(found, 1)
     ]
@@ -103,7 +103,7 @@ def detect(
 def caption(session: Current, photo: Photo, limit: FaceLimit = FACES, offset: Offset = 0) -> Listed[Captioned]:
     """Write a caption for each face."""
     with session.model() as model:
-        found = numbered_faces(model, read(photo))
+        found = faces_of(model, read(photo))
         faces = found[offset : offset + limit]
         texts = model.captioner.describe(model.encoder.encode(crops_of(faces))) if faces else []
     numbered = enumerate(zip(faces, texts, strict=True), offset + 1)

@@ -1,5 +1,6 @@
 """A photo that a request sends, which stays in memory, and the numbers by which its faces are chosen."""
 
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -13,6 +14,7 @@ from captionface.pipeline import CaptionFace
 from captionface.reports.page import data_url
 
 MAX_PHOTO = 50_000_000  # bytes
+REMEMBERED = 4  # photos whose faces are kept
 
 Photo = Annotated[UploadFile, File(description="An image file of up to 50 MB")]
 FaceNumber = Annotated[
@@ -33,16 +35,23 @@ def left_to_right(box: Box) -> tuple[float, float]:
     return box[0] + box[2], box[1]
 
 
-def numbered_faces(model: CaptionFace, image: Encoded, options: InputOptions | None = None) -> list[Face]:
+def numbered_faces(model: CaptionFace, image: Encoded, options: InputOptions) -> list[Face]:
     """Return a photo's faces from left to right. Raises ImageError if it cannot be read or has none."""
-    return sorted(model.finder.find(image, options or InputOptions("all")), key=lambda face: left_to_right(face.box))
+    return sorted(model.finder.find(image, options), key=lambda face: left_to_right(face.box))
+
+
+@lru_cache(REMEMBERED)
+def faces_of(model: CaptionFace, image: Encoded) -> list[Face]:
+    """Return the `numbered_faces` with their frames. The page sends a photo again for each question about it."""
+    return numbered_faces(model, image, InputOptions("all", frame=True))
 
 
 def chosen_face(model: CaptionFace, image: Encoded, number: int | None) -> Face:
     """Return the face with this number, or else the main one. Raises UsageError if the photo has fewer."""
+    faces = faces_of(model, image)
     if number is None:
-        return model.finder.find(image)[0]
-    if number > len(faces := numbered_faces(model, image)):
+        return next(face for face in faces if face.is_main)
+    if number > len(faces):
         raise UsageError(f"{image.name}: has no face {number}; its faces are numbered 1 to {len(faces)}")
     return faces[number - 1]
 

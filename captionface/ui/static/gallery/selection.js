@@ -47,4 +47,4 @@ export function selectable(picture, item, label, list, actions) {
   return [picture, make("label", { className: "tick" }, make("input", { type: "checkbox", ...state, onclick: toggle }))];
 }
 
-addEventListener("keydown", ({ key }) => key === "Escape" && !document.querySelector("dialog") && clearSelection());
+addEventListener("keydown", ({ key }) => key === "Escape" && !document.querySelector("dialog[open]") && clearSelection());

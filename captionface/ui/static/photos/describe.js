@@ -52,6 +52,7 @@ function details({ box: corners, keypoints, mask }, size) {
 async function described(photo) {
   let list;
   const stage = marked(photo, { alt: photo.file.name, onpick: showCard });
+  const marks = stage.querySelectorAll(".mark");
   fill(field.stage, stage);
 
   async function showCard(number) {
@@ -61,7 +62,7 @@ async function described(photo) {
 
   async function load(page) {
     const [faces, captions] = await Promise.all(["analyze", "caption"].map((route) => postForm(route, { photo: photo.file }, page)));
-    stage.append(...faces.items.flatMap((face) => details(face, photo.size)));
+    for (const face of faces.items) marks[face.number - 1].after(...details(face, photo.size));
     return { ...faces, items: faces.items.map((face, index) => ({ ...face, caption: captions.items[index].caption })) };
   }
 
