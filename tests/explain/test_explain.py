@@ -64,6 +64,7 @@ def test_the_score_is_verifys_and_a_poor_face_has_maps_too(model, crops):
     poor = degrade.low_resolution(crops[0], 14)
     result = model.explain(poor, "smiling", crops[1], against_text="a man", aligned=True)
     assert result.score == pytest.approx(model.verify(poor, crops[1], "smiling", "a man", aligned=True).score, abs=1e-5)
+    assert (list(result.phrases), list(result.against_phrases)) == (["smiling"], ["a man"])
     assert np.ptp(result.face.captionface) > 0.9
     assert not np.allclose(result.face.captionface, result.face.encoder)
 

@@ -1,4 +1,5 @@
 import io
+import shutil
 import stat
 import sys
 from contextlib import closing
@@ -7,11 +8,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from captionface import DataError, ImageError
+from captionface import DataError, Gallery, ImageError
 from captionface.gallery import pictures as module
 from captionface.gallery.pictures import Pictures
 from captionface.gallery.thumbnail_files import kept_files
 from captionface.gallery.thumbnails import thumbnail
+from captionface.io.images import load_image
+from tests.conftest import ROOT
+from tests.gallery.test_video import write
 
 
 @pytest.fixture
@@ -65,3 +69,23 @@ def test_another_file_at_a_photos_path_is_never_shown(gallery, pictures, photos,
     for show in (pictures.face, pictures.photo):
         with pytest.raises(ImageError, match="has changed"):
             show(1)
+
+
+def test_a_videos_face_is_shown_in_its_frame(gallery, collins, tmp_path):
+    gallery.add(write(tmp_path / "clip.mp4", [load_image(collins)[:256, 100:420]] * 12))
+    with closing(Pictures(gallery.folder)) as pictures:
+        pictures.make_ahead(lambda: False)
+        assert (kept(gallery), pictures.photo(1).size) == ({1}, (320, 256))
+
+
+def test_a_gallery_of_release_0_1_0_is_looked_at_unchanged_and_a_change_to_it_is_undone(model, tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "stored" / "0.1.0" / "gallery", tmp_path / "old")
+    with Gallery(folder, model) as gallery, closing(Pictures(folder)) as pictures:
+        pictures.make_ahead(lambda: False)
+        assert pictures.faces_beside(1) == [gallery.face(1)]
+        assert gallery.info().format == 1
+        before = gallery.faces()
+        with gallery.undoable() as edit:
+            gallery.name([1], "Someone else")
+        gallery.undo(edit)
+        assert gallery.faces() == before

@@ -1,6 +1,7 @@
 import { box, hint, make, number, sentence, warning } from "../shared/dom.js";
 
 const SIDES = ["first", "second"];
+const POOR = { poor: "poor", bad: "very poor" };
 
 function gauge({ score, threshold, match }) {
   const at = (className, value, text) => {
@@ -24,11 +25,11 @@ function words({ match, close, reason, score, threshold }) {
 export function verdict(answer, asked) {
   const [title, text] = words(answer);
   const tone = answer.reason || answer.close ? "unsure" : answer.match ? "yes" : "no";
+  const advice = answer.match ? "The threshold allows for that." : "The same person often fails to match then, so try a better photo.";
+  const warnings = answer.qualities.map((quality, index) => POOR[quality] && warning(`The ${SIDES[index]} face is ${POOR[quality]}: small, blurred, dark or covered. ${advice}`));
   const remarks = ["a", "b"].map((letter, index) => {
-    const [side, quality, faces] = [SIDES[index], answer.qualities[index], answer.faces_in_images[index]];
-    const poor = ["poor", "bad"].includes(quality);
+    const [side, faces] = [SIDES[index], answer.faces_in_images[index]];
     return [
-      poor && warning(`The ${side} face is ${quality === "bad" ? "very " : ""}poor: small, blurred, dark or covered. The same person often fails to match then, so try a better photo.`),
       faces > 1 && hint(`Of the ${side} photo's ${faces} faces, number ${asked[`face_${letter}`]} was compared.`),
       asked[`text_${letter}`] && hint(`The ${side} face was described as “${asked[`text_${letter}`]}”.`),
     ];
@@ -38,6 +39,7 @@ export function verdict(answer, asked) {
     `verdict ${tone}`,
     make("strong", {}, title),
     make("p", {}, text),
+    warnings,
     !answer.reason && [gauge(answer), hint(rate, answer.match && " A match is evidence, not proof.")],
     remarks,
   );
