@@ -55,13 +55,19 @@ class KnownPeople:
         parts = (faces[first : first + FACES_AT_ONCE] for first in range(0, len(faces), FACES_AT_ONCE))
         return [found for part in parts for found in self._candidates(rows_of(part, self._thresholds))]
 
-    def assign(self, faces: Sequence[StoredFace]) -> list[tuple[Candidate | None, bool]]:
+    def assign(
+        self, faces: Sequence[StoredFace], found: Sequence[list[Candidate]] | None = None
+    ) -> list[tuple[Candidate | None, bool]]:
         """Match the faces of one photo or video. No person gets two faces that are seen together.
+
+        Args:
+            faces: Those of one file.
+            found: Their `candidates`, if those are known already.
 
         Returns:
             For each face its person and True; or else the nearest person, if there is any, and False.
         """
-        found, chosen = self.candidates(faces), dict[int, Candidate]()
+        found, chosen = found or self.candidates(faces), dict[int, Candidate]()
         matches = [(row, one) for row, candidates in enumerate(found) for one in candidates if one.margin > 0]
         for row, one in sorted(matches, key=lambda match: -match[1].margin):
             rivals = (faces[other] for other, taken in chosen.items() if taken.person == one.person)

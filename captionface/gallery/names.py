@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal, get_args
 
 from captionface.errors import UsageError
@@ -13,6 +14,7 @@ from captionface.io.labels import tidy
 NameSource = Literal["inferred", "folder", "xmp", "label", "typed"]
 
 MAX_NAME = 200
+NO_LETTER = re.compile("[^a-z0-9]+")
 
 
 def rank(source: NameSource | None) -> int:
@@ -39,11 +41,19 @@ def name_key(name: str) -> str:
 
 def reveals(path: str, name: str) -> bool:
     """Return whether a path holds a word of the name, or all of it run together, in any case and without accents."""
-    words, found = _words(name), _words(path)
-    own = [word for word in words if len(word) > 2] or words
+    words = _name_words(name)
+    own, letters = [word for word in words if len(word) > 2] or words, NO_LETTER.sub("", path.lower())
+    if own and path.isascii() and not any(word in letters for word in own):  # as for nearly every path
+        return False
+    found = _words(path)
     if any(word in found or f"{word}s" in found for word in own):
         return True
     return (len(words) > 1 or not name.isascii()) and "".join(words) in "".join(found)
+
+
+@lru_cache(64)
+def _name_words(name: str) -> list[str]:
+    return _words(name)
 
 
 def _words(text: str) -> list[str]:

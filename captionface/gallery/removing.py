@@ -17,7 +17,7 @@ from captionface.gallery.index import delete_files
 from captionface.gallery.known import KnownPeople
 from captionface.gallery.labels import OnNote
 from captionface.gallery.names import reveals
-from captionface.gallery.record import AMONG, FORGOTTEN, Record, listed, vectors_of
+from captionface.gallery.record import AMONG, FORGOTTEN, Record, StoredFace, listed, stacked, vectors_of
 from captionface.gallery.thumbnail_files import delete_stale
 from captionface.io.files import canonical_path
 from captionface.io.folders import VIDEO_SUFFIXES
@@ -154,22 +154,34 @@ def unnamed_faces_of(record: Record, people: Sequence[int], thresholds: Threshol
     A group goes whole if most of its faces do.
     """
     own = record.faces_where(f"members.person IN {AMONG}", listed(people))
-    vectors, lowest = vectors_of(own), thresholds.at(1e-2, kind_of_pair(0, 0, 0))
-    near = [ids[(part.astype(np.float32) @ vectors.T).max(axis=1) > lowest] for ids, _, part in record.scan(rows=2000)]
-    nearby = record.faces(np.concatenate(near))
-    rivals = {face.person for face in nearby if face.person and face.settled}
-    known = KnownPeople(record.faces_where(f"members.person IN {AMONG}", listed({*people, *rivals})), thresholds)
-    free, found = [face for face in nearby if not face.settled and face.person not in people], []
-    likely = zip(free, known.candidates(free), strict=True)
-    for photo in {face.photo for face, candidates in likely if candidates and candidates[0].margin > 0}:
+    settled = record.column("SELECT face FROM members JOIN people ON people.id = person WHERE settled")
+    own_ids, lowest = [face.id for face in own], thresholds.at(1e-2, kind_of_pair(0, 0, 0))
+    unsettled = np.setdiff1d(record.column("SELECT id FROM faces"), settled + own_ids)
+    if not (free := _near(record, own, lowest, unsettled)):
+        return []
+    rivals = {face.person or 0 for face in _near(record, free, lowest, np.setdiff1d(settled, own_ids))}
+    others = record.faces_where(f"members.person IN {AMONG}", listed(rivals))
+    known, found = KnownPeople(own + others, thresholds), []
+    candidates = dict(zip((face.id for face in free), known.candidates(free), strict=True))
+    for photo in {face.photo for face in free if any(one.margin > 0 for one in candidates[face.id])}:
         faces = record.faces_of(photo)
         theirs = [face for face in faces if face.person in people]
-        free = [f for f in faces if not f.settled and f.person not in people]
-        for face, (best, match) in zip(free, known.assign(free), strict=True):
+        near = [face for face in faces if face.id in candidates]
+        for face, (best, match) in zip(near, known.assign(near, [candidates[f.id] for f in near]), strict=True):
             if best and match and best.person in people:
                 found += [] if any(f.person == best.person and f.appears_with(face) for f in theirs) else [face]
     groups = [(record.members(group), count) for group, count in Counter(f.person for f in found).items() if group]
     return [face.id for face in found] + [face for ids, count in groups if 2 * count > len(ids) for face in ids]
+
+
+def _near(record: Record, faces: Sequence[StoredFace], lowest: float, among: np.ndarray) -> list[StoredFace]:
+    """Return those of the faces with the ascending ids `among` that score above `lowest` with any of `faces`."""
+    vectors, near = vectors_of(faces), []
+    for first in range(0, len(among), 2000):
+        ids = among[first : first + 2000].astype(int)
+        part = stacked(record.column(f"SELECT vector FROM faces WHERE id IN {AMONG} ORDER BY id", listed(ids)))
+        near += ids[(part.astype(np.float32) @ vectors.T).max(axis=1) > lowest].tolist()
+    return record.faces(near)
 
 
 def deleted_places(record: Record, on_note: OnNote) -> list[str]:
