@@ -15,6 +15,7 @@ from captionface.errors import (
 )
 
 if TYPE_CHECKING:
+    from captionface.detection import DetectedFace
     from captionface.fusion.embeddings import Embeddings
     from captionface.gallery import Gallery, Query
     from captionface.pipeline import CaptionFace, Verdict
@@ -27,6 +28,7 @@ __all__ = [
     "CaptionFaceError",
     "DataError",
     "DescriptionError",
+    "DetectedFace",
     "Embeddings",
     "Gallery",
     "GalleryError",

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from captionface.console import note
+from captionface.detection import DetectedFace, detected
 from captionface.encoders.routing import Features
 from captionface.encoders.source import DEFAULT, DEFAULT_SOURCE
 from captionface.errors import DataError, OnError, UsageError, WeightsError
@@ -61,7 +62,7 @@ class Verdict:
     Attributes:
         score: The cosine of their vectors.
         threshold: What the score must exceed. It is higher for faces that score high with many impostors.
-        far: The false accept rate that the threshold is set for.
+        far: The false accept rate that the threshold is set for, or the lowest that its calibration supports.
         match: Whether the score exceeds the threshold.
         faces_in_images: How many faces each image shows. The main ones were compared.
         reason: Why there can be no match whatever the score, or None.
@@ -169,6 +170,35 @@ class CaptionFace:
             )
         return thresholds
 
+    def detect(self, images: Images, *, face: Choice = "all", on_error: OnError | None = None) -> list[DetectedFace]:
+        """Find and align faces. Only the detector is loaded.
+
+        Args:
+            images: An image, a folder, or several of them.
+            face, on_error: As `InputOptions` holds them.
+
+        Returns:
+            The chosen faces of each photo, with the main one first.
+
+        Raises:
+            ImageError: Without `on_error`, an image cannot be read or shows no face.
+        """
+        batches = self.finder.batches(images, InputOptions(face, on_error=on_error))
+        return [detected(found) for batch in batches for found in batch]
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write one ONNX file from aligned faces to their embeddings without captions, and what a verdict needs.
+
+        Args:
+            path: It ends in .onnx, and replaces only an earlier export.
+
+        Raises:
+            UsageError: The path is refused, the encoder cannot be traced, or the fusion has auxiliary encoders.
+        """
+        from captionface.nn.export import export_onnx  # which needs PyTorch
+
+        export_onnx(self, Path(path))
+
     def verify(
         self,
         a: ImageInput | Face,
@@ -206,7 +236,7 @@ class CaptionFace:
         ]
         if threshold >= NEVER and not reasons:
             reasons = ["the faces show too little to be told from strangers' at this false accept rate"]
-        counts = first.faces_in_image, second.faces_in_image
+        counts, far = (first.faces_in_image, second.faces_in_image), self.thresholds.claimed(far)
         return Verdict(score, threshold, far, score > threshold, counts, "; ".join(dict.fromkeys(reasons)) or None)
 
     def embed(

@@ -1,7 +1,7 @@
 """python scripts/make_api.py: write the reference of docs/api.md from the docstrings.
 
-The API is what the two packages export, the few names in EXTRA, and every class of ours that those take or return.
-The source is parsed and not imported.
+The API is what the two packages and `captionface.nn` export, the few names in EXTRA, and every class of ours that
+those take or return. The source is parsed and not imported.
 """
 
 from __future__ import annotations
@@ -31,6 +31,9 @@ INTERNAL = {
     "Explanation": "groups",
     "FaceMaps": "tiles",
     "InputOptions": "fail",
+    "ImageEncoder": "from_source routed",
+    "FusionModel": "network train",
+    "GPTFaceModel": "network",
 }
 SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises):\n((?:(?: {4}.*)?(?:\n|$))*)", re.MULTILINE)
 
@@ -74,12 +77,19 @@ class Definition:
     def fields(self) -> list[ast.AnnAssign]:
         """Return a class's annotated attributes."""
         body = self.node.body if isinstance(self.node, ast.ClassDef) else ()
-        return [node for node in body if isinstance(node, ast.AnnAssign) and ast.unparse(node.target)[0] != "_"]
+        named = {ast.unparse(node.target): node for node in body if isinstance(node, ast.AnnAssign)}
+        return [
+            node for name, node in named.items() if name[0] != "_" and name not in INTERNAL.get(self.name, "").split()
+        ]
 
     def arguments(self) -> ast.arguments | None:
-        """Return what a function or a class's own `__init__` takes, without `self` or `cls`."""
+        """Return what a function or a class's own `__init__` takes, without `self` or `cls`.
+
+        A class with `from_pretrained` is made by that, so it has none.
+        """
         if isinstance(self.node, ast.ClassDef):
-            return next((one.arguments() for one in self.members() if one.node.name == "__init__"), None)
+            own = {one.node.name: one for one in self.members()}
+            return own["__init__"].arguments() if "__init__" in own and "from_pretrained" not in own else None
         arguments = copy.deepcopy(self.node.args)
         arguments.args = [one for one in arguments.args if one.arg not in ("self", "cls")]
         return arguments
@@ -136,7 +146,7 @@ def public_members(kind: Definition) -> list[Definition]:
 def api() -> dict[Definition, str]:
     """Return the API's classes and functions, each with the module to import it from."""
     names = [name.rpartition(".")[::2] for name in EXTRA]
-    for package in reversed(PACKAGES):
+    for package in reversed((*PACKAGES, "captionface.nn")):
         (exported,) = (node for node in modules()[package].body if ast.unparse(node).startswith("__all__ ="))
         names[:0] = [(package, name) for name in ast.literal_eval(exported.value)]  # type: ignore[attr-defined]
     found = {}
@@ -185,6 +195,7 @@ def _signature(one: Definition) -> str:
     returns = f" -> {ast.unparse(node)}" if (node := getattr(one.node, "returns", None)) else ""
     if not (arguments := one.arguments()):
         return "\n".join(f"{one.name}.{re.sub(r' = field.*', '', ast.unparse(field))}" for field in one.fields())
+    arguments.defaults = [_value_of(one.module, default) for default in arguments.defaults]
     for argument in ast.walk(arguments):
         if isinstance(argument, ast.arg):
             argument.annotation = None
@@ -192,6 +203,16 @@ def _signature(one: Definition) -> str:
             value = getattr(found[1], "value", None)
             argument.id = ast.unparse(value) if isinstance(value, ast.Constant) else argument.id
     return one.node.name + ("" if one.is_property else f"({ast.unparse(arguments)})") + returns
+
+
+def _value_of(module: str, default: ast.expr) -> ast.expr:
+    """Resolve a default such as `OPTIONS.scale`, where `OPTIONS = Options()`, to that field's own default."""
+    match default:
+        case ast.Attribute(ast.Name(name), attribute) if found := origin(module, name):
+            kind = resolve(found[0], ast.unparse(getattr(found[1], "value", default)).removesuffix("()"))
+            fields = {ast.unparse(field.target): field.value for field in kind.fields()} if kind else {}
+            return fields.get(attribute) or default
+    return default
 
 
 def _described(one: Definition, heading: str = "") -> Iterator[str]:

@@ -1,6 +1,8 @@
 import json
 import multiprocessing
 import os
+import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -53,6 +55,13 @@ def require(*records):
         unavailable(str(error))
 
 
+def run_examples(page):
+    """Run the Python of a page of the docs in this process, and return its variables."""
+    variables = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)), variables)
+    return variables
+
+
 @pytest.fixture(scope="session")
 def face_models():
     require(weights.YUNET, weights.SFACE)
@@ -73,6 +82,18 @@ def data():
 @pytest.fixture(scope="session")
 def celeba(data):
     return read_celeba(data / "celeba")
+
+
+@pytest.fixture
+def people(celeba, tmp_path):
+    """The folder that the tutorial starts from: eight people of CelebA's train split, with two photos each."""
+    names = ("ada", "ben", "cleo", "dan", "eve", "finn", "gil", "hana")
+    identities = dict.fromkeys(photo.identity for photo in celeba["train"])
+    for name, identity in zip(names, identities, strict=False):
+        (tmp_path / "people" / name).mkdir(parents=True)
+        for number, photo in enumerate([photo for photo in celeba["train"] if photo.identity == identity][:2], 1):
+            shutil.copy(photo.path, tmp_path / "people" / name / f"{number:03}.jpg")
+    return tmp_path / "people"
 
 
 @pytest.fixture(scope="session")

@@ -71,6 +71,7 @@ def test_the_wheel_holds_the_weights_with_their_cards_within_the_size_limits(sit
     }
     assert all(file.with_suffix(".md").exists() and file.stat().st_size <= 25e6 for file in files)
     assert sum(file.stat().st_size for file in files) <= 90e6
+    assert {path.name for path in site.glob("captionface/samples/*.jpg")} == {"collins.jpg", "hopper.jpg"}
     assert {path.name for path in site.glob("*.dist-info/licenses/licences/*")} == {"SFace.txt", "YuNet.txt"}
 
 
@@ -106,11 +107,12 @@ def test_help_loads_no_heavy_library(program, site):
 
 
 def pages_with_examples():
-    """All that have Python, but for those whose code is a file to add to the project."""
+    """All that have Python, but for those whose code is a file to add to the project, and those of tests/nn."""
     pages = (
         page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
     )
-    return [page.relative_to(ROOT).as_posix() for page in pages if page.stem not in ("adding-a-model", "evaluation")]
+    others = ("adding-a-model", "evaluation", "onnx", "pytorch")
+    return [page.relative_to(ROOT).as_posix() for page in pages if page.stem not in others]
 
 
 @pytest.mark.parametrize("page", pages_with_examples())

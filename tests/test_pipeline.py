@@ -137,6 +137,7 @@ def test_results_errors_and_captions_keep_to_their_inputs_position(model, collin
     assert result.captions == ["A smile.", None, *[None] * in_folder, "A hat."]
     assert [error.index for error in errors] == [0, 2]
     assert model.embed(np.stack([both, both])).indices == [0, 1]
+    assert [caption.index for caption in model.captioner.caption([b"text", hopper], on_error=errors.append)] == [1]
 
 
 def test_a_list_of_captions_must_pair_up_with_the_inputs(model, collins):

@@ -35,7 +35,8 @@ def verify(
             )
         else:
             row = ("match" if verdict.match else "no match", f"{verdict.score:.3f}", f"{verdict.threshold:.3f}")
-            shared.print_table(("Verdict", "Score", "Threshold", "False accept rate"), [(*row, f"1 in {1 / far:,.0f}")])
+            rate = f"1 in {1 / verdict.far:,.0f}"
+            shared.print_table(("Verdict", "Score", "Threshold", "False accept rate"), [(*row, rate)])
             if verdict.reason:
                 print(f"No match is possible: {shared.printable(verdict.reason)}.")
 

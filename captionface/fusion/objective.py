@@ -15,6 +15,8 @@ from captionface.layers.attribute_loss import attribute_loss
 from captionface.runtime.processes import gathered, local_rows
 from captionface.runtime.settings import Settings, Share
 
+DROP_CAPTIONS, SWAP_CAPTIONS = 0.4, 0.1  # how often the fusion is trained without a caption, and with another person's
+
 
 class LossWeights(Settings):
     """A weight of 0 switches a loss off."""

@@ -15,16 +15,19 @@ from statistics import NormalDist
 
 import numpy as np
 
+from captionface.console import note
 from captionface.encoders.routing import POOR
 from captionface.errors import UsageError, WeightsError
 from captionface.fusion.cohort import REASONS, Cohort
-from captionface.io.files import sha256, staged
+from captionface.io.files import sha256
+from captionface.io.outputs import check_outputs, writing
 
 FORMAT = 2  # version 1 has no cohort
 COHORT_FILE = "cohort.safetensors"  # beside the thresholds' own file
 NEVER = 1.0  # the threshold of a pair that cannot match, since no score is above it
 FARS = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2)
-LOOSEST_IN_GALLERY = 1e-4  # so that a small gallery matches no pair that `verify` would not
+DEFAULT_FAR = 1e-4
+LOOSEST_IN_GALLERY = DEFAULT_FAR  # so that a small gallery matches no pair that `verify` would not
 QUALITIES = ("good", "fair", "poor", "bad")
 QUALITY_LIMITS = (POOR, 0.45, 0.62)  # of the severity
 
@@ -82,6 +85,16 @@ class Thresholds:
     table: dict[str, list[float]]  # for each kind of pair, a threshold for each of `fars`
     fars: tuple[float, ...] = FARS  # without the lowest, if there were too few pairs to measure them
     cohort: Cohort | None = None
+    supported: float = 0.0  # the lowest rate that the calibration's people support, if above the first of `fars`
+
+    def claimed(self, far: float) -> float:
+        """Return the rate that can be promised for the thresholds of `far`, and say so if it is a higher one."""
+        if far < self.supported:
+            note(
+                f"these thresholds come from too few people to promise a false accept rate below {self.supported:g}; "
+                "stricter ones are estimates"
+            )
+        return max(far, self.supported)
 
     def assess(self, vectors: np.ndarray, severity: np.ndarray) -> Assessment:
         """Assess faces by their unit vectors [faces, width] and their severity [faces]."""
@@ -135,6 +148,7 @@ class Thresholds:
         """
         check_fpir(fpir)
         far = min(LOOSEST_IN_GALLERY, fpir / max(1, size))
+        self.claimed(far)
         kinds = [[kind_of_pair(quality, other, captioned + has) for has in (0, 1)] for other in range(len(QUALITIES))]
         at = self.at if far >= self.fars[0] else self._beyond
         return np.array([[at(far, kind) for kind in row] for row in kinds])
@@ -145,13 +159,24 @@ class Thresholds:
         low, high = np.arctanh([self.at(1e-3, kind), self.at(self.fars[0], kind)])
         return float(np.tanh(high + (high - low) * (wanted - last) / (last - near)))
 
+    @staticmethod
+    def check_target(path: Path, with_cohort: bool) -> None:
+        """Raise UsageError now if `save` could not write to `path` later, or beside it if it is `with_cohort`."""
+        check_outputs([path], _is_thresholds)
+        if with_cohort:
+            check_outputs([path.with_name(COHORT_FILE)], _is_cohort)
+
     def save(self, path: Path) -> None:
-        """Write the JSON file, and the cohort beside it."""
+        """Write the JSON file, and the cohort beside it. Raises UsageError if either would replace another's file."""
+        self.check_target(path, self.cohort is not None)
         content = {"format": FORMAT, "weights": self.weights, "fars": self.fars, "thresholds": self.table}
+        if self.supported:
+            content["supported"] = self.supported
         if self.cohort:
-            self.cohort.save(path.with_name(COHORT_FILE))
+            with writing(path.with_name(COHORT_FILE), _is_cohort, private=False) as stage:
+                self.cohort.save(stage)
             content["cohort"] = sha256(path.with_name(COHORT_FILE))
-        with staged(path) as stage:
+        with writing(path, _is_thresholds, private=False) as stage:
             stage.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
 
     @classmethod
@@ -166,9 +191,26 @@ class Thresholds:
             table = {kind: np.array(content["thresholds"][kind], float).reshape(len(fars)).tolist() for kind in kinds}
             if not (len(fars) > 3 and fars == FARS[-len(fars) :] and (np.abs([*table.values()]) <= 1.001).all()):
                 raise ValueError
+            if not 0 <= (supported := float(content.get("supported", 0))) <= 1:
+                raise ValueError
             cohort = Cohort.load(path.with_name(COHORT_FILE)) if "cohort" in content else None
             if cohort and sha256(path.with_name(COHORT_FILE)) != content["cohort"]:
                 raise WeightsError(f"{path.with_name(COHORT_FILE)}: is not the cohort that {path.name} was made with")
-            return cls(content["weights"], table, fars, cohort)
+            return cls(content["weights"], table, fars, cohort, supported)
         except (OSError, ValueError, KeyError, TypeError, OverflowError) as error:
             raise WeightsError(f"{path}: missing, damaged, or not a thresholds file") from error
+
+
+def _is_thresholds(path: Path) -> bool:
+    try:
+        return bool(json.loads(path.read_bytes()).keys() >= {"format", "weights", "fars", "thresholds"})
+    except (ValueError, AttributeError):
+        return False
+
+
+def _is_cohort(path: Path) -> bool:
+    try:
+        Cohort.load(path)
+    except WeightsError:
+        return False
+    return True
