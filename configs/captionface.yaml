@@ -16,7 +16,7 @@ max_minutes: null
 precision: auto
 workers: 0
 trackers: []
-layout: celeba
+layout: auto
 texts: mmceleba
 encoder: sface
 branch: null
@@ -29,6 +29,7 @@ swap_captions: 0.1
 text_encoder: minilm
 tune_text_from: null
 text_rate: 0.02
+last_layer_only: false
 auxiliary: []
 auxiliary_weights: null
 shape:

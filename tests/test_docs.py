@@ -23,8 +23,10 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_the_examples_run_in_their_order(page, model, run, tmp_path, monkeypatch):
+def test_the_examples_run_in_their_order(page, model, run, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    if page.stem == "tutorial":
+        request.getfixturevalue("people")
     shutil.copytree(ROOT / "samples", "samples")
     for words in examples(page):
         if words[-2:-1] == [">"]:
@@ -32,6 +34,9 @@ def test_the_examples_run_in_their_order(page, model, run, tmp_path, monkeypatch
         else:
             result = run(*words)
         assert result.exit_code == 0, (words, result.stderr)
+    if page.stem == "tutorial":
+        assert "ada" in result.stdout.splitlines()[2]  # her other photo, after the query itself
+        assert [Path(report).exists() for report in ("runs/mine/report.html", "reports/table.html")] == [True, True]
 
 
 def test_every_synopsis_names_real_commands_and_options():

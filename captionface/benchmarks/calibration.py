@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -150,7 +151,49 @@ def calibrate(
             needed = [round(threshold_at_far(scores, far), 4) for far in FARS]
             table[kind] = list(map(max, needed, table.get(kind, needed)))
     fars = tuple(far for far in FARS if fewest * far >= 1)
-    return Thresholds(made_for, {kind: values[-len(fars) :] for kind, values in table.items()}, fars, cohort)
+    table, supported = {kind: values[-len(fars) :] for kind, values in table.items()}, supported_far(faces.identities)
+    return Thresholds(made_for, table, fars, cohort, supported if supported > fars[0] else 0.0)
+
+
+def supported_far(identities: np.ndarray) -> float:
+    """Return the lowest rate at which one pair of these people is a false accept.
+
+    More photos of the same people do not lower it: whether two people look alike is one draw, however often they meet.
+    """
+    pairs = math.comb(len(np.unique(identities)), 2)
+    return next(far for far in (*FARS, 0.03, 0.1, 0.3, 1.0) if far * max(1, pairs) >= 1)
+
+
+def carried_over(
+    start: Thresholds, encoder: FaceEncoder, fuser: Fuser | None, photos: list[Photo], made_for: str
+) -> Thresholds:
+    """Calibrate weights that were tuned on a small set, from the thresholds of the weights that they started from.
+
+    A few people cannot set a threshold for a low rate, but they do show impostors who score too high. So the cohort
+    and its screen stay, and all thresholds rise by the most that any measurable rate needs. None is lowered.
+
+    Args:
+        start: The thresholds before tuning.
+        encoder, fuser: The tuned system.
+        photos: Of people who were not trained on.
+        made_for: What the thresholds will hold for, as `CaptionFace.scores_from` names it.
+
+    Returns:
+        The thresholds. If they or the weights have changed, they claim only the rate that these people support.
+
+    Raises:
+        DataError: No face was found.
+    """
+    faces = population(encoder, fuser, photos, [CLEAN])
+    impostors, rise = faces.identities[:, None] != faces.identities, 0.0
+    fars = [far for far in start.fars if impostors.sum() / 2 * far >= MIN_FALSE_ACCEPTS] or start.fars[-1:]
+    sides = (faces.plain, faces.plain), (faces.own, faces.plain), (faces.own, faces.own)
+    for (captions, (first, second)), far in product(enumerate(sides) if impostors.any() else (), fars):
+        limits = start.between(start.assess(first, faces.severity), start.assess(second, faces.severity), far, captions)
+        rise = max(rise, threshold_at_far((first @ second.T - limits)[impostors], far))
+    table = {kind: np.minimum(1, np.add(values, rise)).round(4).tolist() for kind, values in start.table.items()}
+    supported = start.supported if made_for == start.weights and not rise else supported_far(faces.identities)
+    return replace(start, weights=made_for, table=table, supported=supported)
 
 
 def calibrate_broadly(

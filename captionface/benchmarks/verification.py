@@ -10,17 +10,29 @@ import numpy as np
 
 from captionface.benchmarks.templates import Templates, score_factors
 from captionface.metrics.resampling import interval
-from captionface.metrics.verification import Identities, all_pairs, auc, eer, resampled_tars, tar_at_far
+from captionface.metrics.verification import (
+    MIN_FALSE_ACCEPTS,
+    Identities,
+    all_pairs,
+    auc,
+    eer,
+    resampled_tars,
+    tar_at_far,
+)
 
 FARS = (1e-3, 1e-4, 1e-5)
+LOWEST_FAR = 1e-6  # given too, where there are enough impostor pairs
 
 
 def verification_metrics(genuine: np.ndarray, impostor: np.ndarray, fars: Sequence[float]) -> dict[str, Any]:
     """Compute the counts of pairs, the TAR at each of `fars`, the EER and the AUC from scores.
 
+    With ten million impostor scores or more, the TAR at LOWEST_FAR follows the others.
+
     Raises:
         UsageError: There is no genuine or no impostor score.
     """
+    fars = [*fars, LOWEST_FAR] if len(impostor) >= round(MIN_FALSE_ACCEPTS / LOWEST_FAR) else fars
     points = [asdict(tar_at_far(genuine, impostor, far)) for far in fars]
     return {
         "genuine_pairs": len(genuine),
@@ -63,6 +75,12 @@ def compared_metrics(
         tars = resampled_tars(*sides, identities, far)
         baseline = tars if baseline is None else baseline
         yield system, metrics | {f"interval_at_{rate_name(far)}": interval(tars), "gain": interval(tars - baseline)}
+
+
+def lowest_supported_far(identities: np.ndarray) -> float:
+    """Return the lowest of 1e-4, 1e-3 and 1e-2 at which ten pairs of these photos are false accepts, or else 0.1."""
+    pairs = (len(identities) ** 2 - (np.unique(identities, return_counts=True)[1] ** 2).sum()) / 2
+    return next((far for far in (1e-4, 1e-3, 1e-2) if pairs * far >= MIN_FALSE_ACCEPTS), 0.1)
 
 
 def rate_name(far: float) -> str:

@@ -86,15 +86,18 @@ for name, subject in PAIRS.items():
 
 
 @app.command("celeba", help="Verification on CelebA's captioned test photos: every clean face against every other.")
-@app.command("table", help="The same on the test split of your own table of image, identity and caption.")
+@app.command("table", help="The same on the test split of your own table, or folder for each person.")
 @benchmark()
 def captioned(
     run: BenchmarkRun,
-    root: Annotated[Path, typer.Argument(metavar="PATH", help="CelebA's folder, or your table.")],
+    root: Annotated[Path, typer.Argument(metavar="PATH", help="CelebA's folder, or your table or folder.")],
     texts: Annotated[Texts, typer.Option(help="Which of CelebA's captions, and so which photos.")] = Texts.mmceleba,
     damage: Damages = None,
     captions: CaptionsOption = Captions.generated,
     faces_only: Annotated[bool, typer.Option("--faces-only", help="Leave out every row with a caption.")] = False,
+    all_photos: Annotated[
+        bool, typer.Option("--all-photos", help="Take the test photos without captions too. CelebA's reach FAR 1e-6.")
+    ] = False,
 ) -> None:
     """Score all pairs of a captioned test split, which is CelebA's or a table's."""
     from captionface.benchmarks.captioned import evaluate_captioned
@@ -103,10 +106,10 @@ def captioned(
     from captionface.fusion.predictor import CaptionSource
 
     model = run.model()
-    split = CaptionedSplit(root, "test", "table" if run.name == "table" else "celeba", texts.value)
+    split = CaptionedSplit(root, "test", "auto" if run.name == "table" else "celeba", texts.value, all_photos)
     sources: dict[str, CaptionSource] = {}
     if not faces_only:
-        sources = {"given": split.captions, "wrong": split.wrong_captions()}
+        sources = {"given": split.captions, "wrong": split.wrong_captions()} if split.captions else {}
         sources |= {"generated": model.captioner.describe} if captions == "generated" else {}
     results = evaluate_captioned(Systems.of(model), split, damage or CONDITIONS, sources)
     run.show(results, rendering.verification_cells, plotted=1, missed=rendering.MATCHES_NOBODY)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from captionface.cli import common as shared
+from captionface.cli.fusion_training import train_fusion
 from captionface.errors import CaptionFaceError
 from captionface.registry import tasks
 
@@ -25,7 +26,11 @@ def train(
 
     task = tasks()[model]
     with shared.reporting():
-        loop.train(resolve_name(task.trainer), load_config(resolve_name(task.config), config, overrides or ()))
+        settings = load_config(resolve_name(task.config), config, overrides or ())
+        if model == "captionface":  # the one model whose weights need thresholds
+            train_fusion(settings)
+        else:
+            loop.train(resolve_name(task.trainer), settings)
 
 
 def runs(

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from captionface.errors import DataError
+from captionface.io.files import digest
 from captionface.text.attributes import NAMES, NOT_MENTIONED
 
 UNLABELLED = np.full(len(NAMES), NOT_MENTIONED, np.int8)
+HASHED = 64  # photos of a training set
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,8 @@ def captioned(photos: list[Photo], source: Path) -> list[Photo]:
     if kept := [photo for photo in photos if photo.captions]:
         return kept
     raise DataError(f"{source}: a split has no photo with captions; docs/data.md says which files hold them")
+
+
+def sample_hashes(photos: list[Photo]) -> list[str]:
+    """Hash some of the photos' files, evenly spread. Weights keep these to know their training set, and name nobody."""
+    return [digest(photo.path) for photo in photos[:: -(-len(photos) // HASHED)]]

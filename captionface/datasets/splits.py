@@ -39,6 +39,11 @@ def split_by_hash(identity: int | str) -> Split:
     return "test" if _hash(identity) // HELD_OUT % TESTED == 0 else train_or_validation(identity)
 
 
+def in_hash_order(identities: Iterable[int | str]) -> list[int | str]:
+    """Shuffle identities, always in the same way."""
+    return sorted(identities, key=_hash)
+
+
 def names_test_split(path: Path) -> bool:
     """Return whether "test" is a word of the path, as in `testset/` and `PublicTest/` but not in `latest/`."""
     return bool(TEST_WORD.search(str(path)))

@@ -10,21 +10,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from captionface.datasets.cache.features import inference_device, training_device
 from captionface.datasets.cache.views import Views
 from captionface.datasets.caption_pool import CaptionPool
-from captionface.datasets.photos import captioned
+from captionface.datasets.photo_sets import PhotoLayout
+from captionface.datasets.photos import Photo, captioned, sample_hashes
+from captionface.datasets.splits import Splits
 from captionface.faces import degrade
 from captionface.fusion.data import TextFeatures, TextIds
 from captionface.fusion.network import CaptionFaceNetwork, CaptionFaceShape
-from captionface.fusion.objective import LossOptions, LossWeights, Objective, extra_tokens
+from captionface.fusion.objective import DROP_CAPTIONS, SWAP_CAPTIONS, LossOptions, LossWeights, Objective, extra_tokens
 from captionface.metrics.identification import nearest_class
 from captionface.metrics.verification import all_pairs, tar_at_far
 from captionface.registry import system_names
 from captionface.reports.charts import against_degradation
 from captionface.reports.report import Report
+from captionface.runtime import checkpoint
 from captionface.runtime.settings import Share
 from captionface.runtime.weights import MINILM
 from captionface.tasks.appearance import tokens as auxiliary_tokens
@@ -36,11 +39,14 @@ from captionface.training.task import Batch, Group, epoch_rows
 if TYPE_CHECKING:
     from captionface.text.transformer import Transformer
 
+BIAS_RATE = 10  # with `last_layer_only`: the bias takes away what all of a camera's faces have in common
+
 
 class CaptionFaceConfig(FeatureConfig):
     """The settings of `captionface train captionface`, with the shipped recipe as defaults."""
 
     run: Path = Path("runs/captionface")
+    layout: PhotoLayout = "auto"
     steps: PositiveInt = 450
     batch_size: Annotated[int, Field(gt=0, multiple_of=2)] = 256
     learning_rate: PositiveFloat = 2e-3
@@ -48,11 +54,12 @@ class CaptionFaceConfig(FeatureConfig):
     warmup_steps: NonNegativeInt = 30
     validate_every: PositiveInt = 225
     clean_share: Share = 0.5
-    drop_captions: Share = 0.4  # 1 trains the no-text control's fusion
-    swap_captions: Share = 0.1
+    drop_captions: Share = DROP_CAPTIONS  # 1 trains the no-text control's fusion
+    swap_captions: Share = SWAP_CAPTIONS
     text_encoder: str = text_encoder.DEFAULT  # or a transformers model's name or folder
     tune_text_from: Share | None = None  # of the steps; until then, or without it, the text encoder is frozen
     text_rate: PositiveFloat = 0.02  # times the learning rate
+    last_layer_only: bool = False  # train only the fusion's output layer, which suits a small set
     auxiliary: tuple[auxiliary_tokens.Name, ...] = ()
     auxiliary_weights: Path | None = None  # a folder with your own, in place of the shipped ones
     shape: CaptionFaceShape = CaptionFaceShape()
@@ -63,6 +70,8 @@ class CaptionFaceConfig(FeatureConfig):
         super().model_post_init(context)
         if self.auxiliary and (self.shape.fusion == "linear" or self.layout == "cub"):
             raise ValueError("auxiliary encoders need faces, and shape.fusion=attention")
+        if self.last_layer_only and self.tune_text_from is not None:
+            raise ValueError("tune_text_from needs last_layer_only=false")
         if len(set(self.auxiliary)) < len(self.auxiliary):
             raise ValueError("auxiliary names an encoder twice")
 
@@ -73,9 +82,10 @@ class CaptionFaceTask(FeatureTask):
     kind = "captionface"
     model: CaptionFaceNetwork
     together = 2  # two photos of one person
+    validated_on: tuple[str, ...] = ("16px",)  # besides the photos as they are, and the config's further views
 
-    def __init__(self, config: CaptionFaceConfig) -> None:
-        super().__init__(config)
+    def __init__(self, config: CaptionFaceConfig, splits: Splits[Photo] | None = None) -> None:
+        super().__init__(config, splits)
         self.config, self._tuning_starts = config, int((config.tune_text_from or 0) * config.steps)
         for split in ("train", "validation"):
             captioned(self.splits[split], config.data)
@@ -94,7 +104,7 @@ class CaptionFaceTask(FeatureTask):
         self.first, self.end = people.searchsorted(people, "left"), people.searchsorted(people, "right")
 
         self.held_out = self.face_set(self.splits["validation"])
-        self.conditions = ["clean"] if self.faces.whole else ["clean", "16px", *config.further_views]
+        self.conditions = ["clean"] if self.faces.whole else ["clean", *self.validated_on, *config.further_views]
         self.held_out_views = Views(self.held_out, config.branch_file, self.conditions[1:], auxiliary)
         pool = CaptionPool(self.held_out.photos, descriptions=False)
         self.held_out_rows = np.flatnonzero(pool.has_caption)
@@ -102,8 +112,13 @@ class CaptionFaceTask(FeatureTask):
 
         torch.manual_seed(config.seed)
         self.model = CaptionFaceNetwork(config.shape, inputs, language)
+        if config.last_layer_only:  # not frozen, since the other layers are saved too
+            self._last_layer().register_forward_pre_hook(lambda _, inputs: inputs[0].detach())
         sizes = int(people.max()) + 1, config.shape.width, self.model.length
         self.objective = Objective(*sizes, config.losses, config.options)
+
+    def _last_layer(self) -> nn.Linear:
+        return [layer for layer in self.model.fusion.output.modules() if isinstance(layer, nn.Linear)][-1]
 
     def _text_encoder(self) -> tuple[TextEncoder, Transformer | None]:
         name = self.config.text_encoder
@@ -118,6 +133,8 @@ class CaptionFaceTask(FeatureTask):
         return TextEncoder(other=language), language
 
     def settings(self) -> dict[str, Any]:
+        start = self.config.start_from  # which may be gone by the time that a run is resumed
+        earlier = checkpoint.read_settings(start, self.kind).get("trained_on", ()) if start and start.exists() else ()
         return {
             "shape": self.config.shape.model_dump(),
             "inputs": self.model.inputs.model_dump(),
@@ -125,9 +142,14 @@ class CaptionFaceTask(FeatureTask):
             "features": self.views.encoder.key,
             "text": self._text,
             "auxiliary": self._auxiliary,
+            "trained_on": sorted({*earlier, *sample_hashes(self.splits["train"])}),
         }
 
     def groups(self) -> list[Group]:
+        if self.config.last_layer_only:
+            last = self._last_layer()
+            rest = [value for value in self.parameters() if value is not last.weight and value is not last.bias]
+            return [Group([last.weight]), Group([last.bias], BIAS_RATE), Group(rest, 0)]
         heads = [value for name, value in self.model.named_parameters() if not name.startswith("language.")]
         language = list(self.model.language.parameters()) if self.model.language else []
         return [
@@ -177,13 +199,17 @@ class CaptionFaceTask(FeatureTask):
             parts.append(self.model(batch["vector"], batch["local"], *text, *extra_tokens(batch))[0])
         return torch.cat(parts).float().cpu().numpy()
 
-    def validate(self, report: Report | None = None) -> dict[str, float]:
+    def probes(self) -> dict[str, np.ndarray]:
+        """Fuse the held-out faces under each condition, without a caption and, as "CONDITION+text", with one."""
         rows = self.held_out_rows
-        probes = {
+        return {
             f"{name}{'+text' * with_text}": self._fused(self.held_out_views, rows, view, with_text)
             for view, name in enumerate(self.conditions)
             for with_text in (False, True)
         }
+
+    def validate(self, report: Report | None = None) -> dict[str, float]:
+        rows, probes = self.held_out_rows, self.probes()
         if self.faces.whole:  # the species are known, and the task is to name them
             known = self._fused(self.views, np.arange(len(self.faces)), 0)
             classes, truth = (np.array([p.identity for p in faces.photos]) for faces in (self.faces, self.held_out))
@@ -197,14 +223,16 @@ class CaptionFaceTask(FeatureTask):
                 for name, v in probes.items()
             }
             if report:
-                self._illustrate(report, probes, metrics)
+                self.illustrate(report, probes, metrics, 1e-4)
         return {**metrics, "score": float(np.mean(list(metrics.values())))}
 
-    def _illustrate(self, report: Report, probes: dict[str, np.ndarray], metrics: dict[str, float]) -> None:
+    def illustrate(self, report: Report, probes: dict[str, np.ndarray], metrics: dict[str, float], far: float) -> None:
+        """Add the TARs at this rate, the curves and the worst errors of a validation to the report."""
         rows, systems = self.held_out_rows, {"none": "", "given": "+text"}
         names = system_names()
         lines = {names[s]: {c: metrics[f"tar/{c}{end}"] for c in self.conditions} for s, end in systems.items()}
-        report.chart("Against degradation", against_degradation("TAR at FAR 1e-4", lines))
+        if len(self.conditions) > 1:
+            report.chart("Against degradation", against_degradation(f"TAR at FAR {far:g}", lines))
         for condition, (system, end) in product(self.conditions, systems.items()):
             faces = None if end else partial(self.held_out.pair, rows, degrade.named(condition))
             sides = probes["clean"], probes[condition + end]

@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from sklearn.metrics import roc_curve
 
+from captionface.benchmarks import verification
 from captionface.benchmarks.altered import turned
 from captionface.benchmarks.fairface import groups_of
 from captionface.benchmarks.fgnet import genuine_matches
 from captionface.benchmarks.promise import promise_records
 from captionface.benchmarks.templates import NO_MATCH, Templates, score_factors
 from captionface.benchmarks.verification import compared_metrics
+from captionface.cli.rendering import verification_cells
 from captionface.datasets.fairface import FairFacePhoto
 from captionface.datasets.wider import Scene
 from captionface.faces.detect import Detection
@@ -143,3 +145,12 @@ def test_recall_counts_faces_of_20_px_and_precision_all_boxes(tmp_path):
 def test_a_right_angle_changes_no_pixel():
     photo = np.random.default_rng(0).integers(0, 256, (6, 9, 3), np.uint8)
     assert all((turned(photo, 90 * turns) == np.rot90(photo, turns)).all() for turns in range(4))
+
+
+@pytest.mark.parametrize(("pairs", "tars"), [(10**7, [1, 0.75, 0.5, 0.25]), (10**7 - 1, [1, 0.75, 0.5])])
+def test_the_tar_at_1e_6_is_given_once_ten_impostors_can_lie_above_its_threshold(pairs, tars):
+    impostor = -np.arange(pairs, dtype=np.float32)  # so the threshold for n false accepts is -n
+    metrics = verification.verification_metrics(-np.array([5, 50, 500, 5000.0]), impostor, (1e-3, 1e-4, 1e-5))
+    assert [point["tar"] for point in metrics["tar_at_far"]] == tars
+    assert all(point["supported"] for point in metrics["tar_at_far"])
+    assert ("TAR@1e-6" in verification_cells(metrics)) == (len(tars) == 4)

@@ -163,8 +163,7 @@ def launch(script, *arguments):
     return subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=600)
 
 
-@pytest.mark.parametrize("script", ["train_captionface.py", "train_gptface.py"])
-def test_without_data_a_launcher_says_what_to_download(script, tmp_path):
-    result = launch(script, f"data={tmp_path / 'celeba'}", f"run={tmp_path / 'run'}")
+def test_without_data_a_launcher_says_what_to_download(tmp_path):
+    result = launch("train_gptface.py", f"data={tmp_path / 'celeba'}", f"run={tmp_path / 'run'}")
     assert result.returncode == 1
     assert f"error: {tmp_path / 'celeba'}: no img_align_celeba. Download CelebA (https://" in result.stderr

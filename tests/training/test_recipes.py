@@ -32,8 +32,8 @@ def test_the_launcher_trains_captionface_weights_that_the_api_uses(small, tmp_pa
     assert all(late[f"loss/{name}"] < early[f"loss/{name}"] for name in ("attributes", "global_alignment", "identity"))
     headings = Page(tmp_path / "run/report.html").headings
     assert all(part in headings for part in ("Learning curves", "degradation", "ROC", "Scores", "Worst errors"))
-    (tmp_path / "run/best.safetensors").rename(tmp_path / "captionface.safetensors")
-    own = CaptionFace("torch-cpu", weights=tmp_path)
+    assert "Next, for verdicts: captionface evaluate calibrate" in result.stdout  # the sample has too few people
+    own = CaptionFace("torch-cpu", weights=tmp_path / "run")
     assert 0.5 < own.embed(collins).embeddings[0] @ model.embed(collins).embeddings[0] < 0.9999
     with pytest.raises(WeightsError, match="calibrate"):  # the shipped thresholds do not hold for other weights
         own.verify(collins, collins)

@@ -10,6 +10,7 @@ import torch
 from accelerate import PartialState
 from torch import nn
 
+from captionface.console import note
 from captionface.datasets.cache.arrays import WHOLE, aligned_crops, cached_rows, detector_key, files_key, fitted_photos
 from captionface.datasets.photos import Photo
 from captionface.encoders.source import DEFAULT_SOURCE, EncoderSource
@@ -44,6 +45,8 @@ class FaceSet:
         self._crops, found = (fitted_photos(paths, WHOLE), np.ones(len(paths), bool)) if whole else aligned_crops(paths)
         if not found.any():
             raise DataError(f"{paths[0].parent}: no face was found in any photo of a split")
+        if not found.all():
+            note(f"left out {np.sum(~found):,} photos in which no face was found, such as {paths[found.argmin()]}")
         self._rows = np.flatnonzero(found)
         self.photos = [photos[row] for row in self._rows]
         self.identities = np.unique([photo.identity for photo in self.photos], return_inverse=True)[1]
