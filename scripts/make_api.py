@@ -91,7 +91,8 @@ class Definition:
             own = {one.node.name: one for one in self.members()}
             return own["__init__"].arguments() if "__init__" in own and "from_pretrained" not in own else None
         arguments = copy.deepcopy(self.node.args)
-        arguments.args = [one for one in arguments.args if one.arg not in ("self", "cls")]
+        for kind in (arguments.posonlyargs, arguments.args):
+            kind[:] = [one for one in kind if one.arg not in ("self", "cls")]
         return arguments
 
     def sections(self) -> dict[str, list[str]]:

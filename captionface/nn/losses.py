@@ -155,7 +155,7 @@ class CaptionFaceLoss(nn.Module):
         self.objective = objective
 
     @classmethod
-    def from_pretrained(cls, fusion: FusionModel, people: int, **weights: float) -> Self:
+    def from_pretrained(cls, fusion: FusionModel, /, people: int, **weights: float) -> Self:
         """Make the losses with the weights and temperatures that the shipped fusion was trained with.
 
         Args:
