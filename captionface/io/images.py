@@ -178,13 +178,6 @@ def load_reduced(image: ImageInput, scale_for: Callable[[int, int], float], limi
     return Reduced(pixels, 1 / round(max(width, height) / max(drafted)), size)
 
 
-def decode(name: str, content: bytes) -> Image.Image:
-    """Return a file's content as an upright RGB image, which results and errors call `name`."""
-    decoded = Image.fromarray(load_image(Encoded(name, content)))
-    decoded.filename = name  # type: ignore[attr-defined]
-    return decoded
-
-
 def colour_profile(image: ImageInput) -> bytes | None:
     """Return the image's ICC profile, if it has one for RGB values."""
     with opened(image) as picture:
