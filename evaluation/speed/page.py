@@ -10,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,15 +68,16 @@ def fill(folder: Path, large: list[Path], portraits: list[Path]) -> float:
     vectors = real.embeddings[owners] + rng.normal(0, 0.02, (GALLERY_SIZE, model.width))
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
     (details := real.details[owners])["digest"] = rng.integers(0, 256, (GALLERY_SIZE, 32))
-    columns = {"boxes": shown.boxes[sources], "captions": [None] * GALLERY_SIZE, "faces_in_image": [1] * GALLERY_SIZE}
+    captions: list[str | None] = [None] * GALLERY_SIZE
+    faces = Embeddings(paths, shown.boxes[sources], vectors, captions, [1] * GALLERY_SIZE, details, model.fingerprint)
     with Gallery(folder, model) as gallery:
-        gallery.add(replace(real, paths=paths, embeddings=vectors, details=details, indices=None, **columns))
+        gallery.add(faces)
 
     with closing(GalleryRecord(folder, create=False)) as record, closing(Pictures(folder)) as pictures:
         with record.editing():
             for person in range(PEOPLE):
-                name, faces = f"Guest {person}" if person < NAMED else None, np.flatnonzero(owners[:GROUPED] == person)
-                record.assign((faces + 1).tolist(), record.new_person(name), "typed")
+                name, own = f"Guest {person}" if person < NAMED else None, np.flatnonzero(owners[:GROUPED] == person)
+                record.assign((own + 1).tolist(), record.new_person(name), "typed")
             for photo, path in enumerate(paths, 1):
                 record.link(os.path.realpath(path), photo, stamp_of(path))
             names = file_names(record, range(1, GALLERY_SIZE + 1))
@@ -93,7 +93,11 @@ def views(photo: Path, turn: int) -> dict[str, tuple[str, Callable[[Page], objec
     """For each view: the address to start from, what the user does there, and the element that then appears."""
 
     def typed(field: str, text: str) -> Callable[[Page], object]:
-        return lambda page: (page.fill(field, text), page.press(field, "Enter"))
+        def enter(page: Page) -> None:
+            page.fill(field, text)
+            page.press(field, "Enter")
+
+        return enter
 
     def clicked(target: str) -> Callable[[Page], object]:
         return lambda page: page.locator(target).first.dispatch_event("click")

@@ -65,7 +65,9 @@ def list_folders(
     names = [path.name for path in folder.iterdir() if not path.name.startswith(".") and os.path.isdir(path)]  # noqa: PTH112
     inside = [_named(folder / name) for name in sorted(names, key=str.casefold)[offset : offset + limit]]
     trail = [_named(step) for step in (*reversed(folder.parents), folder)]
-    drives = [_named(Path(drive)) for drive in os.listdrives()] if sys.platform == "win32" else []
+    drives: list[Folder] = []
+    if sys.platform == "win32":
+        drives = [_named(Path(drive)) for drive in os.listdrives()]
     return Folders(inside, len(names), printable(str(folder)), trail, drives)
 
 
@@ -78,7 +80,7 @@ def start_adding(session: Current, body: Addition) -> Progress:
 @router.get("/adding")
 def get_adding(session: Current) -> Progress | None:
     """Say how far the last add is, or null if there was none."""
-    return session.job and _progress(session.job)
+    return _progress(session.job) if session.job else None
 
 
 @router.get("/adding/files")
