@@ -8,7 +8,10 @@ from importlib import import_module
 import pytest
 
 from scripts import make_api
-from scripts.make_api import Definition, api, modules, resolve
+from scripts.make_api import Definition, api, modules, public_members, resolve
+
+# The contract of these is pydantic's or `graphs.Network`'s, and a module's class says what its `forward` does.
+HOOKS = ("forward", "signature", "model_post_init")
 
 
 def public():
@@ -17,6 +20,11 @@ def public():
             if isinstance(node, make_api.Node) and not node.name.startswith("_"):
                 yield (one := Definition(module, node))
                 yield from (member for member in one.members() if not member.node.name.startswith("_"))
+
+
+def inherits_docstring(one):
+    inherited = (member for base in one.owner.bases() for member in base.members())
+    return one.node.name in HOOKS or any(other.node.name == one.node.name and other.docstring for other in inherited)
 
 
 def named(one, title):
@@ -54,6 +62,12 @@ def mismatches(one):
             yield f"Raises: no such error as {name}"
 
 
+def test_everything_public_has_a_docstring():
+    bare = [one for one in public() if not one.docstring and not (one.owner and inherits_docstring(one))]
+    assert [module for module, tree in modules().items() if not ast.get_docstring(tree)] == []
+    assert [f"{one.module}:{one.name}" for one in bare] == []
+
+
 def test_no_docstring_describes_an_argument_that_is_not_there():
     def known(one):
         return {
@@ -61,6 +75,11 @@ def test_no_docstring_describes_an_argument_that_is_not_there():
         }
 
     assert [f"{one.module}:{one.name}" for one in public() if named(one, "Args") - known(one)] == []
+
+
+def test_the_apis_docstrings_match_their_signatures():
+    everything = (part for one in api() for part in (one, *public_members(one)))
+    assert [f"{one.module}:{one.name}: {problem}" for one in everything for problem in mismatches(one)] == []
 
 
 @pytest.mark.parametrize(
