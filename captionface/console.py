@@ -1,22 +1,17 @@
 """Progress bars and notes for people. All of it goes to standard error, so standard output stays data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
 
 from rich.console import Console
-
-T = TypeVar("T")
 
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 _held_notes: ContextVar[list[str] | None] = ContextVar("held_notes", default=None)
 
 
-def progress(items: Sequence[T], description: str) -> Iterator[T]:
+def progress[T](items: Sequence[T], description: str) -> Iterator[T]:
     """Yield the items, with a progress bar if standard error is a terminal."""
     from rich.progress import Progress
 

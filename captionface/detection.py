@@ -1,7 +1,5 @@
 """What `CaptionFace.detect` returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

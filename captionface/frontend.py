@@ -1,7 +1,5 @@
 """The front end that CaptionFace, GPTFace and the tasks are given, so that a face is found and encoded once."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 

@@ -4,8 +4,6 @@ The default model's vectors go through a fitted linear map, and the thresholds o
 encoder's vectors are as valid as they were, and only get the new fingerprint.
 """
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, replace
 from functools import cache

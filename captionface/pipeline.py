@@ -1,7 +1,5 @@
 """The Python API of CaptionFace."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass

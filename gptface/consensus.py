@@ -4,8 +4,6 @@ A photo's references are drawn at random from its attributes, so the likeliest c
 stakes much on chance. Training the decoder on these choices is minimum Bayes risk decoding, paid for in advance.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Captions from encoded faces."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Mapping
 from functools import cache

@@ -1,7 +1,5 @@
 """Greedy, beam and sampled decoding over a batch, with cached keys and values."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Guess a caption's next tokens, so that the decoder checks several in one pass. No guess changes a caption."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 

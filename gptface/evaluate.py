@@ -1,7 +1,5 @@
 """Caption quality on the captioned test split, beside that of one constant caption."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a caption's words rule out, as the training captions show: after "he" no "she", and "big nose" only once."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """GPT-2's blocks, with cross-attention between their self-attention and their perceptron."""
 
-from __future__ import annotations
-
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn

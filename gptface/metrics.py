@@ -1,7 +1,5 @@
 """Caption quality. Texts are compared in lower case and without punctuation."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections import Counter
@@ -105,8 +103,8 @@ def caption_metrics(
     """Return the overlap with the references, `attribute_metrics`, and the shares of distinct and faulty captions."""
     return {
         "bleu4": bleu4(captions, references),
-        "meteor": float(np.mean(list(map(meteor, captions, references)))),
-        "rouge_l": float(np.mean(list(map(rouge_l, captions, references)))),
+        "meteor": float(np.mean(list(map(meteor, captions, references, strict=True)))),
+        "rouge_l": float(np.mean(list(map(rouge_l, captions, references, strict=True)))),
         **attribute_metrics(captions, labels),
         "distinct": len(set(captions)) / len(captions),
         "faulty": float(np.mean(list(map(is_faulty, captions)))),

@@ -1,7 +1,5 @@
 """GPTFace (Hasan, Sami, Nasrabadi and Dawson, 2025): GPT-2 that attends to a face encoder's features."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated, Any
 

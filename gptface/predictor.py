@@ -1,7 +1,5 @@
 """The Python API of GPTFace."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """GPTFace as the two networks that decoding calls, with flat inputs and outputs so that they can be exported."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 
 import torch

@@ -1,7 +1,5 @@
 """Train GPTFace on cached features."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, Literal
 

@@ -5,8 +5,6 @@ are cached. The map is fitted on the train splits, and its margins are measured 
 after any change to the detector, the encoder, the fusion or the thresholds.
 """
 
-from __future__ import annotations
-
 import io
 import json
 import subprocess

@@ -4,8 +4,6 @@ The API is what the two packages and `captionface.nn` export, the few names in E
 those take or return. The source is parsed and not imported.
 """
 
-from __future__ import annotations
-
 import ast
 import copy
 import re

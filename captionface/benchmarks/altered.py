@@ -1,7 +1,5 @@
 """Photos that are changed as a whole before the detector sees them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

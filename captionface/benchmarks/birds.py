@@ -1,7 +1,5 @@
 """Name the species of CUB's test photos, by the nearest mean of each species' training photos."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Impostor scores for each kind of pair: to set thresholds on held-out identities, and to check them on others."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -149,7 +147,7 @@ def calibrate(
             if (fewest := min(fewest, len(scores))) * LOOSEST_IN_GALLERY < 1:
                 raise DataError(f"{source}: {len(scores)} pairs of the kind {kind} {advice}")
             needed = [round(threshold_at_far(scores, far), 4) for far in FARS]
-            table[kind] = list(map(max, needed, table.get(kind, needed)))
+            table[kind] = list(map(max, needed, table.get(kind, needed), strict=True))
     fars = tuple(far for far in FARS if fewest * far >= 1)
     table, supported = {kind: values[-len(fars) :] for kind, values in table.items()}, supported_far(faces.identities)
     return Thresholds(made_for, table, fars, cohort, supported if supported > fars[0] else 0.0)

@@ -1,7 +1,5 @@
 """Verification on all pairs of the captioned test split."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 

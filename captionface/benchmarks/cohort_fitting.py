@@ -1,7 +1,5 @@
 """Fit the cohort and its screen to impostors of all ages and origins, under all kinds of degradation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 

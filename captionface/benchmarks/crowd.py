@@ -1,7 +1,5 @@
 """Find one person in a single picture of 100 faces, given another photo of them."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Callable

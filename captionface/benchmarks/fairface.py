@@ -1,7 +1,5 @@
 """The promise on FairFace's `val`: within each age and race group, and for impostors who share a condition."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 

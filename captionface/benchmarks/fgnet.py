@@ -1,7 +1,5 @@
 """FG-NET: all pairs across ages, the promise for children, and what that costs them in genuine matches."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Identification on all of CelebA's test photos: one photo of each person is enrolled, and the others are probes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path

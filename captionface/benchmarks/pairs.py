@@ -1,7 +1,5 @@
 """Verification on a list of pairs, such as LFW's 6,000."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The promise: how many times the promised share of impostors match at the thresholds of `verify`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Real-World Occluded Faces: small, sunglassed and masked probes against large, bare faces."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 

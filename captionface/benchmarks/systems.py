@@ -1,7 +1,5 @@
 """The systems that a benchmark compares, each a way from aligned crops to templates."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """One system's vectors of a set of faces, and the scores and verdicts between two such sets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The metrics that every verification benchmark reports."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any

@@ -69,7 +69,7 @@ def analyze(
             messages.print(f"These are estimates of appearance.{advice}")
 
 
-def _cells(result: "Analysis", parts: list[str]) -> dict[str, str]:
+def _cells(result: Analysis, parts: list[str]) -> dict[str, str]:
     from captionface.tasks.analysis import notable
 
     cells = {"Image": result.image, "Box": " ".join(f"{value:.0f}" for value in result.box)}

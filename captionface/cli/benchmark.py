@@ -37,13 +37,13 @@ class BenchmarkRun(Renderer):
     weights: Path | None = None
     encoder: str = "sface"
 
-    def front_end(self) -> "FrontEnd":
+    def front_end(self) -> FrontEnd:
         """Return the detector and the encoder that the options ask for."""
         from captionface.frontend import FrontEnd
 
         return FrontEnd(self.device, self.weights, self.encoder)
 
-    def model(self) -> "CaptionFace":
+    def model(self) -> CaptionFace:
         """Return CaptionFace on that front end."""
         from captionface.pipeline import CaptionFace
 

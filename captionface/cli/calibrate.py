@@ -58,7 +58,7 @@ def calibrate(
         messages.print(f"Wrote {shared.printable(str(target))}. They {claim(thresholds)}.")
 
 
-def claim(thresholds: "Thresholds") -> str:
+def claim(thresholds: Thresholds) -> str:
     """Say which rates thresholds can promise, to continue a sentence about them."""
     if thresholds.supported <= thresholds.fars[0]:
         return f"hold for false accept rates down to {thresholds.fars[0]:g}"

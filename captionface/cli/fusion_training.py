@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 SYSTEMS = {"shipped": "Shipped", "run": "This run"}
 
 
-def train_fusion(config: "CaptionFaceConfig") -> None:
+def train_fusion(config: CaptionFaceConfig) -> None:
     """Train, and print the held-out result beside the shipped weights', and the next command."""
     from captionface.benchmarks.verification import rate_name
     from captionface.encoders.source import DEFAULT

@@ -24,7 +24,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="List what would go, and
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Only someone at a terminal is asked.")]
 
 
-def open_gallery(folder: Path, device: str = "cpu", weights: Path | None = None, encoder: str = "sface") -> "Gallery":
+def open_gallery(folder: Path, device: str = "cpu", weights: Path | None = None, encoder: str = "sface") -> Gallery:
     """Return the gallery in a folder, with a model of these options."""
     from captionface import CaptionFace, Gallery
 
@@ -42,13 +42,13 @@ def _note(given: set[str], text: str) -> None:
         say(f"note: {text}")
 
 
-def where(face: "Entry | Identification") -> tuple[str, str]:
+def where(face: Entry | Identification) -> tuple[str, str]:
     """Return a table's cells for a face's photo, with its time in a video, and for its box."""
     time = "" if face.time is None else f" at {face.time // 60:.0f}:{face.time % 60:04.1f}"
     return face.image + time, " ".join(f"{value:.0f}" for value in face.box)
 
 
-def print_faces(faces: Sequence["Entry"], as_json: bool) -> None:
+def print_faces(faces: Sequence[Entry], as_json: bool) -> None:
     """Print a gallery's faces, as a table or as JSON Lines."""
     for face in faces if as_json else ():
         shared.print_json(asdict(face))
@@ -123,7 +123,7 @@ def prune(folder: Folder, dry_run: DryRun = False, yes: Yes = False, as_json: sh
         _carry_out(gallery, gallery.plan_removal(deleted=True), dry_run, yes, as_json)
 
 
-def _carry_out(gallery: "Gallery", plan: "RemovalPlan", dry_run: bool, yes: bool, as_json: bool) -> None:
+def _carry_out(gallery: Gallery, plan: RemovalPlan, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Say what goes, ask if someone is at the terminal, and then say what went."""
     removed, names = plan.outcome, Counter(face.person or "no name" for face in plan.faces)
     if dry_run and not as_json:
@@ -252,7 +252,7 @@ def search(
             say(f"Wrote {sheet}")
 
 
-def _show(result: "Result", as_json: bool) -> None:
+def _show(result: Result, as_json: bool) -> None:
     verdict = shared.printable(_verdict(result))
     if as_json:
         messages.print(verdict)
@@ -276,7 +276,7 @@ def _show(result: "Result", as_json: bool) -> None:
         print()
 
 
-def _verdict(result: "Result") -> str:
+def _verdict(result: Result) -> str:
     if result.image is None and result.text is None:
         return f"{result.person}: faces {len(result.hits):,}, the most typical first"
     if result.image is None:

@@ -178,7 +178,7 @@ def _stems(paths: list[str], folder: Path) -> list[Path]:
     return [folder.joinpath(*path.parts[max(1, shared_parts) :]) for path in whole]
 
 
-def _draw(faces: list["Identification"], stem: Path) -> None:
+def _draw(faces: list[Identification], stem: Path) -> None:
     """Of a video, each frame that is some track's best is drawn."""
     from captionface.gallery.thumbnails import with_names
     from captionface.io.pictures import save_picture
@@ -189,17 +189,17 @@ def _draw(faces: list["Identification"], stem: Path) -> None:
         save_picture(with_names(faces[0].image, time, names), target)
 
 
-def _title(person: "Person") -> str:
+def _title(person: Person) -> str:
     return f"Group {person.id}{f', {person.name}' if person.name else ''}: faces {person.faces:,}"
 
 
-def _report(person: "Person", as_json: bool) -> None:
+def _report(person: Person, as_json: bool) -> None:
     if as_json:
         shared.print_json(asdict(person))
     say(_title(person))
 
 
-def _print_people(people: list["Person"], images: list[str], as_json: bool) -> None:
+def _print_people(people: list[Person], images: list[str], as_json: bool) -> None:
     rows = []
     for person, image in zip(people, images, strict=True):
         if as_json:

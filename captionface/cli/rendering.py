@@ -24,7 +24,7 @@ class Renderer:
     """Prints results as JSON Lines or as tables, and draws them in the report if there is one."""
 
     as_json: bool
-    report: "Report | None"
+    report: Report | None
 
     def records(self, results: Iterable[Result]) -> Iterator[Record]:
         """Yield each result's record, after drawing its exhibits and, if JSON is wanted, printing it."""

@@ -1,7 +1,5 @@
 """The CSV files of AI Blitz XIII: an `ImageID`, which is the stem of a photo's name, and its labels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """CACD-VS (Chen et al., 2014): 4,000 pairs of photos of celebrities across ages. The files' names are the list."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

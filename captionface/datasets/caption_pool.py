@@ -1,7 +1,5 @@
 """Training captions for every photo: its own, or those of other photos that are true of it as well."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The photos of a data set's split that have captions, with their aligned faces."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

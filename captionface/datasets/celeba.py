@@ -1,7 +1,5 @@
 """CelebA or CelebA-HQ, with the captions of Multi-Modal CelebA-HQ, Face2Text or CelebA-Dialog."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -83,7 +81,7 @@ def _table(path: Path, names: Collection[str], columns: int) -> dict[str, np.nda
         if name in names:
             try:
                 rows[name] = np.array(values, np.int32).reshape(columns)
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 raise DataError(f"{path}, line {number}: expected {columns} whole numbers after the name") from None
     if missing := set(names) - rows.keys():
         raise DataError(f"{path}: no row for {min(missing)}")

@@ -1,7 +1,5 @@
 """Keep re-encoded copies of a face from crossing the splits of a data set that does not say who is who."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,13 +7,13 @@ import cv2
 import numpy as np
 
 from captionface.datasets.cache.arrays import fitted_photos
-from captionface.datasets.splits import Item, Splits
+from captionface.datasets.splits import Identified, Splits
 
 THUMBNAIL = (24, 24)
 ALIKE = 0.8  # the correlation above which two photos count as copies; a few lookalikes pass it too, which does no harm
 
 
-def without_leaks(splits: Splits[Item], path_of: Callable[[Item], Path]) -> Splits[Item]:
+def without_leaks[Item: Identified](splits: Splits[Item], path_of: Callable[[Item], Path]) -> Splits[Item]:
     """Drop each photo of which a later split holds a copy, whatever its size and compression.
 
     Args:

@@ -1,7 +1,5 @@
 """CUB-200-2011 with the captions of Reed et al. (2016). An identity is a species."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 

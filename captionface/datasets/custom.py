@@ -1,7 +1,5 @@
 """A data set of one's own: a table of image, identity, and perhaps caption and split."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Sequence

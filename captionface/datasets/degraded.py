@@ -1,7 +1,5 @@
 """Batches of aligned faces under a degradation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

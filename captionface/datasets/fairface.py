@@ -1,7 +1,5 @@
 """FairFace (Kärkkäinen and Joo, 2021): faces of all ages and seven race groups, nearly all of different people."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path

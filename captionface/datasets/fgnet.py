@@ -1,7 +1,5 @@
 """FG-NET: scans of prints that show 82 people at ages from 0 to 69."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass

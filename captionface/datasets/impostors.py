@@ -1,7 +1,5 @@
 """Faces without identity labels, of all ages and origins. Nearly all are different people."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

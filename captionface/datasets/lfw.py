@@ -1,7 +1,5 @@
 """Labeled Faces in the Wild: the photos and the official `pairs.txt`."""
 
-from __future__ import annotations
-
 from itertools import dropwhile
 from pathlib import Path
 

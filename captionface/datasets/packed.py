@@ -3,8 +3,6 @@
 Unpickling can run code, so no class or function that a file names is ever imported. NumPy's few get harmless stand-ins.
 """
 
-from __future__ import annotations
-
 import io
 import pickle
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The pair lists of CALFW, CPLFW and CFP, and plain lists of two images and a flag."""
 
-from __future__ import annotations
-
 import csv
 import re
 from pathlib import Path

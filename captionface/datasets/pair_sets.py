@@ -1,7 +1,5 @@
 """Find and read a verification benchmark, in whichever form it was downloaded."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

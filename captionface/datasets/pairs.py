@@ -1,7 +1,5 @@
 """Pairs of images to verify, in folds."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

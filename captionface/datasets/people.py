@@ -1,7 +1,5 @@
 """A photo that is labelled with an age, a gender or a race."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

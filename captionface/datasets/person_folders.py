@@ -1,7 +1,5 @@
 """A data set of one's own: a folder with a folder for each person."""
 
-from __future__ import annotations
-
 import unicodedata
 from pathlib import Path
 

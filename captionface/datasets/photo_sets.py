@@ -1,7 +1,5 @@
 """The data sets that have identities and captions, behind one reader."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """A photo with an identity and captions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

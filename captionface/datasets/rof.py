@@ -1,7 +1,5 @@
 """Real-World Occluded Faces (Erakin et al., 2021): web crops of people bare-faced, in sunglasses and in masks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path

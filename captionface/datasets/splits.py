@@ -1,12 +1,10 @@
 """Train, validation and test splits that share no identity."""
 
-from __future__ import annotations
-
 import re
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol
 
 from captionface.errors import DataError
 
@@ -25,8 +23,7 @@ class Identified(Protocol):
         """The same for items that must stay in one split."""
 
 
-Item = TypeVar("Item", bound=Identified)
-Splits = dict[Split, list[Item]]
+type Splits[Item: Identified] = dict[Split, list[Item]]
 
 
 def train_or_validation(identity: int | str) -> Split:
@@ -49,7 +46,7 @@ def names_test_split(path: Path) -> bool:
     return bool(TEST_WORD.search(str(path)))
 
 
-def gather(items: Iterable[tuple[Split, Item]], source: Path) -> Splits[Item]:
+def gather[Item: Identified](items: Iterable[tuple[Split, Item]], source: Path) -> Splits[Item]:
     """Group items by split, in their order.
 
     Args:

@@ -1,7 +1,5 @@
 """UTKFace, whose file names hold the labels: AGE_GENDER_RACE_TIME.jpg."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """WIDER FACE (Yang et al., 2016), with the five landmarks of Deng et al. (2020)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,7 +95,7 @@ def read_wider_val(root: Path) -> list[Scene]:
                 listed.append((folder / line[1:].split()[0], []))
             else:
                 listed[-1][1].append(np.array(line.split()[:4], float).reshape(4))
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise DataError(f"{file}, line {number}: expected '# PHOTO', and under it 'x1 y1 x2 y2'") from None
     scenes = [Scene.of(path, np.reshape(boxes, (-1, 4))) for path, boxes in listed if path.is_file()]
     report_missing(file, [path.name for path, _ in listed if not path.is_file()], len(scenes), folder)

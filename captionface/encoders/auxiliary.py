@@ -1,7 +1,5 @@
 """The interface of an auxiliary encoder, whose view of a face the fusion takes as extra tokens."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 import numpy as np

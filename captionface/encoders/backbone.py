@@ -1,7 +1,5 @@
 """Any timm model as an encoder."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F

@@ -1,7 +1,5 @@
 """The interface of an image encoder."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

@@ -1,7 +1,5 @@
 """How each publisher of IResNet weights names them, and what pixels they expect."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """The improved ResNet of ArcFace (Deng et al., 2019), which MagFace and AdaFace use too."""
 
-from __future__ import annotations
-
 from collections import OrderedDict
 from pathlib import Path
 

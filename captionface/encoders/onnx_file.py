@@ -1,7 +1,5 @@
 """An encoder in an ONNX file, such as InsightFace's or our own export. OpenVINO runs it, on the CPU."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Encode faces. The poorer a face is, the more of its features come from the degraded-face branch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path

@@ -4,8 +4,6 @@ Severity is one minus the cosine between the published SFace's vectors for the f
 knows of masks, sunglasses and darkness as well as of blur, which the pixels' fine detail does not.
 """
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

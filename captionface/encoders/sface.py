@@ -1,7 +1,5 @@
 """SFace (Zhong et al., 2021) in the shape that OpenCV Zoo publishes: a MobileNetV1 with a 128-d output."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import torch

@@ -1,7 +1,5 @@
 """SFace with 8-bit weights and activations, which is what a CPU runs by default."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

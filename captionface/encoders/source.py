@@ -1,7 +1,5 @@
 """From an encoder's name, as `--encoder` takes it, to its network and to the identity that ties heads to it."""
 
-from __future__ import annotations
-
 import pkgutil
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Make the maps of an explanation. They need gradients, so the networks run in PyTorch."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property, partial
 

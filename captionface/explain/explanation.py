@@ -1,7 +1,5 @@
 """The result of `explain`, and its picture."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from textwrap import wrap
 

@@ -1,7 +1,5 @@
 """Trace a score back to regions of the face, through the grad-cam library."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any

@@ -1,7 +1,5 @@
 """Cut a caption into the phrases that each say one thing."""
 
-from __future__ import annotations
-
 import re
 
 MAX_PHRASES = 24

@@ -1,7 +1,5 @@
 """Cut a face, or a part of it, out of a photo by its five landmarks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import cv2

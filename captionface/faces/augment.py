@@ -1,7 +1,5 @@
 """Random changes to a training crop that leave its labels true."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 
@@ -51,7 +49,9 @@ def cover_patch(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Occlude a random rectangle of a copy of the image with a patch from elsewhere in it."""
     size = np.array(image.shape[:2])
     part = (size * rng.uniform(0.1, 0.35, 2)).astype(int)
-    target, source = (tuple(map(slice, start, start + part)) for start in rng.integers(0, size - part, (2, 2)))
+    target, source = (
+        tuple(map(slice, start, start + part, strict=True)) for start in rng.integers(0, size - part, (2, 2))
+    )
     image = image.copy()
     image[target] = image[source][::-1]
     return image

@@ -1,7 +1,5 @@
 """Geometry of face boxes, each x1, y1, x2, y2 along the last axis."""
 
-from __future__ import annotations
-
 import numpy as np
 
 

@@ -1,7 +1,5 @@
 """Candidate faces, as rows of 15 numbers: a logit, a box and five landmarks, in a photo's coordinates."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 

@@ -3,8 +3,6 @@
 Each takes a uint8 RGB image and returns one of the same size. Lengths are in pixels of an aligned crop.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from functools import cache

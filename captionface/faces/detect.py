@@ -1,7 +1,5 @@
 """Find faces of any size and at any angle. A tuned YuNet proposes them, and a second network judges each."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From inputs to batches of aligned faces."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """An upright square around a detected face, for the models whose answers are places in the photo."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import cv2

@@ -1,7 +1,5 @@
 """Aligned crops that are no photograph of a face, from which the screen learns what to refuse."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 from numpy.random import Generator

@@ -1,7 +1,5 @@
 """Things that people wear on their faces, drawn at random in the coordinates of an aligned crop."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import cv2

@@ -1,7 +1,5 @@
 """Caption knowledge adaptation: the text branch learns what the image branch knows of identity, without labels."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F

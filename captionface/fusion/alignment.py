@@ -1,7 +1,5 @@
 """Multi-scale alignment of faces and captions."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F

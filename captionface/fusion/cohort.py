@@ -4,8 +4,6 @@ A face that is like many impostors, as a child's or a masked one is, needs a hig
 says how much higher. It holds the means and covariances of groups of many people, and no person's own vector.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from pathlib import Path
 

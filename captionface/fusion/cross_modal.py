@@ -1,7 +1,5 @@
 """Cross-modal fusion, and the identity losses that train it."""
 
-from __future__ import annotations
-
 import math
 
 import torch

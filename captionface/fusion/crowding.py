@@ -4,8 +4,6 @@ A common-looking face scores high with many impostors, and an unusual one with f
 vector's last coordinate is large for unusual faces and small for common ones, which adds to their scores accordingly.
 """
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F

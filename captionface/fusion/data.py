@@ -1,7 +1,5 @@
 """Captions as training takes them: a frozen text encoder's cached features, or token ids for one that is tuned."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Embedded faces, and their .npz file."""
 
-from __future__ import annotations
-
 import os
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -243,5 +241,5 @@ def _is_our_file(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return ARRAYS - OPTIONAL_ARRAYS <= {name.removesuffix(".npy") for name in archive.namelist()} <= ARRAYS
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except zipfile.BadZipFile, ValueError, NotImplementedError:
         return False

@@ -1,7 +1,5 @@
 """CaptionFace (Hasan, Sami, Nasrabadi and Dawson, 2025): one vector from a face and, if there is one, its caption."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 

@@ -1,7 +1,5 @@
 """All of CaptionFace's losses on one batch."""
 
-from __future__ import annotations
-
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn

@@ -1,7 +1,5 @@
 """Run the trained CaptionFace network on encoded faces and their captions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path

@@ -5,8 +5,6 @@ own: by the two faces' quality, and by how many of them have a caption. To that,
 cohort.
 """
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from itertools import product
@@ -204,7 +202,7 @@ class Thresholds:
 def _is_thresholds(path: Path) -> bool:
     try:
         return bool(json.loads(path.read_bytes()).keys() >= {"format", "weights", "fars", "thresholds"})
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         return False
 
 

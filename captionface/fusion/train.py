@@ -1,7 +1,5 @@
 """Train CaptionFace on an encoder's features."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import product
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Add photos and videos to a gallery. Content that it already holds is only linked to its path, not embedded again."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections import Counter

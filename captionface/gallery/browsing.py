@@ -1,10 +1,7 @@
 """Look at stored faces."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +10,6 @@ from captionface.faces.finder import Box
 from captionface.fusion.embeddings import DETAILS, Embeddings
 from captionface.gallery.names import NameSource
 from captionface.gallery.record import AMONG, Record, StoredFace, listed, stacked, vectors_of
-
-T = TypeVar("T")
 
 FACES_AT_ONCE = 5000
 
@@ -51,7 +46,7 @@ class Entry:
         return f"{self.person} (inferred)" if self.inferred else self.person or ""
 
 
-class Page(list[T]):
+class Page[T](list[T]):
     """A list of some `items` of a longer one, whose length is `total`."""
 
     def __init__(self, items: Iterable[T], total: int) -> None:

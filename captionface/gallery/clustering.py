@@ -5,8 +5,6 @@ have said of clusters that do not look alike, such as a child and the adult. Eac
 those that have changed, and joins the pairs that pass their threshold, the surest first.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np

@@ -4,8 +4,6 @@ The rollback journal is used and not a write-ahead log, which would keep removed
 SQLite's lock is the gallery's only one, and a process that is killed lets go of it.
 """
 
-from __future__ import annotations
-
 import sqlite3
 import subprocess
 import sys
@@ -13,14 +11,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from captionface.console import note
 from captionface.errors import GalleryError
 from captionface.gallery.names import name_key
 from captionface.gallery.schema import FORMAT, READING_1, SCHEMA, UPGRADES
-
-T = TypeVar("T")
 
 FILE = "record.sqlite"
 APPLICATION = int.from_bytes(b"CFac")
@@ -90,7 +86,7 @@ class Database:
             raise GalleryError(f"{self.folder}: is read-only")
         return self._transaction("BEGIN IMMEDIATE", patience=patience)
 
-    def write_or_detach(self, change: Callable[[], T]) -> T:
+    def write_or_detach[T](self, change: Callable[[], T]) -> T:
         """Make a change inside `writing`. If the file is read-only, make it in a copy in memory, and read that."""
         try:
             with self.writing():

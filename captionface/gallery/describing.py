@@ -1,7 +1,5 @@
 """A description held against a gallery: its names, its faces' estimates, and what could not be used."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """From embedded faces to a gallery's rows, and from a photo's old rows to its new ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -47,7 +45,7 @@ def stored_faces(embedded: Embeddings, rows: range) -> list[StoredFace]:
     if embedded.originals is not None:
         originals = zip(faces, embedded.originals[part].astype(HALF), strict=True)
         faces = [face._replace(origin=embedded.origin, original=original.tobytes()) for face, original in originals]
-    return list(map(captioned, faces, embedded.captions[part]))
+    return list(map(captioned, faces, embedded.captions[part], strict=True))
 
 
 def captioned(face: StoredFace, caption: str | None) -> StoredFace:

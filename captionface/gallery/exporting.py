@@ -1,7 +1,5 @@
 """Take a gallery's names elsewhere: as a table, or as XMP files for photo managers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass

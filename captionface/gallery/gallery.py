@@ -1,7 +1,5 @@
 """The Python API of a gallery."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections import Counter, defaultdict

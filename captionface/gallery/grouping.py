@@ -1,7 +1,5 @@
 """Sort a gallery's faces into people. Only new faces are searched for, and no face is taken from a person."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass

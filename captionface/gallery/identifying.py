@@ -1,7 +1,5 @@
 """Name the faces of photos and videos that need not be in the gallery."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass

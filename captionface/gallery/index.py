@@ -5,8 +5,6 @@ which are then scored from the record. Newer faces are searched exactly. So addi
 the file is written anew only when many have been added. A small gallery has no file at all.
 """
 
-from __future__ import annotations
-
 import contextlib
 import secrets
 import shutil

@@ -1,7 +1,5 @@
 """Sort what is to be added into files and faces that are already embedded, and notice when a file changes."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import sys
@@ -45,7 +43,7 @@ def stamp_of(place: str) -> str | None:
     """Return a text that changes whenever a file or its XMP files do. None if the file cannot be reached."""
     try:
         return "; ".join([_own_stamp(place), " ".join(map(_own_stamp, sidecars(place)))])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

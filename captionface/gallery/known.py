@@ -1,7 +1,5 @@
 """Decide which of a gallery's people some faces show."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Put labels on the faces that they mean, without overriding anything that outranks them."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence

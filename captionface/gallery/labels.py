@@ -1,7 +1,5 @@
 """What a labels file, `--person`, a folder's name and XMP regions say of the photos that are being added."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Score one query face against stored faces, by the offsets and the screen that `verify` applies."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -4,8 +4,6 @@ It is one transaction. Each mapped face keeps its original vector in its own row
 afresh, and so that removing the face removes that too.
 """
 
-from __future__ import annotations
-
 from captionface.console import note, waiting
 from captionface.gallery.record import HALF, Record, stacked
 from captionface.migration import VectorMap, is_valid, map_for

@@ -1,7 +1,5 @@
 """People's names: their one spelling, when two are the same, and where a face's name came from."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from functools import lru_cache

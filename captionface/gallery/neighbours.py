@@ -1,7 +1,5 @@
 """The nearest neighbours of many vectors at once."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from captionface.runtime.openmp import load_faiss

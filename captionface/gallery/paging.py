@@ -1,7 +1,5 @@
 """Search without a limit on the hits: find all of them, and describe one page."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

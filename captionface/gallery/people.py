@@ -1,7 +1,5 @@
 """List a gallery's people, and correct them. What is done here outranks every label, and grouping never undoes it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,14 +1,11 @@
 """Pictures of a gallery's faces and photos for the page. No file is shown unless the gallery holds its content."""
 
-from __future__ import annotations
-
 import io
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -22,8 +19,6 @@ from captionface.gallery.thumbnail_files import FOLDER, delete_stale, file_names
 from captionface.gallery.thumbnails import SIDE, cut_out
 from captionface.io.images import JPEG_END, Reduced, file_digest, load_reduced
 from captionface.io.video import frame_at
-
-T = TypeVar("T")
 
 PREVIEW = 1000  # pixels; the longer side of a whole photo's picture is up to twice this
 MADE_AHEAD = 50_000  # thumbnails; any others are made when they are first shown
@@ -106,7 +101,7 @@ class Pictures:
                 self._opened.close()
                 self._opened = None
 
-    def _read(self, query: Callable[[Record], T]) -> T:
+    def _read[T](self, query: Callable[[Record], T]) -> T:
         with self._lock:
             self._opened = self._opened or Record(self._folder, create=False)
             with self._opened.reading():

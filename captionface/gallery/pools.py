@@ -4,8 +4,6 @@ The mean of the pairs' cosines is the inner product of the two mean vectors, and
 quality average in the same way. So a set is kept as one row of sums, and two sets join by adding their rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Embed a gallery's faces again. The new vectors wait beside the old ones, and replace them all in one step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

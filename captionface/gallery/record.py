@@ -4,8 +4,6 @@ Every method is called inside `reading` or `editing`. A *place* is a path as the
 whose faces have a time.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

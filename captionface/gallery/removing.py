@@ -1,7 +1,5 @@
 """Remove photos and people from a gallery, so that its files keep nothing of them."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -192,7 +190,7 @@ def deleted_places(record: Record, on_note: OnNote) -> list[str]:
             continue
         try:
             present.append((place, Path(place).stat().st_dev))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             missing[Path(place).parent].append((place, stamp))
         except OSError as error:
             on_note(f"{place}: cannot be reached ({error.strerror}), and stays")

@@ -1,7 +1,5 @@
 """Answer a face, a description, a person, or several of these."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace

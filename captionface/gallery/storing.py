@@ -1,7 +1,5 @@
 """Put a content at its places, and hand the names of whatever was there before to the faces that are still the same."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The files in which a gallery keeps its faces' thumbnails, and their deletion when the faces go."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path

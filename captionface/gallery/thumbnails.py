@@ -1,7 +1,5 @@
 """Pictures of a gallery's faces, cut from their photos."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING

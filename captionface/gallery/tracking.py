@@ -1,7 +1,5 @@
 """Follow the faces of a video, and pool each track into one face."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice

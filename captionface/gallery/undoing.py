@@ -1,7 +1,5 @@
 """Take back a change to a gallery. What it replaced is held in memory, and never in the gallery's files."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator

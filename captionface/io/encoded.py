@@ -1,7 +1,5 @@
 """Hold an image file that cannot be opened twice by its path: bytes, an open file, or a pipe."""
 
-from __future__ import annotations
-
 import io
 import os
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The cache folder, digests, and writes that never leave half a file."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Walk a user's folder for files of some kinds, and count everything that is left out."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter, deque
 from collections.abc import Collection

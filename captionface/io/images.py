@@ -1,7 +1,5 @@
 """The one image decoder: any supported file, PIL image, array or tensor becomes an upright RGB array."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import os

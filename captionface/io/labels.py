@@ -1,7 +1,5 @@
 """A labels file: a table that gives photos a person's name, a caption, or both."""
 
-from __future__ import annotations
-
 import os
 import unicodedata
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The rule for every file that a user asks for: replace only what we wrote, keep it private, and write it whole."""
 
-from __future__ import annotations
-
 import csv
 import os
 import stat

@@ -1,7 +1,5 @@
 """Write a picture that a command made. It may replace an earlier one of those, and never a photo."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

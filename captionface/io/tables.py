@@ -1,7 +1,5 @@
 """Tables of text, from CSV as spreadsheets and people save it, or from JSON Lines."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence

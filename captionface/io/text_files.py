@@ -1,7 +1,5 @@
 """Text files, line by line, with errors that name the file and the line."""
 
-from __future__ import annotations
-
 import io
 import json
 import re

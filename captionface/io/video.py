@@ -1,7 +1,5 @@
 """Frames of a video file, upright and in RGB."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

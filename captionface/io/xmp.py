@@ -3,8 +3,6 @@
 Both give a region as fractions of the picture as it is stored, before its EXIF orientation is applied.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterator, Sequence

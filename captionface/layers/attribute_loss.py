@@ -1,7 +1,5 @@
 """The multi-label loss on the 40 attributes."""
 
-from __future__ import annotations
-
 from torch import Tensor
 from torch.nn import functional as F
 

@@ -1,7 +1,5 @@
 """Parts of the small networks that are trained from scratch."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F

@@ -1,7 +1,5 @@
 """Project image features and caption tokens into one space."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F

@@ -1,7 +1,5 @@
 """The sizes of the features that a head reads. The defaults are SFace's and MiniLM's."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

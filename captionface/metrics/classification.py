@@ -1,7 +1,5 @@
 """Classification metrics. A prediction of -1 stands for an undetected face, and is always wrong."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

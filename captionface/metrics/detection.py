@@ -1,7 +1,5 @@
 """Match a detector's boxes to the labelled ones."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from captionface.faces.boxes import overlaps

@@ -1,7 +1,5 @@
 """The false accept rate of verdicts that are already made."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How well a grouping of faces agrees with their identities."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Metrics of 1:N identification."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """95% intervals from resampling identities, since one person's photos are not independent."""
 
-from __future__ import annotations
-
 import numpy as np
 
 ROUNDS = 500

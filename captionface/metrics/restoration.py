@@ -1,7 +1,5 @@
 """How near restored uint8 images [batch, height, width, 3] are to the originals, image by image."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -3,8 +3,6 @@
 A pair that could not be scored, such as one with an undetected face, is passed as NaN and always counts as an error.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

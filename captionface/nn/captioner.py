@@ -1,7 +1,5 @@
 """GPTFace as one module, with its tokenizer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, Self
 

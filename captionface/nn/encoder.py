@@ -1,7 +1,5 @@
 """The image encoder as one module: our SFace, its severity estimator and its degraded-face branch, or another."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from pathlib import Path
 from typing import Self

@@ -1,7 +1,5 @@
 """One ONNX file from aligned faces to embeddings, with all that a verdict needs."""
 
-from __future__ import annotations
-
 import json
 import logging
 import warnings

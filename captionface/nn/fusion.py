@@ -1,7 +1,5 @@
 """CaptionFace's fusion as one module, with its text encoder."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self

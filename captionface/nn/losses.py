@@ -1,7 +1,5 @@
 """The paper's losses as modules: each alone, for any model's features, and all together for our fusion."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Self
 

@@ -1,7 +1,5 @@
 """A `runtime.perceptron.Perceptron` on tensors."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor, nn

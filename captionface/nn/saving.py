@@ -1,7 +1,5 @@
 """Write a module's weights so that `--weights` and `from_pretrained` read them."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Draw what `analyze` found on a copy of the photo."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Pieces of an HTML page that needs no other file. Whatever is not `Markup` is escaped, and so stays text."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Iterable, Sequence

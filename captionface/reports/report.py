@@ -1,7 +1,5 @@
 """A report, to which a benchmark or a training task adds what it has to show."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path

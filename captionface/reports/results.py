@@ -1,15 +1,12 @@
 """What an evaluator returns. It draws nothing itself: a renderer prints the record and, for a report, the exhibits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate
 
 if TYPE_CHECKING:
     from captionface.reports.report import Report
 
-Arguments = ParamSpec("Arguments")
 Record = dict[str, Any]
 Exhibit = Callable[["Report"], None]
 
@@ -31,7 +28,7 @@ class Result:
         return Result(names | self.record, self.exhibits)
 
 
-def exhibit(
+def exhibit[**Arguments](
     draw: Callable[Concatenate[Report, Arguments], None], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Exhibit:
     """Bind the data of a report's section to the function that draws it.

@@ -1,7 +1,5 @@
 """Rows of captioned pictures, as one picture."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec

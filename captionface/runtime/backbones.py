@@ -1,7 +1,5 @@
 """Pretrained image networks from timm."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

@@ -1,10 +1,8 @@
 """The format of trained weights: fp16 safetensors whose header holds a version, a kind and the model's settings."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError, safe_open
 
@@ -14,7 +12,6 @@ from captionface.io.files import staged
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-Model = TypeVar("Model", bound="nn.Module")
 
 FORMAT = 1
 
@@ -95,7 +92,7 @@ def read_header(path: Path) -> tuple[str, dict[str, Any]]:
         raise WeightsError(f"{path}: damaged, or not weights trained with this package") from error
 
 
-def loaded(model: Model, path: Path) -> Model:
+def loaded[Model: nn.Module](model: Model, path: Path) -> Model:
     """Load a file's weights into a model.
 
     Returns:

@@ -1,7 +1,5 @@
 """What it takes to run PyTorch on an accelerator."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from threading import RLock

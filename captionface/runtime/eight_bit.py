@@ -1,7 +1,5 @@
 """Layers in 8 bits. PyTorch only imitates them; the exported graph computes in whole numbers."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A module as an OpenVINO graph: exported and compiled on first use, kept in the cache, and run on all cores."""
 
-from __future__ import annotations
-
 import os
 import sys
 import warnings
@@ -101,7 +99,7 @@ class Exported:
         try:
             mapped = np.memmap(file, np.uint8, "c")
             model = _core().import_model(openvino().Tensor(mapped, shared_memory=True), "CPU", self._options)
-        except (OSError, ValueError, RuntimeError):
+        except OSError, ValueError, RuntimeError:
             return None
         self._mapped.append(mapped)
         return model

@@ -1,7 +1,5 @@
 """Keep networks working in a forked process, which inherits the libraries' thread pools without their threads."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 import sys

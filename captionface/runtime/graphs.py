@@ -1,7 +1,5 @@
 """Run a network on arrays: its exported OpenVINO graph on a CPU, or the PyTorch module on a PyTorch device."""
 
-from __future__ import annotations
-
 import pkgutil
 import platform
 import re

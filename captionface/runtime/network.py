@@ -1,7 +1,5 @@
 """The base of the networks whose weights and settings are in one file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, ClassVar, Self
 

@@ -1,7 +1,5 @@
 """Read the parameters of OpenCV Zoo's block-quantised ONNX files, layer by layer."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 

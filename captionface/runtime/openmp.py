@@ -1,7 +1,5 @@
 """Load faiss so that its OpenMP runtime gets along with PyTorch's, and with a fork."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import Any

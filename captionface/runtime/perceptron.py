@@ -1,7 +1,5 @@
 """A network of one hidden layer that is too small to be worth exporting. It runs in NumPy."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

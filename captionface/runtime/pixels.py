@@ -1,7 +1,5 @@
 """Turn RGB bytes into what a network's weights record asks for."""
 
-from __future__ import annotations
-
 from torch import Tensor
 
 from captionface.runtime.weights import Pixels

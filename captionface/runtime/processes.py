@@ -1,7 +1,5 @@
 """Losses over a batch that is spread over several processes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

@@ -1,18 +1,13 @@
 """Find a base model's file: in `CAPTIONFACE_MODELS`, in the hub's cache, or on the hub."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from captionface.errors import WeightsError
 from captionface.io.files import sha256
 from captionface.runtime.weights import Weights
-
-Loaded = TypeVar("Loaded")
 
 REFUSALS = {
     401: "the hub has no such repository, or it needs a valid HF_TOKEN",
@@ -44,7 +39,7 @@ def locate(weights: Weights, name: str | None = None) -> Path:
     return _pinned(weights, name, folder)
 
 
-def cached_first(load: Callable[[], Loaded]) -> Loaded:
+def cached_first[Loaded](load: Callable[[], Loaded]) -> Loaded:
     """Run another library's loader offline, and online only if that fails, so that a cached model needs no request."""
     from huggingface_hub import constants
 

@@ -1,7 +1,5 @@
 """Read other people's checkpoint files without running code from them, and name a module by its weights."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import OrderedDict
 from pathlib import Path

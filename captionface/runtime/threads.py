@@ -1,17 +1,11 @@
 """Work on several inputs at once. The decoders and the runtime release the GIL, so threads are enough."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
 
 import cv2
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 MAX_WORKERS = 8  # each may hold a decoded photo and a network's activations
 AHEAD = 48
@@ -28,7 +22,7 @@ def workers() -> int:
     return min(MAX_WORKERS, cores())
 
 
-def in_order(
+def in_order[A, B](
     function: Callable[[A], B],
     items: Iterable[A],
     lasts: Callable[[A], bool] = lambda item: True,

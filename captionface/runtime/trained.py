@@ -1,7 +1,5 @@
 """Where the trained files are: inside the package, unless the user has one of their own."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

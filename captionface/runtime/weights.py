@@ -1,7 +1,5 @@
 """One record for each base model: its source, pinned hashes, licence and input convention."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

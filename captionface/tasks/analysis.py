@@ -1,7 +1,5 @@
 """What the auxiliary models estimate of a face."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache

@@ -1,7 +1,5 @@
 """What a task gives `analyze`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal

@@ -3,8 +3,6 @@
 They match words that are joined by single spaces, with numbers in digits. An age is written as one word, "20:29".
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

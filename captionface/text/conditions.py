@@ -1,7 +1,5 @@
 """What a text says of a face: statements, joined by "and" and "or". Only statements are ever negated."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby

@@ -1,7 +1,5 @@
 """A description as a query: whether faces fit it and how well, by their estimates."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Caption tokens from a transformers text encoder."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Read attributes, an expression and an age from a caption, as arrays that can be compared with labels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

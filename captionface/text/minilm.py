@@ -1,7 +1,5 @@
 """MiniLM, a small BERT, built by transformers from hash-checked files."""
 
-from __future__ import annotations
-
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn

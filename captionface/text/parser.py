@@ -1,7 +1,5 @@
 """Read a description of a face: the scope of each negation and each "or", and the words that were not used."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Find what each word of a sentence describes, and group the words into phrases that each state one thing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache

@@ -1,7 +1,5 @@
 """Hold a condition against many faces' estimates at once. An unknown estimate never makes a statement hold."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 

@@ -4,8 +4,6 @@ It reads the lexicon's file itself, because importing TextBlob also imports NLTK
 a second.
 """
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from importlib.metadata import distribution

@@ -1,7 +1,5 @@
 """A text encoder of the BERT family, BLIP or CLIP, from the hub or a folder. No code of the repository's is run."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

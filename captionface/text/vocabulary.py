@@ -3,8 +3,6 @@
 An estimate is NaN where it is unknown, as the mouth is behind a mask. Functions take estimates [..., SIZE].
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

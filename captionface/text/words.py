@@ -1,7 +1,5 @@
 """Split a text into the parser's words: names are found, typing errors mended, and phrases and ages made one word."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import defaultdict

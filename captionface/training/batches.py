@@ -1,7 +1,5 @@
 """Prepare each step's batch, ahead of the loop if the config asks for workers."""
 
-from __future__ import annotations
-
 import multiprocessing
 import sys
 from collections.abc import Iterable, Iterator

@@ -1,13 +1,11 @@
 """Typed settings from YAML files and `key=value` overrides."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import yaml
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
@@ -50,9 +48,6 @@ class TrainConfig(Settings):
             raise ValueError("precision=fp16 needs optimizer=adamw")
 
 
-Config = TypeVar("Config", bound=TrainConfig)
-
-
 class _Plain(yaml.SafeLoader):
     """Values stay text, for their field's type to read: YAML would take `no` for false, 010 for 8 and 1:30 for 90."""
 
@@ -85,7 +80,9 @@ def read_yaml(file: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> di
     return values
 
 
-def load_config(kind: type[Config], file: Path | None = None, overrides: Sequence[str] = ()) -> Config:
+def load_config[Config: TrainConfig](
+    kind: type[Config], file: Path | None = None, overrides: Sequence[str] = ()
+) -> Config:
     """Build a config from the class's defaults, then the file, then the overrides.
 
     Args:
@@ -112,7 +109,7 @@ def load_config(kind: type[Config], file: Path | None = None, overrides: Sequenc
     return validated_config(kind, values, file)
 
 
-def validated_config(kind: type[Config], values: Any, file: Path | None = None) -> Config:
+def validated_config[Config: TrainConfig](kind: type[Config], values: Any, file: Path | None = None) -> Config:
     """Build a config from its values, or raise a UsageError that names the first wrong one and their file."""
     try:
         return _validated(kind, values)
@@ -123,7 +120,7 @@ def validated_config(kind: type[Config], values: Any, file: Path | None = None) 
         raise UsageError(": ".join(filter(None, parts))) from None
 
 
-def _validated(kind: type[Config], values: Any) -> Config:
+def _validated[Config: TrainConfig](kind: type[Config], values: Any) -> Config:
     """A choice among fixed words may be typed in any letter case, as in `optimizer: AdamW`."""
     try:
         return kind.model_validate(values)

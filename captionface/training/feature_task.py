@@ -1,7 +1,5 @@
 """What the tasks that train a head on an encoder's features share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Read run folders, to compare them. Does not import PyTorch."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ same as one that never stopped, and nothing random has to be saved. The exceptio
 which the learning rate may follow the clock.
 """
 
-from __future__ import annotations
-
 import math
 import time
 from collections import defaultdict
@@ -27,7 +25,7 @@ from captionface.reports.report import Report
 from captionface.runtime import checkpoint
 from captionface.runtime.devices import memory_errors
 from captionface.training.batches import batches
-from captionface.training.config import Config, TrainConfig
+from captionface.training.config import TrainConfig
 from captionface.training.history import History, curves
 from captionface.training.muon import Muon
 from captionface.training.run import Run
@@ -38,7 +36,7 @@ BARRIER_TIMEOUT = timedelta(days=7)
 
 
 @memory_errors("lower batch_size, or raise accumulate")
-def train(make_task: Callable[[Config], Task], config: Config) -> list[dict[str, float]]:
+def train[Config: TrainConfig](make_task: Callable[[Config], Task], config: Config) -> list[dict[str, float]]:
     """Train, or resume, until the last step or the end of the time budget.
 
     Args:

@@ -1,7 +1,5 @@
 """PyTorch's Muon, made quick on a processor without bfloat16, where its matrix products take some 25 times as long."""
 
-from __future__ import annotations
-
 from contextlib import nullcontext
 from typing import Any
 

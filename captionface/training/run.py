@@ -1,7 +1,5 @@
 """A run folder: `config.yaml`, `history.jsonl`, `best.safetensors`, `state.pt`, `report.html` and `logs/`."""
 
-from __future__ import annotations
-
 import json
 import pickle
 import shutil

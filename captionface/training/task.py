@@ -1,7 +1,5 @@
 """What a task gives the training loop."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Let GPTFace caption the photos that have no caption, as the paper does."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cache
 

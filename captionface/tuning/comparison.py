@@ -1,7 +1,5 @@
 """Compare a run's weights with the shipped ones, on people whom neither was trained on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """A tiny data set that is made from the two sample photos, to check a set-up."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import cv2

@@ -1,7 +1,5 @@
 """Keep the people that weights were trained on out of their calibration, since their impostors score too low."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from captionface.console import note

@@ -1,7 +1,5 @@
 """One launch of `captionface train captionface`: read the data, settle the recipe, train, calibrate and compare."""
 
-from __future__ import annotations
-
 import shutil
 from collections import Counter
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Train a fusion further on a small set, and keep the weights that it started from unless they are clearly beaten."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """In Chromium, the time from a click to a view of the gallery with every picture on the screen loaded."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import subprocess

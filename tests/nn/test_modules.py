@@ -20,7 +20,7 @@ PAIRS = torch.tensor([0, 0, 1, 1])
 @pytest.fixture(scope="module")
 def faces(crops):
     """Two good faces and two poor ones."""
-    return torch.tensor(np.stack([*crops[:2], *map(degrade.low_resolution, crops[2:4], (20, 9))]))
+    return torch.tensor(np.stack([*crops[:2], *map(degrade.low_resolution, crops[2:4], (20, 9), strict=True)]))
 
 
 @pytest.fixture(scope="module")

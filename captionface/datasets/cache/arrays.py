@@ -1,7 +1,5 @@
 """Arrays that are computed once, kept in the cache folder, and mapped into memory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path

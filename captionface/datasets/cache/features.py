@@ -1,7 +1,5 @@
 """A split's aligned faces, and the features that training reads instead of running the encoders."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, cached_property
 

@@ -1,7 +1,5 @@
 """The frames of labelled faces, as our own detector places them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path

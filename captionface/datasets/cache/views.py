@@ -1,7 +1,5 @@
 """The features of each face as it is and degraded: cached, or made afresh at every step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

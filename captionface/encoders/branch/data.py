@@ -1,7 +1,5 @@
 """The errors that our own detector makes on poor faces, measured so that the encoder can be trained under them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

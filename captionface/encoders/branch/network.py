@@ -4,8 +4,6 @@ The whole change suits ruined faces, and makes SFace forget a little of what it 
 not. So our encoder is SFace with a part of the change, and poor faces go through the branch as well.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

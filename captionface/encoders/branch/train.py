@@ -1,7 +1,5 @@
 """Train the degraded-face branch: from a freshly degraded face to what the published SFace makes of the clean one."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import Any

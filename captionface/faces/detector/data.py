@@ -1,7 +1,5 @@
 """What the detector's two stages are trained on: crowds, portraits, and photos of animals."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The detector's recall and precision on photos in which every face is labelled, such as WIDER FACE's."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any

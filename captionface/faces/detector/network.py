@@ -1,7 +1,5 @@
 """YuNet (Wu, Peng and Yu, 2023): a small anchor-free face detector with five landmarks."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import torch

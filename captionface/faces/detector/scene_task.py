@@ -1,7 +1,5 @@
 """What the tasks of the detector's two stages share: their photos, and the changes that are made to them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path

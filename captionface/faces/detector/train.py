@@ -1,7 +1,5 @@
 """Tune YuNet to propose faces at any angle and down to a few pixels, and not to propose animals."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The detector's second stage, which judges one candidate at a time."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import torch

@@ -1,7 +1,5 @@
 """The detector's second stage: each candidate is cut out upright, judged, and given a better box and landmarks."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from captionface.faces.align import roll, warp

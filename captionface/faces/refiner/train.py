@@ -1,7 +1,5 @@
 """Train the detector's second stage on labelled faces, and on what the first stage mistakes for faces."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import cv2

@@ -1,7 +1,5 @@
 """The data sets that label age, gender or race, behind one reader."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Literal

@@ -1,7 +1,5 @@
 """Age, gender and race, against a data set's labels."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Losses for age, gender and race: hard ones against labels, and soft ones against a teacher. All are per sample."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F

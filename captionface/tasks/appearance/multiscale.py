@@ -1,7 +1,5 @@
 """Periocular networks that fuse features from several scales: fine ones see skin and lashes, coarse ones the brows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """A backbone with a head for each of age, gender and race."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any
 
 import torch

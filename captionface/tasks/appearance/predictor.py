@@ -1,7 +1,5 @@
 """Estimate the apparent age, gender and race of a face, or of its eye region."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path

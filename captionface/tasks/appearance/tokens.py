@@ -1,7 +1,5 @@
 """Auxiliary encoders: other networks' views of a face, which CaptionFace's fusion takes as extra tokens."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

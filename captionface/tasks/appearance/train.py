@@ -1,7 +1,5 @@
 """Train a network for age, gender or race on faces or eye regions, alone or under a teacher."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

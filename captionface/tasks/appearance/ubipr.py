@@ -1,7 +1,5 @@
 """UBIPr: close-ups of one eye, named C<class>_S<session>_I<number>, each with a .txt file of its labels."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The 40 attributes, and finding a face by its description, on the captioned test split."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any

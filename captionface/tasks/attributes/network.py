@@ -1,7 +1,5 @@
 """A committee of small heads that read the 40 attributes from an encoder's features and a thumbnail of the face."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

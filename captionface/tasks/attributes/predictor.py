@@ -1,7 +1,5 @@
 """Estimate CelebA's 40 attributes of faces that are already encoded."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Train the 40-attribute estimator on cached features."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, Literal
 

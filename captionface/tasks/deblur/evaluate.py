@@ -1,7 +1,5 @@
 """Blur the captioned test faces, restore them, and compare with the originals."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Networks that add a correction to a blurred image. Both are convolutional throughout, and start as the identity."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Literal
 

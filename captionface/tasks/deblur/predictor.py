@@ -1,7 +1,5 @@
 """Sharpen a photo of any size, at the scale at which its main face is as large as those of training."""
 
-from __future__ import annotations
-
 from itertools import product
 from pathlib import Path
 

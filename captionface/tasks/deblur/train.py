@@ -1,7 +1,5 @@
 """Train a network to undo the shared blurs, on aligned faces and on other parts of their photos."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated, Any
 

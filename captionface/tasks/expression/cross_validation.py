@@ -1,7 +1,5 @@
 """Compare scikit-learn's SVC with the small network, on the same features and folds of a training split."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Faces or vectors that are labelled with an expression: FER2013's folders, or AI Blitz's CSV."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import dataclass
@@ -68,7 +66,7 @@ def _read_blitz(file: Path) -> Splits[Sample]:
         try:
             with np.errstate(over="ignore"):
                 vector = np.array(json.loads(cells.get("embeddings", "")), np.float32)
-        except (ValueError, TypeError, OverflowError, RecursionError):
+        except ValueError, TypeError, OverflowError, RecursionError:
             vector = np.zeros(0, np.float32)
         if vector.ndim != 1 or not vector.size or not np.isfinite(vector).all():
             raise DataError(f"{file}, line {number}: the embeddings must be a list of numbers, such as [0.1, 0.2]")

@@ -1,7 +1,5 @@
 """Expressions, against a test split's labels."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

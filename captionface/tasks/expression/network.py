@@ -1,7 +1,5 @@
 """A small network from a grey face, or from a vector of features, to its expression."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

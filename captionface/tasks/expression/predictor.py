@@ -1,7 +1,5 @@
 """Whether a face's expression looks negative, neutral or positive."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
 from typing import Literal

@@ -1,7 +1,5 @@
 """Train the expression network."""
 
-from __future__ import annotations
-
 import zlib
 from pathlib import Path
 from typing import Annotated, Any

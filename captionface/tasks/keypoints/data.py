@@ -1,7 +1,5 @@
 """Faces with marked points: ibug's .pts files, dlib's XML, and IMM's .asf files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,7 +90,7 @@ def _dlib(file: Path) -> Iterator[tuple[Path | None, np.ndarray]]:
                 fields = (part.attrib for part in box.iter("part"))
                 parts = sorted((int(part["name"]), float(part["x"]), float(part["y"])) for part in fields)
                 yield file.parent / image.attrib["file"].replace("\\", "/"), np.array([part[1:] for part in parts])
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 raise DataError(f"{file}: an image needs a file, and each of its parts a number, x and y") from None
 
 

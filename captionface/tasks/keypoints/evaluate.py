@@ -1,7 +1,5 @@
 """Keypoints, from whole photos through our own detector, as `analyze` finds them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -78,4 +76,6 @@ def _show_points(
     report: Report, faces: Sequence[Face], truth: np.ndarray, found: np.ndarray, errors: np.ndarray
 ) -> None:
     frames, matrices = frames_of(faces)
-    report.points(frames, list(map(moved, truth, matrices)), list(map(moved, found, matrices)), errors)
+    report.points(
+        frames, list(map(moved, truth, matrices, strict=True)), list(map(moved, found, matrices, strict=True)), errors
+    )

@@ -1,7 +1,5 @@
 """Networks from a face's frame to its keypoints."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Any, Literal
 

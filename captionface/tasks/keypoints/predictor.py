@@ -1,7 +1,5 @@
 """Find a face's keypoints."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,7 +71,7 @@ class KeypointAnalyzer(TaskAnalyzer):
     def find(self, faces: Sequence[Face]) -> np.ndarray:
         """Return the points [faces, points, 2] of framed faces, in their photos' pixels."""
         frames, matrices = frames_of(faces)
-        return np.stack(list(map(moved_back, self._graph(frames)[0], matrices)))
+        return np.stack(list(map(moved_back, self._graph(frames)[0], matrices, strict=True)))
 
     def columns(self, request: Request) -> Columns:
         return {"keypoints": [list(map(tuple, face)) for face in self.find(request.faces).round(1).tolist()]}

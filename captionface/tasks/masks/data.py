@@ -1,7 +1,5 @@
 """Faces with and without masks: Pascal VOC's XML files, or the mask CSV of AI Blitz XIII."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -122,7 +120,7 @@ class MaskFrames:
         kinds = [faces[row].kind for row in self.frames.rows]
         self.labels = np.array([0 if kind is None else 1 + types.index(kind) for kind in kinds])
         marked = (np.zeros((2, 2)) if (own := corners[row]) is None else own for row in self.frames.rows)
-        self.corners = np.stack(list(map(moved, marked, self.frames.matrices)))
+        self.corners = np.stack(list(map(moved, marked, self.frames.matrices, strict=True)))
 
 
 def bare_faces(root: Path, count: int) -> list[MaskAnnotation]:

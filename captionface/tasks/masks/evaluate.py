@@ -1,7 +1,5 @@
 """Masks, from whole photos through our own detector, as `analyze` finds them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

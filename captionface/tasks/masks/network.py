@@ -1,7 +1,5 @@
 """A backbone with a head for the mask's type, bare included, and one for its box."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

@@ -1,7 +1,5 @@
 """Whether a face wears a mask, of what type, and where."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Train the mask network on the frames that our own detector gives."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 
