@@ -39,7 +39,7 @@ def detect(
             counts[found.image] += 1
             if face == "main":
                 shared.note_other_faces(found.image, found.faces_in_image)
-            record = {"image": found.image, "box": found.box}
+            record: dict[str, object] = {"image": found.image, "box": found.box}
             record |= {"landmarks": found.landmarks.astype(float).round(1).tolist()}
             record |= {"confidence": round(found.confidence, 4)}
             if crops:

@@ -66,8 +66,8 @@ class Renderer:
 
             self.report.chart("Against degradation", against_degradation(list(own)[plotted], lines))
         notes = [UNSUPPORTED] * any("*" in cell for row in rows for cell in row.values())
-        columns = list(max(rows, key=len))  # only some rows may have the pairs for the lowest FAR
-        self.table(columns, [[row.get(column, "–") for column in columns] for row in rows], notes)
+        widest = max(rows, key=len)  # only some rows may have the pairs for the lowest FAR
+        self.table(list(widest), [[row.get(column, "–") for column in widest] for row in rows], notes)
         if undetected:
             messages.print(f"note: no face was found in {undetected} photos; each {missed}")
 

@@ -58,7 +58,7 @@ def cartoon(rng: Generator) -> np.ndarray:
         if brow < 15:
             oval(centre - (0, brow), np.array([11, 2]), hair / 2, line + 1, -180)
     if rng.random() < 0.75:
-        oval(points[2], rng.uniform(2, 8, 2), rng.choice([ink, 0.8 * skin]), rng.choice([-1, line]), 180)
+        oval(points[2], rng.uniform(2, 8, 2), rng.choice([ink, 0.8 * skin]), int(rng.choice([-1, line])), 180)
     lips = rng.choice([ink, np.array([190, 50, 60]), np.full(3, 255)], p=[0.5, 0.4, 0.1])
-    oval(points[3:].mean(axis=0) - (0, 3), rng.uniform((10, 1), (24, 13)), lips, rng.choice([-1, line + 1]), 180)
+    oval(points[3:].mean(axis=0) - (0, 3), rng.uniform((10, 1), (24, 13)), lips, int(rng.choice([-1, line + 1])), 180)
     return image

@@ -147,7 +147,8 @@ class CaptionFaceTask(FeatureTask):
         if self.config.last_layer_only:
             last = self._last_layer()
             rest = [value for value in self.parameters() if value is not last.weight and value is not last.bias]
-            return [Group([last.weight]), Group([last.bias], BIAS_RATE), Group(rest, 0)]
+            weight, bias = last.parameters()
+            return [Group([weight]), Group([bias], BIAS_RATE), Group(rest, 0)]
         heads = [value for name, value in self.model.named_parameters() if not name.startswith("language.")]
         language = list(self.model.language.parameters()) if self.model.language else []
         return [

@@ -66,9 +66,10 @@ def identify(
                 if best and best.margin > 0 and not match:
                     why = "is seen together with a face that is more like that person"
                 group = best.person if best and match else None
-                scores = (best.score, best.threshold) if best else (None, None)
+                score, threshold = (best.score, best.threshold) if best else (None, None)
+                reason = why and f"the face {why}"
                 where, when = (image, index, rounded(face.box)), (face.time, face.since, face.until)
-                yield Identification(*where, people.names.get(group), *scores, group, why and f"the face {why}", *when)
+                yield Identification(*where, people.names.get(group), score, threshold, group, reason, *when)
 
 
 def _videos(

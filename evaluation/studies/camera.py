@@ -32,7 +32,8 @@ def fisheye(photo: np.ndarray) -> np.ndarray:
     centre = np.array(photo.shape[1::-1], np.float32) / 2
     away = np.stack(np.meshgrid(*map(np.arange, photo.shape[1::-1])), axis=-1) - centre
     source = centre + away * (0.55 + 0.45 * np.linalg.norm(away, axis=-1, keepdims=True) / 80)
-    return cv2.remap(photo, *source.astype(np.float32).transpose(2, 0, 1), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    x, y = source.astype(np.float32).transpose(2, 0, 1)
+    return cv2.remap(photo, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def first_people(photos: list[Photo], count: int) -> People:
@@ -62,7 +63,9 @@ def measure(celeba: Path, lfw: Path) -> Iterator[Record]:
     from captionface.cli.main import app
     from captionface.tuning.comparison import compare
 
-    splits = {split: first_people(photos, PEOPLE[split]) for split, photos in read_celeba(celeba).items()}
+    splits: dict[str, People] = {
+        split: first_people(photos, PEOPLE[split]) for split, photos in read_celeba(celeba).items()
+    }
     others = [Photo(path, path.parent.name, UNLABELLED, ()) for path in sorted((lfw / "lfw").glob("*/*.jpg"))]
     tests = {"celeba": splits.pop("test"), "lfw": first_people(others, PEOPLE["test"])}
     data = through_the_lens(splits)
