@@ -1,7 +1,5 @@
 """Add a folder in the background, sort its faces into people, and keep what became of each file."""
 
-from __future__ import annotations
-
 import threading
 from collections import defaultdict
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Let through only the requests that come to the loopback address with the secret."""
 
-from __future__ import annotations
-
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders

@@ -1,7 +1,5 @@
 """Turn every expected error into a status and one plain sentence."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Serve the page and its API on the loopback address."""
 
-from __future__ import annotations
-
 import mimetypes
 import secrets
 import socket

@@ -1,13 +1,11 @@
 """What the requests share: the model, the gallery, the changes that can be undone, and the work in the background."""
 
-from __future__ import annotations
-
 import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -19,14 +17,13 @@ from captionface.pipeline import CaptionFace
 from captionface.text.description import Description
 from captionface.ui.adding import AddJob
 
-T = TypeVar("T")
 # Each has its own connection and lock, so that a slow model or a waiting writer does not hold up the lists.
 Use = Literal["browse", "change", "search"]
 
 KEPT = 50  # changes that can be undone, and plans of removals
 
 
-class Recent(Generic[T]):
+class Recent[T]:
     """The last KEPT things of one `kind`, in memory, each under an id that is never used again."""
 
     def __init__(self, kind: str) -> None:

@@ -109,7 +109,7 @@ def _folder(text: str) -> Path:
         path = Path.from_uri(text) if text.startswith("file:") else Path(text).expanduser()
         if text and path.is_dir():
             return Path(os.path.abspath(path))  # noqa: PTH100 (takes out "..", and leaves links)
-    except (ValueError, RuntimeError):  # a malformed URI, or an unknown user after the tilde
+    except ValueError, RuntimeError:  # a malformed URI, or an unknown user after the tilde
         pass
     raise DataError(f"{text or 'The empty path'}: no such folder on this computer")
 

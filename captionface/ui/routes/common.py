@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Form, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,8 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from captionface.console import printable
 from captionface.gallery import Entry
 from captionface.ui.session import Session
-
-T = TypeVar("T")
 
 PAGE, MAX_PAGE = 60, 1000
 MAX_TEXT, MAX_IDS = 5000, 100_000
@@ -37,7 +35,7 @@ class Body(BaseModel):
 
 
 @dataclass(frozen=True)
-class Listed(Generic[T]):
+class Listed[T]:
     """A page of a list, and the length of the whole list."""
 
     items: list[T]
@@ -51,7 +49,7 @@ class GalleryFace(Entry):
     missing: bool
 
 
-def with_printable_text(answer: T) -> T:
+def with_printable_text[T](answer: T) -> T:
     """Return a library's result, in whose `image` and `reason` the bytes that JSON cannot hold are spelt out."""
     texts = {field: printable(text) for field in ("image", "reason") if (text := getattr(answer, field, None))}
     return replace(answer, **texts)  # type: ignore[type-var]
