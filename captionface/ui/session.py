@@ -99,7 +99,7 @@ class Session:
         with lock:
             yield gallery
 
-    def change(self, work: Callable[[Gallery], T]) -> tuple[T, str]:
+    def change[T](self, work: Callable[[Gallery], T]) -> tuple[T, str]:
         """Change the gallery's people, and return what `work` does with the id by which to undo it."""
         with self.gallery("change") as gallery:
             with gallery.undoable() as edit:
