@@ -24,6 +24,8 @@ Phrase = tuple[tuple[str, ...], int]  # an n-gram, and which of its occurrences 
 
 
 class ConsensusOptions(Settings):
+    """How a consensus caption trades likely statements against length."""
+
     statement: NonNegativeFloat = 0.35  # what a true statement gains in log BLEU, for each nat of its rarity
     doubt: Share = 0.48  # a statement that is less likely than this loses instead
     length: PositiveFloat = 1.0  # to aim for, as a share of the mean length of such a face's references
@@ -31,6 +33,8 @@ class ConsensusOptions(Settings):
 
 
 class Consensus:
+    """Chooses the training caption with the highest expected BLEU against a face's references."""
+
     def __init__(
         self, photos: Sequence[Photo], candidates: Sequence[str], stated: np.ndarray, options: ConsensusOptions
     ) -> None:
@@ -61,7 +65,7 @@ class Consensus:
         self._options = options
 
     def choose(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The best candidate for each face, from the chances [faces, 40] that it has each attribute."""
+        """The best candidate for each face, from the probabilities [faces, 40] that it has each attribute."""
         options = self._options
         wanted_length = options.length * np.polyval(self._length_by_count, probabilities.sum(axis=1)).clip(1)
         probabilities = np.hstack([probabilities, 1 - probabilities]).clip(1e-4).T

@@ -26,6 +26,7 @@ ROWS = 32  # decoded together; each holds 74 kB a token
 
 
 def load_tokenizer() -> Tokenizer:
+    """Return GPT-2's tokenizer. Raises WeightsError if its file cannot be had."""
     return Tokenizer.from_file(str(locate(GPT2, "tokenizer.json")))
 
 
@@ -45,6 +46,7 @@ class CachedCursor:
         self._drafted: deque[tuple[int, np.ndarray]] = deque()  # tokens that the past holds beyond its length
 
     def advance(self, rows: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+        """Append a token to each of these captions, and return the scores of their next tokens."""
         before, self._last = self._last[rows], tokens
         if len(rows) == 1 and self._drafted and self._drafted[0][0] == tokens[0]:
             self._length += 1
@@ -62,12 +64,21 @@ class CachedCursor:
 
 
 class Decoder:
+    """Writes captions from a face's features.
+
+    Args:
+        start: The graph that reads the face.
+        step: The graph that scores the next tokens.
+        settings: The header of the weights, with the vocabulary and the decoding tables.
+    """
+
     def __init__(self, start: graphs.Graph, step: graphs.Graph, settings: Mapping[str, Any]) -> None:
         self.start, self.step, self._words, self._exclusions = start, step, settings["words"], settings["exclusions"]
         self._continuations = {(first, second): third for first, second, third in settings["continuations"]}
 
     @classmethod
     def from_file(cls, path: Path, device: str = "cpu") -> Decoder:
+        """Load trained weights on a device. Raises WeightsError if they are damaged, or GPT-2 cannot be had."""
         settings = checkpoint.read_settings(path, "gptface")
         depends_on = (GPT2, path, *graphs.sources("gptface.steps"))
 
@@ -88,6 +99,7 @@ class Decoder:
     def describe(
         self, vectors: np.ndarray, local: np.ndarray, decoding: Decoding, rng: np.random.Generator | None = None
     ) -> list[str]:
+        """Return a caption for each face, from the encoder's vectors and local maps. `rng` serves sampling."""
         rng = rng or np.random.default_rng(decoding.seed)
         penalties = decoding.stop_penalty * np.equal(self._words, ".")
         penalties[END] = decoding.end_penalty
@@ -100,4 +112,5 @@ class Decoder:
         return captions
 
     def text(self, tokens: list[int]) -> str:
+        """Return the text of tokens in the decoder's own vocabulary."""
         return str(ByteLevel().decode([self._words[token] for token in tokens])).strip()

@@ -19,6 +19,8 @@ from gptface.gpt2 import KeysValues
 
 
 class GPTFaceShape(Settings):
+    """The sizes of GPTFace's layers."""
+
     width: PositiveInt = 256  # of the projection network
     heads: PositiveInt = 4
     cross_width: PositiveInt = 128  # inside the cross-attention; GPT-2's own is 768
@@ -77,6 +79,7 @@ class GPTFaceNetwork(TrainedNetwork):
         )
 
     def project_keys_values(self, image_tokens: Tensor) -> list[KeysValues]:
+        """Return each block's cross-attention keys and values of the image tokens."""
         return [cross.project_keys_values(image_tokens) for cross in self.cross]  # type: ignore[operator]
 
     def decode(

@@ -24,6 +24,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Caption:
+    """A face's description.
+
+    Attributes:
+        image: The name of its photo.
+        box: x1, y1, x2, y2 in the upright photo.
+        caption: What the decoder wrote.
+        faces_in_image: How many faces were found in the photo.
+        index: The position of its input, among those that were given.
+    """
+
     image: str
     box: Box
     caption: str
@@ -53,6 +63,7 @@ class GPTFace:
 
     @cached_property
     def decoder(self) -> Decoder:
+        """The decoder, loaded on first use."""
         return Decoder.from_file(self._file, self.front_end.device)
 
     @cached_property
@@ -79,7 +90,22 @@ class GPTFace:
         decoding: Decoding = Decoding(),
         on_error: OnError | None = None,
     ) -> list[Caption]:
-        """A caption for each chosen face of an image, a folder, or several of them."""
+        """Describe faces.
+
+        Args:
+            images: A photo or a folder, or several of them.
+            face: "main" for the large, central face of each photo, or "all".
+            aligned: Whether the images are aligned 112×112 crops.
+            decoding: Greedy by default; or beams, or sampling.
+            on_error: Is given each bad input, which is then skipped. By default the error is raised.
+
+        Returns:
+            A caption for each chosen face, in the order of the inputs.
+
+        Raises:
+            ImageError: An input cannot be read or shows no face, and there is no `on_error`.
+            WeightsError: The weights are damaged, or GPT-2 cannot be had.
+        """
         return list(self.stream(images, face=face, aligned=aligned, decoding=decoding, on_error=on_error))
 
     def stream(
@@ -91,7 +117,22 @@ class GPTFace:
         decoding: Decoding = Decoding(),
         on_error: OnError | None = None,
     ) -> Iterator[Caption]:
-        """As `caption`, but yields the results batch by batch."""
+        """As `caption`, but batch by batch.
+
+        Args:
+            images: A photo or a folder, or several of them.
+            face: "main" for the large, central face of each photo, or "all".
+            aligned: Whether the images are aligned 112×112 crops.
+            decoding: Greedy by default; or beams, or sampling.
+            on_error: Is given each bad input, which is then skipped. By default the error is raised.
+
+        Yields:
+            A caption for each chosen face.
+
+        Raises:
+            ImageError: An input cannot be read or shows no face, and there is no `on_error`.
+            WeightsError: The weights are damaged, or GPT-2 cannot be had.
+        """
         rng = np.random.default_rng(decoding.seed)
         for faces in self.finder.batches(images, InputOptions(face, aligned, on_error)):
             texts = self.describe(self._reads.encode(crops_of(faces)), decoding, rng)

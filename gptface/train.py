@@ -34,12 +34,16 @@ SORTED_TOGETHER = 4  # batches, which are then cut by caption length so that lit
 
 
 class GPTFaceLosses(Settings):
+    """The weight of each loss."""
+
     next_token: NonNegativeFloat = 1
     attributes: NonNegativeFloat = 0.2  # the decoder's states against the caption's attributes
     labels: NonNegativeFloat = 3  # the projection network against the photo's own labels
 
 
 class GPTFaceConfig(FeatureConfig):
+    """The recipe of GPTFace."""
+
     run: Path = Path("runs/gptface")
     steps: PositiveInt = 3300
     batch_size: PositiveInt = 32
@@ -67,6 +71,8 @@ class GPTFaceConfig(FeatureConfig):
 
 
 class GPTFaceTask(FeatureTask):
+    """Trains GPTFace to write a face's captions from its cached features."""
+
     kind = "gptface"
     model: GPTFaceNetwork
 

@@ -21,7 +21,7 @@ Embed = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # crops -> unit v
 CLEAN_FACES, DEGRADED_FACES = 24000, 1500  # at most; the latter for each of CONDITIONS
 PEOPLE_IN_GROUP, FEWEST_IN_GROUP = 200, 50  # on average, and at least: a group must not stand for any one person
 RANK = 24
-SLOPE = 0.6  # of a face's offset against its crowding; chosen on held-out identities
+SLOPE = 0.75  # of a face's offset against its crowding; chosen on held-out identities
 INFANT = 2  # years, at most
 DOUBT = 0.5  # by which a reason's logit must beat that of a usable face
 

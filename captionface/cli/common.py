@@ -99,6 +99,9 @@ class _Outlasting:
     def flush(self) -> None:
         self._attempt(self._stream.flush)
 
+    def close(self) -> None:
+        """Leave the stream open. A library that logged to it may try to close it at exit, as absl does."""
+
     def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
         try:
             action(*arguments)

@@ -20,24 +20,43 @@ UNSAID = {"Attractive", "Male", "No_Beard", "Young"}
 
 @dataclass(frozen=True)
 class Analysis:
-    """Estimates of appearance. What was not asked for is None."""
+    """Estimates of one face's appearance. What was not asked for is None.
+
+    Attributes:
+        image: The name of its photo.
+        box: x1, y1, x2, y2 in the upright photo.
+        faces_in_image: How many faces were found in the photo.
+        age: In years.
+        age_interval: A range that is meant to hold the true age for four faces in five.
+        age_bucket: Its decade, such as "20-30".
+        gender: "male" or "female".
+        gender_probability: Of that gender.
+        race: Only on request.
+        race_probability: Of that race.
+        attributes: The probability of each of CelebA's 40.
+        keypoints: x and y in the upright photo.
+        expression: "negative", "neutral" or "positive".
+        expression_probability: Of that expression.
+        mask: None for a bare face too.
+        index: The position of its input, among those that were given.
+    """
 
     image: str
     box: Box
     faces_in_image: int
     age: int | None = None
-    age_interval: tuple[int, int] | None = None  # meant to hold the true age for four faces in five
+    age_interval: tuple[int, int] | None = None
     age_bucket: str | None = None
     gender: str | None = None
     gender_probability: float | None = None
     race: str | None = None
     race_probability: float | None = None
     attributes: dict[str, float] | None = None
-    keypoints: list[tuple[float, float]] | None = None  # x and y in the upright photo
+    keypoints: list[tuple[float, float]] | None = None
     expression: str | None = None
     expression_probability: float | None = None
-    mask: Mask | None = None  # None for a bare face too
-    index: int = 0  # of its input, among those that were given
+    mask: Mask | None = None
+    index: int = 0
 
 
 def notable(attributes: dict[str, float]) -> list[str]:

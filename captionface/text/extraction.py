@@ -59,7 +59,14 @@ def extract(caption: str) -> np.ndarray:
 
 
 def extract_all(caption: str) -> Extracted:
-    """Read the whole vocabulary from a caption, by the rules of `extract`."""
+    """Read the whole vocabulary from a caption, by the rules of `extract`.
+
+    Args:
+        caption: English text.
+
+    Returns:
+        The states of the attributes, and the range of ages if one is stated.
+    """
     parts = read(caption).parts
     age = all_of(part for part in parts if isinstance(part, Aged))
     years = age.years if isinstance(age, Aged) and not (age.implied and max(YEARS) in age.years) else ()

@@ -35,7 +35,7 @@ class Rounded(nn.Module):
         super().__init__()
         torch.manual_seed(0)
         self.weight, self.linear = torch.randn(32, 16, 2, 2) / 16, ByteLinear(nn.Linear(16 * 6 * 6, 1024))
-        self.steps = weight_steps(self.weight)
+        self.steps = 2 * weight_steps(self.weight)  # 7 bits; without VNNI, a sum of two 8-bit products can saturate
 
     def signature(self):
         return [(torch.zeros(1, 16, 6, 6), {0})]

@@ -47,6 +47,7 @@ class AttributeAnalyzer(TaskAnalyzer):
 
     @cached_property
     def estimator(self) -> AttributeEstimator:
+        """The attribute model, loaded on first use."""
         return AttributeEstimator(
             self.front_end.weights_file("attributes"), self.front_end.encoder, self.front_end.device
         )

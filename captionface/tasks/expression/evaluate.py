@@ -13,6 +13,7 @@ from captionface.tasks.expression.predictor import EXPRESSIONS, ExpressionReader
 
 
 def evaluate_expression(reader: ExpressionReader, path: Path) -> list[Result]:
+    """Score a model on the test split at `path`. Raises DataError if the data does not suit the model."""
     faces = ExpressionSet(read_expressions(path)["test"], reader.input, path)
     if faces.inputs.shape[1] != reader.width:
         raise DataError(f"{path}: has vectors of {faces.inputs.shape[1]} numbers; {reader.path} reads {reader.width}")
