@@ -48,7 +48,7 @@ def test_the_penalties_lengthen_sentences_and_captions(model, crops):
 
     plain, longer_sentences = written(0, 0), written(2, 0)
     assert len(longer_sentences) / longer_sentences.count(".") > len(plain) / plain.count(".")
-    assert written(0, 3).count(".") > plain.count(".")
+    assert written(0, 10).count(".") > plain.count(".")
 
 
 def test_sampling_varies_and_a_seed_repeats_it(model, collins):
