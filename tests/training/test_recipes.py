@@ -65,13 +65,13 @@ def test_the_branch_trains_only_its_own_layers(small, tmp_path):
     assert 0 < row["loss/cosine"] < 1
 
 
-def test_the_attribute_estimator_learns_from_features_and_thumbnails_of_the_same_faces(small, model):
+def test_the_attribute_estimator_learns_from_features_and_thumbnails_of_the_same_faces(small):
     config = AttributeConfig(**small, steps=30, validate_every=15, batch_size=32, damaged_views=1, shape={"members": 2})
     early, late = train(AttributeTask, config)
     assert late["loss/attributes"] < early["loss/attributes"]
     assert late["score"] > 0.75
     views, rows, which = AttributeTask(config).views, np.array([5, 2, 7]), np.array([1, 1, 1])
-    expected = model.encoder.encode(views.crops(rows, which)).vectors
+    expected = CaptionFace("cpu-fp32").encoder.encode(views.crops(rows, which)).vectors  # training does not use 8 bits
     assert (views.features(rows, which)["vector"] * expected).sum(axis=1).min() > 0.995
 
 
