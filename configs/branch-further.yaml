@@ -1,4 +1,4 @@
-# The second stage of the shipped branch: run it after branch.yaml, and average the two.
+# The last stage of the shipped branch: run it after branch.yaml.
 run: runs/branch-further
 start_from: runs/branch/best.safetensors
 fairface: data/fairface
