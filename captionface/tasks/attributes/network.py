@@ -16,6 +16,8 @@ from captionface.runtime.weights import Pixels
 from captionface.tasks.attributes.predictor import THUMBNAIL
 from captionface.text.attributes import NAMES
 
+THUMBNAIL_PIXELS = Pixels("RGB", mean=128.0, std=64.0)
+
 
 class AttributeShape(Settings):
     """What it takes to build the network."""
@@ -26,9 +28,9 @@ class AttributeShape(Settings):
 
 
 class Member(nn.Module):
-    """One head of the committee."""
+    """One head of the committee, with this many logits."""
 
-    def __init__(self, shape: AttributeShape) -> None:
+    def __init__(self, shape: AttributeShape, outputs: int = len(NAMES)) -> None:
         super().__init__()
         self.features = ImageProjection(SFace.dim, SFace.regions, SFace.channels, shape.width, shape.dropout)
         # An encoder of identity learns to overlook colour, which hair and makeup are told by.
@@ -42,10 +44,10 @@ class Member(nn.Module):
             *(nn.Flatten(), nn.Dropout(shape.dropout), nn.Linear(32 * (THUMBNAIL // 4) ** 2, shape.width)),
         )
         both = 2 * shape.width
-        self.output = nn.Sequential(FeedForward(both, both), nn.LayerNorm(both), nn.Linear(both, len(NAMES)))
+        self.output = nn.Sequential(FeedForward(both, both), nn.LayerNorm(both), nn.Linear(both, outputs))
 
     def forward(self, vector: Tensor, local: Tensor, pixels: Tensor) -> Tensor:
-        """Return logits [batch, 40]."""
+        """Return logits [batch, outputs]."""
         return self.output(torch.cat([self.features(vector, local)[0], self.colours(pixels)], dim=1))
 
 
@@ -70,7 +72,7 @@ class AttributeNetwork(TrainedNetwork):
 
     def votes(self, vector: Tensor, local: Tensor, thumbnail: Tensor) -> Tensor:
         """Return each member's logits [members, batch, 40]."""
-        pixels = prepare(thumbnail, Pixels("RGB", mean=128.0, std=64.0))
+        pixels = prepare(thumbnail, THUMBNAIL_PIXELS)
         return torch.stack([member(vector, local, pixels) for member in self.members])
 
     def forward(self, vector: Tensor, local: Tensor, thumbnail: Tensor) -> tuple[Tensor]:

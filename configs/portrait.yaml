@@ -1,0 +1,22 @@
+# The portrait's stream on its own: the default, and the control for claims about distillation.
+data: data/celeba
+utkface: data/utkface
+fairface: data/fairface
+fer2013: data/fer2013
+masks: data/masks
+run: runs/portrait
+steps: 5000
+batch_size: 64
+accumulate: 2
+optimizer: adamw
+learning_rate: 0.0015
+weight_decay: 0.05
+warmup_steps: 60
+max_grad_norm: 10.0
+validate_every: 2500
+stream: mobilenetv4_conv_small.e2400_r224_in1k
+frozen_up_to: blocks.0
+first_layer_rate: 1.0
+head_rate: 0.5
+teachers: []
+alpha: 0.3
