@@ -15,11 +15,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from captionface.errors import DataError, WeightsError
+from captionface.faces.detect import detector_files
 from captionface.fusion.embeddings import Embeddings
 from captionface.fusion.predictor import BRANCH_OF_0_1_0 as BRANCH
 from captionface.io.files import digest, sha256, staged
 from captionface.runtime import checkpoint
 from captionface.runtime.trained import SHIPPED, trained_file
+from captionface.tasks.base import own_weights
 
 if TYPE_CHECKING:
     from captionface.pipeline import CaptionFace
@@ -89,7 +91,11 @@ def shipped_map() -> VectorMap:
 def fitted_for(model: CaptionFace) -> dict[str, str]:
     """What ties a map to a model: its vectors, which the map must give, and the thresholds that the margins amend."""
     thresholds = sha256(trained_file("thresholds.json", model.front_end.weights))
-    return {"fusion": model.scores_from, "fingerprint": model.fingerprint, "thresholds": thresholds}
+    return {
+        "fusion": model.scores_from,
+        "detector": digest(*detector_files(model.front_end.weights)),
+        "thresholds": thresholds,
+    }
 
 
 def is_valid(fingerprint: str, model: CaptionFace) -> bool:
@@ -148,4 +154,5 @@ def migrate(embeddings: Embeddings, model: CaptionFace, name: object = "embeddin
 
 def _attributes(model: CaptionFace) -> tuple[str, str]:
     """The attribute weights that a fingerprint may name. They have no part in the vectors."""
-    return ATTRIBUTES, sha256(model.front_end.weights_file("attributes"))
+    own = own_weights(model.front_end, "attributes")
+    return ATTRIBUTES, sha256(own) if own else ATTRIBUTES

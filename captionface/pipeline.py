@@ -20,8 +20,8 @@ from captionface.faces.detect import detector_files
 from captionface.faces.finder import BATCH, Choice, Face, InputOptions, checked_crop, crops_of
 from captionface.frontend import FrontEnd
 from captionface.fusion.embeddings import Embeddings
-from captionface.fusion.predictor import BRANCH_OF_0_1_0, CaptionSource, Fuser, has_text
-from captionface.fusion.thresholds import NEVER, Thresholds, check_far
+from captionface.fusion.predictor import BRANCH_OF_0_1_0, Fuser, has_text
+from captionface.fusion.thresholds import NEVER, QUALITIES, Thresholds, check_far
 from captionface.io.files import canonical_path, digest
 from captionface.io.images import (
     ImageInput,
@@ -37,9 +37,10 @@ from captionface.io.labels import read_labels
 from captionface.runtime.trained import SHIPPED, Folder, trained_file
 from captionface.runtime.weights import MINILM
 from captionface.tasks.analysis import Analysis, Analyzer, chosen_parts
-from captionface.tasks.attributes.predictor import AttributeAnalyzer, AttributeEstimator
-from captionface.tasks.base import View
+from captionface.tasks.base import View, own_weights
 from captionface.tasks.deblur.predictor import MAX_PIXELS, Deblurrer
+from captionface.tasks.portrait.analyzer import PortraitAnalyzer
+from captionface.tasks.portrait.predictor import portraits_of
 
 if TYPE_CHECKING:
     from torch import nn
@@ -64,6 +65,7 @@ class Verdict:
         match: Whether the score exceeds the threshold.
         faces_in_images: How many faces each image shows. The main ones were compared.
         reason: Why there can be no match whatever the score, or None.
+        qualities: Of the two faces, which choose the threshold: "good", "fair", "poor" or "bad".
     """
 
     score: float
@@ -72,6 +74,7 @@ class Verdict:
     match: bool
     faces_in_images: tuple[int, int]
     reason: str | None = None
+    qualities: tuple[str, ...] = ()
 
 
 class CaptionFace:
@@ -120,9 +123,9 @@ class CaptionFace:
         return GPTFace(front_end=self.front_end)
 
     @cached_property
-    def attributes(self) -> AttributeEstimator:
-        """The estimator of the 40 attributes."""
-        return cast(AttributeAnalyzer, self.analyzer.task("attributes")).estimator
+    def appearance(self) -> PortraitAnalyzer:
+        """The appearance model, which `analyze` runs too."""
+        return cast(PortraitAnalyzer, self.analyzer.task("portrait"))
 
     @cached_property
     def deblurrer(self) -> Deblurrer:
@@ -140,8 +143,8 @@ class CaptionFace:
     def fingerprint(self) -> str:
         """A hash that two models share only if their vectors and estimates may be mixed."""
         encoders = MINILM.files[MINILM.main_file], self.encoder.key, self.encoder.default.key
-        detector, attributes = detector_files(self.front_end.weights), self.front_end.weights_file("attributes")
-        return digest(PREPROCESSING, *detector, *encoders, self.fusion_file, attributes)
+        appearance = self.front_end.weights_file("portrait"), own_weights(self.front_end, "attributes")
+        return digest(PREPROCESSING, *detector_files(self.front_end.weights), *encoders, self.fusion_file, *appearance)
 
     @cached_property
     def width(self) -> int:
@@ -235,7 +238,8 @@ class CaptionFace:
         if threshold >= NEVER and not reasons:
             reasons = ["the faces show too little to be told from strangers' at this false accept rate"]
         counts, far = (first.faces_in_image, second.faces_in_image), self.thresholds.claimed(far)
-        return Verdict(score, threshold, far, score > threshold, counts, "; ".join(dict.fromkeys(reasons)) or None)
+        reason, qualities = "; ".join(dict.fromkeys(reasons)) or None, tuple(QUALITIES[q] for q in assessed.qualities)
+        return Verdict(score, threshold, far, score > threshold, counts, reason, qualities)
 
     def embed(
         self,
@@ -286,7 +290,7 @@ class CaptionFace:
             texts = [given(face) if face.is_main else None for face in faces]
             if encoder_only:
                 return Embeddings.of(faces, self.encoder.baseline(crops_of(faces))[0], texts, "")
-            return self.embed_faces(faces, self.captioner.describe if mode == "generated" else texts)
+            return self.embed_faces(faces, None if mode == "generated" else texts)
 
         result = Embeddings.joined(map(embedded, self.finder.batches(images, InputOptions(face, aligned, on_error))))
         if by_path and result.paths and all(text is None for text in result.captions):
@@ -351,7 +355,9 @@ class CaptionFace:
         images = [image] if against is None else [image, against]
         texts = [one if has_text(one) else None for one in (text, against_text)][: len(images)]
         faces, features, vectors = self._embed_main(images, texts, InputOptions(aligned=aligned))
-        caption = texts[0] or (self.captioner.describe(features.take(slice(1)))[0] if self.fuser else None)
+        caption, first = texts[0], features.take(slice(1))
+        if not caption and self.fuser:
+            (caption,) = self.captioner.describe(first, estimates=self.estimates(faces[:1], first))
         return self.explainer.explain(faces, features, vectors, texts, caption)
 
     def deblur(self, image: ImageInput, *, aligned: bool = False) -> Image.Image:
@@ -377,13 +383,15 @@ class CaptionFace:
             picture.info["icc_profile"] = profile
         return picture
 
-    def embed_faces(self, faces: Sequence[Face], captions: CaptionSource, attributes: bool = True) -> Embeddings:
+    def embed_faces(
+        self, faces: Sequence[Face], captions: Sequence[str | None] | None, attributes: bool = True
+    ) -> Embeddings:
         """Embed faces that are already found.
 
         Args:
             faces: Any number of them.
-            captions: A text or None for each, or a function that writes texts from their features.
-            attributes: Whether to estimate their attributes too, which a gallery needs.
+            captions: A text or None for each; or None to have GPTFace write them, in the grammar that the fusion knows.
+            attributes: Whether to estimate their appearance too, which a gallery needs.
 
         Returns:
             An entry for each face.
@@ -392,13 +400,29 @@ class CaptionFace:
         for first in range(0, len(faces), BATCH):
             batch = faces[first : first + BATCH]
             features = self.encoder.encode(crops_of(batch))
-            texts = captions(features) if callable(captions) else captions[first : first + BATCH]
+            estimates = self.estimates(batch, features) if attributes or captions is None else None
+            if captions is None:
+                texts: Sequence[str | None] = self.captioner.describe(features, style="celeba", estimates=estimates)
+            else:
+                texts = captions[first : first + BATCH]
             vectors = self.vectors(features, texts)
             parts.append(part := Embeddings.of(batch, vectors, texts, self.fingerprint))
             part.details["damage"] = features.severity
-            if attributes:
-                part.details["attributes"] = self.attributes.estimate(features)
+            if estimates is not None:
+                part.details["attributes"] = estimates
         return Embeddings.joined(parts)
+
+    def estimates(self, faces: Sequence[Face], features: Features | None = None) -> np.ndarray:
+        """Estimate how faces look. Captions, `analyze`, galleries and searches all read these numbers.
+
+        Args:
+            faces: At least one.
+            features: The encoder's, if the faces are encoded already.
+
+        Returns:
+            Probabilities [faces, vocabulary.SIZE], with NaN for what a photo hides.
+        """
+        return self.appearance.estimates(portraits_of(faces), features or self.encoder.default.encode(crops_of(faces)))
 
     def vectors(self, features: Features, captions: Sequence[str | None] | None = None) -> np.ndarray:
         """Make the vectors that are compared.

@@ -9,6 +9,7 @@ from functools import cache
 from pkgutil import resolve_name
 
 RECORDS = (
+    "captionface.tasks.portrait:TASK",
     "captionface.tasks.appearance:TASK",
     "captionface.tasks.attributes:TASK",
     "captionface.tasks.keypoints:TASK",
@@ -35,7 +36,8 @@ class TaskRecord:
         commands: Its subcommands of `captionface evaluate`.
         systems: For each `system` in its results, the label in tables and charts.
         analyzer: Its subclass of `tasks.base.TaskAnalyzer`, if `analyze` runs it.
-        parts: By region of the face, the parts that `analyze` gives by default.
+        parts: By region of the face, the parts that `analyze` gives by default. If an earlier record lists a part too,
+            this task gives it only when the user's folder holds its weights.
         parts_on_request: Those that it gives only when asked to.
     """
 
@@ -68,4 +70,4 @@ def system_names() -> dict[str, str]:
 
 def default_parts(region: str) -> list[str]:
     """Return the parts that `analyze` estimates from a region of the face. An unknown region has none."""
-    return [part for task in tasks().values() for part in task.parts.get(region, ())]
+    return list(dict.fromkeys(part for task in tasks().values() for part in task.parts.get(region, ())))

@@ -1,3 +1,3 @@
-# The recipe of the shipped weights. Without the teacher, it is the default, and the control.
+# The recipe of appearance.safetensors. Without the teacher, it is the default, and the control.
 run: runs/appearance-distilled
 teacher: runs/appearance-teacher/best.safetensors

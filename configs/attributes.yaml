@@ -1,4 +1,4 @@
-# The recipe of the shipped weights, which is also the default.
+# The committee of heads for CelebA's 40 attributes, which is one stream of the shipped appearance model.
 data: data/celeba
 run: runs/attributes
 start_from: null

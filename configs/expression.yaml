@@ -1,4 +1,4 @@
-# The recipe of the shipped weights, which is also the default.
+# A network for expression alone, on FER2013. It teaches the appearance model.
 data: data/fer2013
 run: runs/expression
 start_from: null

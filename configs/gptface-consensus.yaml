@@ -1,4 +1,4 @@
-# The second stage of the shipped GPTFace: run it after gptface.yaml.
+# Run it after gptface.yaml, to train the style "celeba" towards BLEU-4.
 run: runs/gptface-consensus
 start_from: runs/gptface/best.safetensors
 seed: 1

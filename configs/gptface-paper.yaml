@@ -1,4 +1,5 @@
-# The paper's design: full-width cross-attention, GPT-2's whole vocabulary, and GPT-2 unfrozen after 3 of 8 epochs.
+# The paper's design: full-width cross-attention to the encoder's features alone, the data's own captions, GPT-2's
+# whole vocabulary, and GPT-2 unfrozen after 3 of 8 epochs.
 # GPT-2, the cross-attention and the frozen AdaFace make its 177M parameters; the projection network comes on top.
 # The learning rates are ours. Its weights are too large to ship, and it needs a GPU.
 run: runs/gptface-paper
@@ -13,6 +14,7 @@ unfreeze_at: 0.375
 gpt2_rate: 0.1
 whole_vocabulary: true
 without_words: []
+estimates: none
 shape:
   width: 768
   heads: 12

@@ -1,4 +1,4 @@
-# The first stage of the shipped weights, which is also the default.
+# The defaults, which suit a CPU. gptface-consensus.yaml is their second stage.
 data: data/celeba
 run: runs/gptface
 start_from: null
@@ -46,3 +46,14 @@ losses:
   attributes: 0.2
   labels: 3.0
 consensus: null
+estimates: null
+styles:
+  plain: 0.4
+  face2text: 0.1
+  recombined: 0.5
+  face2text_tokens: 600
+  simulated: false
+max_faces: null
+fairface: null
+utkface: null
+further_faces: 6000

@@ -14,7 +14,7 @@ __all__ = ["Caption", "Decoding", "GPTFace"]
 TASK = TaskRecord(
     name="gptface",
     trainer="gptface.train:GPTFaceTask",
-    config="gptface.train:GPTFaceConfig",
+    config="gptface.config:GPTFaceConfig",
     commands=("gptface.command:captions",),
     systems={"constant": "Constant caption", "gptface": "GPTFace"},
 )

@@ -1,5 +1,6 @@
 """The `gptface` command."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -10,9 +11,20 @@ from captionface.console import progress
 app = shared.new_app("Describe faces in words.")
 
 
+class StyleChoice(StrEnum):
+    """The values of `--style`."""
+
+    plain = "plain"
+    celeba = "celeba"
+
+
 @app.command()
 def caption(
     inputs: shared.ImagePaths,
+    style: Annotated[
+        StyleChoice | None,
+        typer.Option(help="plain, the default, is natural English; celeba is the benchmark's grammar."),
+    ] = None,
     face: shared.FaceOption = shared.FaceChoice.main,
     aligned: shared.Aligned = False,
     beams: Annotated[int, typer.Option(help="Beam search of this width. 1 is greedy.")] = 1,
@@ -31,6 +43,7 @@ def caption(
     with shared.reporting(only_prints=True) as outcome:
         results = GPTFace(device, weights, encoder).stream(
             progress(list(expand(inputs)), "Captioning"),
+            style=style.value if style else None,
             face=face.value,
             aligned=aligned,
             decoding=Decoding(beams, temperature, top_p, seed),

@@ -1,15 +1,18 @@
 """Choose, for a face, the training caption that its references would most likely agree with.
 
 A photo's references are drawn at random from its attributes, so the likeliest caption is short, and a typical one
-stakes much on chance. Training the decoder on these choices is minimum Bayes risk decoding, paid for in advance.
+is often wrong. Training the decoder on these choices is minimum Bayes risk decoding, paid for in advance.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from pydantic import NonNegativeFloat, PositiveFloat
 from scipy import sparse
+from torch import Tensor
+from torch.nn import functional as F
 
 from captionface.datasets.photos import Photo
 from captionface.runtime.settings import Settings, Share
@@ -24,7 +27,7 @@ Phrase = tuple[tuple[str, ...], int]  # an n-gram, and which of its occurrences 
 
 
 class ConsensusOptions(Settings):
-    """How a consensus caption trades likely statements against length."""
+    """What a candidate gains besides its expected BLEU-4."""
 
     statement: NonNegativeFloat = 0.35  # what a true statement gains in log BLEU, for each nat of its rarity
     doubt: Share = 0.48  # a statement that is less likely than this loses instead
@@ -33,12 +36,27 @@ class ConsensusOptions(Settings):
 
 
 class Consensus:
-    """Chooses the training caption with the highest expected BLEU against a face's references."""
+    """A model of which phrases a face's references hold, and the candidates that it scores.
+
+    Args:
+        photos: Training photos with references.
+        candidates: The captions to choose from.
+        stated: What each of them says [candidates, 40].
+        options: The weights of the other terms.
+        device: Where to choose.
+    """
 
     def __init__(
-        self, photos: Sequence[Photo], candidates: Sequence[str], stated: np.ndarray, options: ConsensusOptions
+        self,
+        photos: Sequence[Photo],
+        candidates: Sequence[str],
+        stated: np.ndarray,
+        options: ConsensusOptions,
+        device: torch.device | str = "cpu",
     ) -> None:
-        """`photos` have references. `stated` [candidates, 40] is what each of the candidates says."""
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.tensor(array, dtype=torch.float32, device=device)
+
         photo_phrases = [{phrase for caption in photo.captions for phrase in _phrases(caption)} for photo in photos]
         counts = Counter(phrase for phrases in photo_phrases for phrase in phrases)
         index = {phrase: i for i, phrase in enumerate(sorted(p for p, n in counts.items() if n >= MIN_PHOTOS))}
@@ -46,34 +64,46 @@ class Consensus:
             _both_ways(np.stack([photo.attributes for photo in photos])),
             _matrix(photo_phrases, index),
         )
-        self._implied = (in_references.T @ facts >= IMPLIED * in_references.sum(axis=0)[:, None]).astype(np.float32)
+        implied = (in_references.T @ facts >= IMPLIED * in_references.sum(axis=0)[:, None]).astype(np.float32)
         # How often a photo's references hold the phrase, among the photos of which it is true.
-        kinds, kind_of = np.unique(self._implied, axis=0, return_inverse=True)
+        kinds, kind_of = np.unique(implied, axis=0, return_inverse=True)
         true_of = ((1 - facts) @ kinds.T == 0).astype(np.float32)
-        self._rate = np.minimum(1, in_references.sum(axis=0) / (true_of.sum(axis=0)[kind_of] + 1))
+        rate = np.minimum(1, in_references.sum(axis=0) / (true_of.sum(axis=0)[kind_of] + 1))
+        # A last row stands for all the rare phrases.
+        self._implied, self._rate = tensor(np.pad(implied, ((0, 1), (0, 0)))), tensor(np.pad(rate, (0, 1)))
 
         said = list(map(_phrases, candidates))
-        by_order = [[[p for p in phrases if len(p[0]) == n + 1] for phrases in said] for n in range(ORDERS)]
-        self._shares = [
-            _matrix(rows, index).multiply(np.array([[1 / max(1, len(row))] for row in rows], np.float32)).tocsr()
-            for rows in by_order
-        ]
-        self._worth = _both_ways(stated) * options.statement * -np.log(facts.mean(axis=0).clip(0.02))
-        self._log_lengths = np.log([len(words(caption)) for caption in candidates], dtype=np.float32)
+        self._bags = []  # for each n-gram order, all candidates' phrases in a row, and where each candidate's begin
+        for order in range(1, ORDERS + 1):
+            rows = [[index.get(p, len(index)) for p in phrases if len(p[0]) == order] for phrases in said]
+            flat, starts = [i for row in rows for i in row], np.cumsum([0, *map(len, rows[:-1])])
+            self._bags.append(tuple(torch.tensor(part, dtype=torch.long, device=device) for part in (flat, starts)))
+        self._rarity = tensor(_both_ways(stated) * -np.log(facts.mean(axis=0).clip(0.02)))
+        self._log_lengths = tensor(np.log([len(words(caption)) for caption in candidates]))
         lengths = [np.mean([len(words(caption)) for caption in photo.captions]) for photo in photos]
-        self._length_by_count = np.polyfit(facts[:, : stated.shape[1]].sum(axis=1), lengths, 1)
-        self._options = options
+        self._length_by_count = np.polyfit(facts[:, : stated.shape[1]].sum(axis=1), lengths, 1).tolist()
+        self.options = options
 
-    def choose(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The best candidate for each face, from the probabilities [faces, 40] that it has each attribute."""
-        options = self._options
-        wanted_length = options.length * np.polyval(self._length_by_count, probabilities.sum(axis=1)).clip(1)
-        probabilities = np.hstack([probabilities, 1 - probabilities]).clip(1e-4).T
-        matches = (self._rate[:, None] * np.exp(self._implied @ np.log(probabilities))).astype(np.float32)
-        gain = sum(np.log(shares @ matches + 1e-6) for shares in self._shares) / ORDERS
-        gain += self._worth @ (probabilities - options.doubt) - abs(self._log_lengths[:, None] - np.log(wanted_length))
-        gain -= options.temperature * np.log(rng.standard_exponential(gain.shape, np.float32) + 1e-12)  # Gumbel's trick
-        return np.asarray(gain.argmax(axis=0))
+    def choose(self, probabilities: Tensor) -> Tensor:
+        """Choose a caption for each face. The noise comes from PyTorch's generator.
+
+        Args:
+            probabilities: Of CelebA's attributes [faces, 40]. A statement about one that is NaN counts as false.
+
+        Returns:
+            Indices of candidates [faces].
+        """
+        options, (slope, intercept) = self.options, self._length_by_count
+        with torch.autocast(probabilities.device.type, enabled=False):
+            wanted_length = options.length * (slope * probabilities.nansum(1) + intercept).clamp_min(1)
+            facts = torch.cat([probabilities, 1 - probabilities], dim=1).nan_to_num(0).clamp_min(1e-4).T
+            matches = self._rate[:, None] * (self._implied @ facts.log()).exp()
+            gain = options.statement * self._rarity @ (facts - options.doubt)
+            gain -= (self._log_lengths[:, None] - wanted_length.log()).abs()
+            for phrases, starts in self._bags:
+                gain += (F.embedding_bag(phrases, matches, starts, mode="mean") + 1e-6).log() / ORDERS
+            gain -= options.temperature * (torch.empty_like(gain).exponential_() + 1e-12).log()  # Gumbel's trick
+        return gain.argmax(0)
 
 
 def _phrases(caption: str) -> list[Phrase]:
@@ -82,7 +112,7 @@ def _phrases(caption: str) -> list[Phrase]:
     return [(gram, occurrence) for gram, count in counts.items() for occurrence in range(count)]
 
 
-def _matrix(rows: Sequence[Sequence[Phrase] | set[Phrase]], index: dict[Phrase, int]) -> sparse.csr_array:
+def _matrix(rows: Sequence[set[Phrase]], index: dict[Phrase, int]) -> sparse.csr_array:
     columns = [[index[phrase] for phrase in row if phrase in index] for row in rows]
     starts = np.cumsum([0, *map(len, columns)])
     flat = np.array([column for row in columns for column in row], int)

@@ -1,7 +1,7 @@
 """Captions from encoded faces."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from tokenizers.decoders import ByteLevel
 from captionface.runtime import checkpoint, graphs
 from captionface.runtime.store import locate
 from captionface.runtime.weights import GPT2
-from gptface.decoding import END, Decoding, generate
+from gptface.decoding import END, Cursor, Decoding, generate
 from gptface.drafts import draft
 from gptface.exclusions import ConsistentCursor
 
@@ -26,12 +26,21 @@ ROWS = 32  # decoded together; each holds 74 kB a token
 
 
 def load_tokenizer() -> Tokenizer:
-    """Return GPT-2's tokenizer. Raises WeightsError if its file cannot be had."""
+    """Load GPT-2's tokenizer. Only training needs it."""
     return Tokenizer.from_file(str(locate(GPT2, "tokenizer.json")))
 
 
 class CachedCursor:
-    """With one caption left, each pass also reads a draft of its next tokens, whose scores serve while it is right."""
+    """A `Cursor` that caches keys and values.
+
+    With one caption left, each pass also reads a draft of its next tokens, whose scores serve while it is right.
+
+    Args:
+        step: The graph of `steps.Step`.
+        image: The outputs of `steps.Start`.
+        penalties: Subtracted from each token's log-probability.
+        continuations: The table that drafts are made from.
+    """
 
     def __init__(
         self,
@@ -46,7 +55,7 @@ class CachedCursor:
         self._drafted: deque[tuple[int, np.ndarray]] = deque()  # tokens that the past holds beyond its length
 
     def advance(self, rows: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        """Append a token to each of these captions, and return the scores of their next tokens."""
+        """As `Cursor.advance`."""
         before, self._last = self._last[rows], tokens
         if len(rows) == 1 and self._drafted and self._drafted[0][0] == tokens[0]:
             self._length += 1
@@ -64,21 +73,25 @@ class CachedCursor:
 
 
 class Decoder:
-    """Writes captions from a face's features.
+    """Writes captions with GPTFace's two graphs.
 
     Args:
-        start: The graph that reads the face.
-        step: The graph that scores the next tokens.
-        settings: The header of the weights, with the vocabulary and the decoding tables.
+        start, step: `steps.Start` and `steps.Step`, as functions on arrays.
+        settings: The header of their weights.
     """
 
     def __init__(self, start: graphs.Graph, step: graphs.Graph, settings: Mapping[str, Any]) -> None:
-        self.start, self.step, self._words, self._exclusions = start, step, settings["words"], settings["exclusions"]
-        self._continuations = {(first, second): third for first, second, third in settings["continuations"]}
+        self.start, self.step, self._words = start, step, settings["words"]
+        # The tables of the style "celeba" stand at the header's top, as in release 0.1.0, which had no other style.
+        self._tables = ({"plain": settings["plain"]} if "plain" in settings else {}) | {"celeba": settings}
+        self._continuations = {
+            style: {(first, second): third for first, second, third in tables["continuations"]}
+            for style, tables in self._tables.items()
+        }
 
     @classmethod
     def from_file(cls, path: Path, device: str = "cpu") -> Decoder:
-        """Load trained weights on a device. Raises WeightsError if they are damaged, or GPT-2 cannot be had."""
+        """Load trained weights on a device, as `graphs.load` names it. Raises WeightsError if they do not fit."""
         settings = checkpoint.read_settings(path, "gptface")
         depends_on = (GPT2, path, *graphs.sources("gptface.steps"))
 
@@ -97,20 +110,34 @@ class Decoder:
         return decoder
 
     def describe(
-        self, vectors: np.ndarray, local: np.ndarray, decoding: Decoding, rng: np.random.Generator | None = None
+        self, inputs: Sequence[np.ndarray], style: str, decoding: Decoding, rng: np.random.Generator | None = None
     ) -> list[str]:
-        """Return a caption for each face, from the encoder's vectors and local maps. `rng` serves sampling."""
-        rng = rng or np.random.default_rng(decoding.seed)
-        penalties = decoding.stop_penalty * np.equal(self._words, ".")
+        """Write a caption for each face.
+
+        Args:
+            inputs: The encoder's vectors and local maps, and then a prompt for this style if the weights read one.
+            style: "plain" or "celeba". Only the tokens of its training captions are offered.
+            decoding: How tokens are chosen.
+            rng: For sampling. By default it is made from the decoding's seed.
+
+        Returns:
+            The captions.
+        """
+        rng, tables = rng or np.random.default_rng(decoding.seed), self._tables[style]
+        penalties = float(decoding.stop_penalty) * np.equal(self._words, ".")
         penalties[END] = decoding.end_penalty
+        if "tokens" in tables:
+            penalties[np.isin(np.arange(len(penalties)), tables["tokens"], invert=True)] = np.inf
         captions: list[str] = []
         size = ROWS // decoding.beams
-        for first in range(0, len(vectors), size):
-            image = self.start(vectors[first : first + size], local[first : first + size])
-            cursor = ConsistentCursor(CachedCursor(self.step, image, penalties, self._continuations), self._exclusions)
+        for first in range(0, len(inputs[0]), size):
+            image = self.start(*(part[first : first + size] for part in inputs))
+            cursor: Cursor = CachedCursor(self.step, image, penalties, self._continuations[style])
+            if "exclusions" in tables:
+                cursor = ConsistentCursor(cursor, tables["exclusions"])
             captions += map(self.text, generate(cursor, len(image[0]), decoding, rng))
         return captions
 
     def text(self, tokens: list[int]) -> str:
-        """Return the text of tokens in the decoder's own vocabulary."""
+        """Join tokens into a text."""
         return str(ByteLevel().decode([self._words[token] for token in tokens])).strip()

@@ -10,12 +10,14 @@ from nltk.translate.bleu_score import corpus_bleu
 from nltk.translate.meteor_score import meteor_score
 
 from captionface.reports.report import Report
+from captionface.tasks.analysis import Analysis
 from captionface.text.attributes import ABSENT, NAMES, PRESENT
-from captionface.text.extraction import extract, statements
+from captionface.text.extraction import STATED_NAMES, extract, extract_all, statements
 
 ROUGE_BETA = 1.2  # as in the COCO caption benchmark
 # Sets of which at most one can be true of a face.
 EXCLUSIVE = ({"Black_Hair", "Blond_Hair", "Brown_Hair", "Gray_Hair"}, {"Straight_Hair", "Wavy_Hair", "Bald"})
+VALENCES = {"Smiling": "positive", "happy": "positive", "neutral": "neutral"}  # as `Analysis.expression` has them
 
 
 class _NoSynonyms:
@@ -78,7 +80,7 @@ def attribute_metrics(captions: Sequence[str], labels: np.ndarray) -> dict[str, 
     Returns:
         Precision, the share of statements that the labels confirm, with and without gender. Recall, the share of
         facts that are stated: a photo's gender, whether it has a beard if it shows a man, and its other present
-        attributes. The mean number of statements in a caption.
+        attributes. The mean number of statements in a caption. The recall of glasses and of hats.
     """
     stated = np.stack([extract(caption) for caption in captions])
     male, beardless = NAMES.index("Male"), NAMES.index("No_Beard")
@@ -87,6 +89,7 @@ def attribute_metrics(captions: Sequence[str], labels: np.ndarray) -> dict[str, 
     made = stated != 0
     right = (stated == labels) & made
     beyond_gender = np.arange(len(NAMES)) != male
+    named = (right & facts).sum(axis=0) / facts.sum(axis=0).clip(1)
     return {
         "attribute_precision": float(right.sum() / max(1, made.sum())),
         "attribute_precision_beyond_gender": float(
@@ -94,7 +97,26 @@ def attribute_metrics(captions: Sequence[str], labels: np.ndarray) -> dict[str, 
         ),
         "attribute_recall": float(right[facts].mean()),
         "attributes_per_caption": float(made.sum(axis=1).mean()),
+        "glasses_recall": float(named[NAMES.index("Eyeglasses")]),
+        "hat_recall": float(named[NAMES.index("Wearing_Hat")]),
     }
+
+
+def contradictions(caption: str, face: Analysis) -> list[str]:
+    """Return the names of what a caption states against `analyze`'s result, or of what that leaves unknown."""
+    states, ages = extract_all(caption)
+    stated = {name: state == PRESENT for name, state in zip(STATED_NAMES, states, strict=True) if state}
+    found = ["age"] if ages and (face.age is None or not ages[0] <= face.age <= ages[1]) else []
+    if "Male" in stated and stated.pop("Male") != (face.gender == "male"):
+        found.append("gender")
+    if stated.get("Face_Mask") and face.mask is None:
+        found.append("mask")
+    for name, probability in ((face.attributes or {}) | (face.attributes_extra or {})).items():
+        if name in stated and (probability is None or stated[name] != (probability >= 0.5)):
+            found.append(name)
+    if any(stated.get(name) and face.expression != valence for name, valence in VALENCES.items()):
+        found.append("expression")
+    return found
 
 
 def caption_metrics(

@@ -23,8 +23,9 @@ EXTRA = (
 )
 # Members that other modules need, and so have no underscore, but that are not for users.
 INTERNAL = {
-    "CaptionFace": "attributes deblurrer embed_faces explainer fuser require_fuser scores_from thresholds vectors",
-    "GPTFace": "decoder describe",
+    "CaptionFace": "appearance deblurrer embed_faces estimates explainer fuser "
+    "require_fuser scores_from thresholds vectors",
+    "GPTFace": "appearance decoder decoder_inputs describe describe_for_fusion of_faces",
     "Embeddings": "check check_target of",
     "Explanation": "groups",
     "FaceMaps": "tiles",

@@ -100,8 +100,21 @@ def test_the_names_of_format_1_are_people_before_and_after_the_upgrade(gallery, 
 def test_an_old_gallery_is_searched_by_description_without_a_rebuild(gallery):
     result = gallery.search(text="glasses and blue eyes")
     assert [hit.id for hit in result.hits] == [2]
-    assert "rebuild" not in result.explanation
+    assert (result.reading, result.ignored) == ("eyeglasses", ["blue", "eyes"])
+    assert "2 of 2 faces have only the 40 estimates" in result.explanation
+    assert "index rebuild adds" in result.explanation
+    assert gallery.search(text="glasses").notes == []
+    child = gallery.search(text="a smiling child")
+    assert (child.hits, "they are left out" in child.explanation) == ([], True)
     assert gallery.info().format == 1
+
+
+def test_a_rebuild_adds_the_other_estimates(gallery, collins, hopper, tmp_path):
+    for photo in (collins, hopper):
+        shutil.copy(photo, tmp_path)
+    gallery.rebuild()
+    result = gallery.search(text="an elderly person")
+    assert ([hit.person for hit in result.hits], result.notes) == (["Grace Hopper"], [])
 
 
 def test_an_upgraded_gallery_has_the_tables_of_a_new_one(gallery, folder, model, tmp_path):

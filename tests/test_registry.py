@@ -52,9 +52,8 @@ def test_verification_does_not_import_the_captioner(model, collins, hopper):
         ("faces.refiner.network:RefinerNetwork", "refiner"),
         ("fusion.network:CaptionFaceNetwork", "captionface"),
         ("tasks.appearance.network:AppearanceNetwork", "periocular-age"),
-        ("tasks.attributes.network:AttributeNetwork", "attributes"),
         ("tasks.deblur.network:DeblurNetwork", "deblur"),
-        ("tasks.expression.network:ExpressionNetwork", "expression"),
+        ("tasks.portrait.network:PortraitNetwork", "portrait"),
     ],
 )
 def test_an_exports_key_covers_the_source_of_every_layer_and_no_training_code(network, weights):

@@ -21,7 +21,8 @@ from captionface.fusion.thresholds import QUALITIES
 from captionface.metrics.identification import identification_metrics
 from captionface.reports.report import Report
 from captionface.reports.results import Result, exhibit
-from captionface.tasks.attributes.predictor import AttributeEstimator
+from captionface.tasks.portrait.evaluate import photo_estimates
+from captionface.tasks.portrait.predictor import PortraitEstimator
 from captionface.text.description import Description, precedence
 
 FPIR = 0.01
@@ -44,8 +45,8 @@ class Identification:
         DataError: CelebA is damaged, or its test split is too small.
     """
 
-    def __init__(self, systems: Systems, estimator: AttributeEstimator, root: Path) -> None:
-        self._systems, self._estimator = systems, estimator
+    def __init__(self, systems: Systems, estimator: PortraitEstimator, root: Path) -> None:
+        self._systems = systems
         photos = read_celeba(root)["test"]
         captioned(photos, root)
         self._crops, self._found = aligned_crops([photo.path for photo in photos])
@@ -57,19 +58,19 @@ class Identification:
         self._probes = np.setdiff1d(np.arange(len(photos)), self._enrolled)
         if len(self._enrolled) < 2 or not len(self._probes):
             raise DataError(f"{root}: the test split needs two people, and a second photo of one of them")
+        self._estimates = photo_estimates(estimator, [photos[row].path for row in self._enrolled])[0]
 
     def records(self, conditions: Sequence[str]) -> Iterator[Result]:
         """Yield a record for each degradation of the probes and each system. Raises UsageError for an unknown one."""
-        degradations, estimates = {name: degrade.named(name) for name in conditions}, []
+        degradations = {name: degrade.named(name) for name in conditions}
         captions: dict[str, CaptionSource] = {"given": self._captions}
         embed = partial(self._systems.embed, self._crops, self._found, captions=captions)
-        clean = embed(CLEAN, watch=lambda features: estimates.append(self._estimator.estimate(features)))
-        attributes = np.concatenate(estimates)[self._enrolled]
+        clean = embed(CLEAN)
         for condition, degradation in degradations.items():
             probes = clean if condition == "clean" else embed(degradation)
             for system in probes:
                 names = {"benchmark": "identification", "damage": condition, **self._systems.label(system)}
-                metrics = self._metrics(clean, probes, system, attributes)
+                metrics = self._metrics(clean, probes, system, self._estimates)
                 record = names | {"undetected": int((~self._found).sum())} | metrics
                 yield Result(record, [exhibit(self._illustrate, clean, probes, system, condition)])
 

@@ -1,7 +1,7 @@
 """The systems that a benchmark compares, each a way from aligned crops to templates."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +79,6 @@ class Systems:
         degradation: degrade.Degradation = CLEAN,
         captions: Mapping[str, CaptionSource] | None = None,
         mirror: bool = False,
-        watch: Callable[[Features], object] | None = None,
     ) -> dict[str, Templates]:
         """Encode each face once, for all systems.
 
@@ -89,7 +88,6 @@ class Systems:
             degradation: What is done to each crop first.
             captions: For each further system of CaptionFace, its name and where its captions come from.
             mirror: Whether to average each vector with that of the mirror image, which gets the same caption.
-            watch: Is given the features of each batch, in order.
 
         Returns:
             The templates of each system, with the controls first.
@@ -98,8 +96,6 @@ class Systems:
         for rows, batch in degraded_batches(crops, degradation):
             sides = [self.encoder.encode(side) for side in ([batch, batch[:, :, ::-1]] if mirror else [batch])]
             severities.append(sides[0].severity)
-            if watch:
-                watch(sides[0])
             for name, vectors in self._vectors(sides, rows, captions or {}):
                 total = np.sum(vectors, axis=0)
                 parts[name].append(total / np.linalg.norm(total, axis=1, keepdims=True) if mirror else total)

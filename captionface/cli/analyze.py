@@ -38,7 +38,7 @@ def analyze(
     device: shared.Device = "cpu",
     weights: shared.WeightsOption = None,
 ) -> None:
-    """Estimate age, gender, 40 attributes, 68 keypoints, expression and masks. All are estimates of appearance."""
+    """Estimate age, gender, 49 attributes, 68 keypoints, expression and masks. All are estimates of appearance."""
     from captionface.cli.analysis_files import Outputs
     from captionface.faces.finder import InputOptions
     from captionface.frontend import FrontEnd
@@ -76,10 +76,10 @@ def _cells(result: Analysis, parts: list[str]) -> dict[str, str]:
     if result.age_interval:
         cells["Age"] = f"{result.age} ({result.age_interval[0]}–{result.age_interval[1]})"
     for field, value in vars(result).items():
-        if (probability := getattr(result, f"{field}_probability", None)) is not None:
-            cells[field.capitalize()] = f"{value} {probability:.0%}"
+        if field in parts and hasattr(result, name := f"{field}_probability"):
+            cells[field.capitalize()] = "unknown" if value is None else f"{value} {getattr(result, name):.0%}"
     if "mask" in parts:
         cells["Mask"] = result.mask.type if result.mask else "none"
     if result.attributes:
-        cells["Attributes"] = ", ".join(notable(result.attributes))
+        cells["Attributes"] = ", ".join(notable(result))
     return cells

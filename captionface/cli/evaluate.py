@@ -73,7 +73,7 @@ def pairs(
     elif listed.captions:
         sources["given"] = listed.captions
     if captions == "generated":
-        sources["generated"] = model.captioner.describe
+        sources["generated"] = model.captioner.describe_for_fusion
     elif captions != "none":
         sources["given"] = given_captions(listed, Path(captions))
         model.require_fuser()
@@ -110,7 +110,7 @@ def captioned(
     sources: dict[str, CaptionSource] = {}
     if not faces_only:
         sources = {"given": split.captions, "wrong": split.wrong_captions()} if split.captions else {}
-        sources |= {"generated": model.captioner.describe} if captions == "generated" else {}
+        sources |= {"generated": model.captioner.describe_for_fusion} if captions == "generated" else {}
     results = evaluate_captioned(Systems.of(model), split, damage or CONDITIONS, sources)
     run.show(results, rendering.verification_cells, plotted=1, missed=rendering.MATCHES_NOBODY)
 
@@ -134,7 +134,7 @@ def identification(run: BenchmarkRun, root: Root, damage: Damages = None) -> Non
     from captionface.benchmarks.systems import Systems
 
     model = run.model()
-    protocol = Identification(Systems.of(model), model.attributes, root)
+    protocol = Identification(Systems.of(model), model.appearance.estimator, root)
     results = protocol.records(damage or CONDITIONS)
     run.show(results, rendering.identification_cells, missed=rendering.MATCHES_NOBODY)
 

@@ -16,6 +16,7 @@ from captionface.errors import CaptionFaceError, ImageError, NoFaceError, OnErro
 from captionface.faces.align import SIZE, TEMPLATE, Cut, align
 from captionface.faces.detect import Detection, Detector, view_scale
 from captionface.faces.frame import ALIGNED_BOX, FRAME, MARGIN, frame_matrix, framed
+from captionface.faces.portrait import portrait
 from captionface.io.images import (
     ImageInput,
     Images,
@@ -52,7 +53,7 @@ class Face:
         is_main: Whether it is the photo's large, central face.
         faces_in_image: How many faces the photo shows.
         photo_size: The upright photo's width and height.
-        regions: The further crops that `InputOptions.cuts` asked for.
+        regions: The portrait, and the further crops that `InputOptions.cuts` asked for.
         frame: The square around the box, if `InputOptions.frame` asked for it.
         index: The position of its input among those given to `FaceFinder.batches`. A folder is one input.
         confidence: The detector's, from 0 to 1.
@@ -149,7 +150,7 @@ class FaceFinder:
         for one in found[chosen]:
             box, points = tuple(one.box.clip(0, size * 2).round(1).tolist()), one.landmarks * scale
             crop = pixels if aligned else align(pixels, points)
-            regions = {cut: cut(pixels, points) for cut in options.cuts}
+            regions = {cut: cut(pixels, points) for cut in {portrait, *options.cuts}}
             made = Face(name, digest, aligned, box, one.landmarks, crop, one is found[0], len(found), size, regions)
             if options.frame:
                 made = replace(made, frame=framed(pixels, made.frame_matrix / [scale, scale, 1]))

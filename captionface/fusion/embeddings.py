@@ -13,9 +13,9 @@ import numpy as np
 from captionface.errors import DataError
 from captionface.faces.finder import Face
 from captionface.io.outputs import check_outputs, writing
-from captionface.text.attributes import NAMES
+from captionface.text import vocabulary
 
-FORMAT = 2  # which adds the original vectors of migrated faces; a file without any is written as format 1
+FORMAT = 2  # which adds the estimates beyond CelebA's 40, and the original vectors of migrated faces
 MAX_BYTES = 8_000_000_000  # of a file's arrays, unpacked
 
 # What is known of a face besides its vector, which is enough to search for it and to embed it again.
@@ -25,9 +25,10 @@ DETAILS = np.dtype(
         ("aligned", "?"),  # whether the photo was taken as an aligned crop
         ("landmarks", "<f4", (5, 2)),
         ("damage", "<f4"),  # the estimated severity
-        ("attributes", "<f2", len(NAMES)),  # probabilities
+        ("attributes", "<f2", vocabulary.SIZE),  # the estimates: probabilities, or NaN
     ]
 )
+DETAILS_OF_FORMAT_1 = np.dtype([*DETAILS.descr[:-1], ("attributes", "<f2", vocabulary.CELEBA.stop)])
 COLUMNS = ("paths", "boxes", "embeddings", "captions", "faces_in_image", "details", "originals", "indices")  # by face
 ARRAYS = {*COLUMNS, "format", "fingerprint", "origin", "folder"}  # all that a file may hold
 OPTIONAL_ARRAYS = {"originals", "origin", "indices", "folder"}
@@ -67,8 +68,9 @@ class Embeddings:
     def of(
         cls, faces: Sequence[Face], vectors: np.ndarray, captions: Sequence[str | None], fingerprint: str
     ) -> Embeddings:
-        """Gather found faces with their vectors and captions. The severity and the attributes are left at zero."""
+        """Gather found faces with their vectors and captions. The severity is zero, and the estimates unknown."""
         details = np.zeros(len(faces), DETAILS)
+        details["attributes"] = np.nan
         details["digest"] = [np.frombuffer(face.digest, np.uint8) for face in faces]
         details["aligned"], details["landmarks"] = [f.aligned for f in faces], [f.landmarks for f in faces]
         boxes, counts = np.array([face.box for face in faces], np.float32), [face.faces_in_image for face in faces]
@@ -142,8 +144,8 @@ class Embeddings:
                 row = int(unit.argmin())
                 found = f"vector {row} has length {np.linalg.norm(vectors[row]):.3g}"
                 raise DataError(f"{name}: its vectors are not of unit length ({found})")
-        numbers = self.boxes, *(self.details[field] for field in ("landmarks", "damage", "attributes"))
-        if not all(np.isfinite(values).all() for values in numbers):
+        numbers = self.boxes, self.details["landmarks"], self.details["damage"]
+        if not all(np.isfinite(values).all() for values in numbers) or np.isinf(self.details["attributes"]).any():
             raise DataError(f"{name}: its boxes, landmarks or estimates are not all finite numbers")
 
     @staticmethod
@@ -173,7 +175,7 @@ class Embeddings:
                 paths=np.array(self.paths, str),
                 boxes=self.boxes,
                 embeddings=self.embeddings,
-                format=FORMAT if self.origin else 1,
+                format=FORMAT,
                 fingerprint=self.fingerprint,
                 captions=np.frombuffer(captions, np.uint8),
                 faces_in_image=np.array(self.faces_in_image, int),
@@ -209,7 +211,7 @@ class Embeddings:
                     arrays["embeddings"].astype(np.float32, copy=False),
                     [text or None for text in arrays["captions"].tobytes().decode().split("\0")][: len(paths)],
                     _listed(arrays["faces_in_image"], "i"),
-                    arrays["details"],
+                    _widened(arrays["details"]),
                     str(arrays["fingerprint"]),
                     origin,
                     arrays["originals"].astype(np.float32, copy=False) if origin else None,
@@ -230,6 +232,16 @@ def _listed(array: np.ndarray, kind: str) -> list[Any]:
     if array.ndim != 1 or array.dtype.kind != kind:
         raise ValueError(f"expected one axis of kind {kind}")
     return list(array.tolist())
+
+
+def _widened(details: np.ndarray) -> np.ndarray:
+    """Give the details of format 1, which hold CelebA's 40 estimates, the rest as unknown."""
+    if details.dtype != DETAILS_OF_FORMAT_1:
+        return details
+    wide = np.zeros(details.shape, DETAILS)
+    for field in details.dtype.names or ():
+        wide[field] = vocabulary.padded(details[field]) if field == "attributes" else details[field]
+    return wide
 
 
 def _is_relative(path: str) -> bool:

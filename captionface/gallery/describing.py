@@ -9,13 +9,13 @@ import numpy as np
 from captionface.errors import DescriptionError
 from captionface.gallery.index import Part
 from captionface.gallery.record import Record
-from captionface.text.conditions import NOTHING, statements_in
+from captionface.text.conditions import statements_in
 from captionface.text.description import Description, NamedRows, read_query, without_race
 from captionface.text.words import Names
 
-KNOWN = "such as gender, young or old, hair colour, a beard, glasses, a hat, a smile, or a name in the gallery"
+KNOWN = "such as age, gender, hair, a beard, glasses, a hat, a mask, an expression, or a name in the gallery"
 NO_RACE = "Race and skin colour are never searched"
-NO_CHILD = "The model cannot tell a child from a young adult"
+REBUILD = "captionface index rebuild adds the other estimates"
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Interpretation:
         understood: The attributes that it states, present or absent. Alternatives are not among them.
         reading: All that is checked, in words, or "" if nothing is.
         ignored: The words that were not used.
-        notes: Sentences on race, and on what the model's 40 attributes cannot check.
+        notes: Sentences on race, and on faces of release 0.1.0, which have fewer estimates.
     """
 
     understood: dict[str, bool] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class Describer:
         described = Described(self._record, text, self._names)
         if alone and not described:
             cause = f"{text!r}: states nothing that the model knows of faces, {KNOWN}"
-            raise DescriptionError(". ".join([cause, *described.interpretation.notes]))
+            raise DescriptionError(". ".join([cause, *described.interpretation([]).notes]))
         return described
 
 
@@ -82,7 +82,7 @@ class Described:
         self._description = Description(self.reading.condition, self.reading.ignored)
 
     def __bool__(self) -> bool:
-        return bool(self._description.coarse) or self._description.asks_for_child
+        return bool(self.reading.parts)
 
     @property
     def caption(self) -> str | None:
@@ -105,19 +105,19 @@ class Described:
             found |= zip(part.ids[rows].tolist(), scores.tolist(), strict=True)
         return {face: found[face] for face in sorted(found, key=lambda face: -found[face])[:count]}
 
-    @cached_property
-    def interpretation(self) -> Interpretation:
-        """How the text is read for a gallery's faces, which have CelebA's 40 estimates."""
+    def interpretation(self, parts: Sequence[Part]) -> Interpretation:
+        """Say how the text is read, and what of it cannot be checked on those of the faces that 0.1.0 embedded."""
         whole, notes = self._description, [NO_RACE] if self.reading.race else []
-        if whole.asks_for_child:
-            return Interpretation(whole.understood, str(whole), list(whole.ignored), [*notes, NO_CHILD])
-        used = whole.coarse or Description(NOTHING, whole.ignored + whole.beyond_celeba)
-        for verb, unused in (("has no estimate for", True), ("checks only roughly", False)):
-            words = {word for word in whole.beyond_celeba if (word in used.ignored) == unused}
+        if words := whole.beyond_celeba:
+            old, total = (sum(counts) for counts in zip((0, 0), *(part.coarse_of_all for part in parts), strict=True))
             phrases = (" ".join(filter(words.__contains__, one.words)) for one in statements_in(whole.condition))
-            if quoted := [f'"{phrase}"' for phrase in dict.fromkeys(phrases) if phrase]:
-                notes.append(f"The model {verb} {', '.join(quoted)}")
-        return Interpretation(used.understood, str(used), list(used.ignored), notes)
+            quoted = ", ".join(f'"{phrase}"' for phrase in dict.fromkeys(phrases) if phrase)
+            effect = f"{quoted} is checked on them only roughly or not at all" if whole.coarse else "they are left out"
+            if old:
+                notes.append(f"{old:,} of {total:,} faces have only the 40 estimates of 0.1.0, so {effect}; {REBUILD}")
+            if old == total > 0 and whole.coarse:
+                whole = whole.coarse
+        return Interpretation(whole.understood, str(whole), list(whole.ignored), notes)
 
     def _named(self, ids: np.ndarray) -> NamedRows:
         return {

@@ -10,6 +10,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from captionface.gallery.database import PATIENCE
 from captionface.gallery.record import Record, stacked
 from captionface.io.files import staged
 from captionface.runtime.openmp import load_faiss
+from captionface.text.scoring import is_coarse
 from captionface.text.vocabulary import SIZE
 
 if TYPE_CHECKING:
@@ -54,6 +56,11 @@ class Part:
     index: faiss.Index
     alive: np.ndarray
     exact: bool
+
+    @cached_property
+    def coarse_of_all(self) -> tuple[int, int]:
+        """How many of the living faces have only the 40 estimates of release 0.1.0, and how many there are in all."""
+        return int(np.count_nonzero(is_coarse(self.attributes) & self.alive)), int(np.count_nonzero(self.alive))
 
     def nearest(self, vectors: np.ndarray, count: int, keep: Filter | None) -> list[np.ndarray]:
         """For each vector, ids among which are its `count` nearest faces."""

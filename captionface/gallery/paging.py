@@ -77,7 +77,7 @@ class PagedSearcher(Searcher):
     def _without_face(self, parts: Sequence[Part], probe: Probe) -> Result:
         scores = self._scores_without_face(parts, probe, None)
         self._ids, self._total = list(scores), len(scores)
-        return self._listed(probe, self._ids[self._window], scores)
+        return self._listed(parts, probe, self._ids[self._window], scores)
 
 
 def _joined(batches: Sequence[Scored]) -> Scored:

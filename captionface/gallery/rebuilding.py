@@ -9,8 +9,9 @@ import numpy as np
 
 from captionface.console import progress
 from captionface.errors import GalleryError, ImageError, NoFaceError
-from captionface.faces.align import align
+from captionface.faces.align import Cut, align
 from captionface.faces.finder import BATCH, Face, InputOptions
+from captionface.faces.portrait import portrait
 from captionface.gallery.entries import (
     at_same_places,
     captioned,
@@ -167,7 +168,8 @@ def _detected(model: CaptionFace, place: str, faces: Sequence[StoredFace]) -> di
 def _cut(pixels: np.ndarray, face: StoredFace, aligned: bool) -> Face:
     """Cut a face out by its recorded landmarks."""
     where = bool(aligned), tuple(face.box.tolist()), face.landmarks
-    return Face("", bytes(32), *where, align(pixels, face.landmarks), face.main, 1)
+    regions: dict[Cut, np.ndarray] = {portrait: portrait(pixels, face.landmarks)}
+    return Face("", bytes(32), *where, align(pixels, face.landmarks), face.main, 1, regions=regions)
 
 
 def _tracked_again(model: CaptionFace, place: str, faces: Sequence[StoredFace]) -> list[StoredFace]:

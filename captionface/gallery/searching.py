@@ -80,7 +80,7 @@ class Result:
         reason: Why the query's face can match nobody.
         reading: How the text was read, in words.
         ignored: The words of the text that were not used.
-        notes: Sentences on race, and on what the model's 40 attributes cannot check.
+        notes: Sentences on race, and on faces of release 0.1.0, which have fewer estimates.
         person: The one among whose faces it searched, as the query gave them.
     """
 
@@ -187,8 +187,8 @@ class Searcher:
         ids = self._record.members(probe.person)
         return [replace(part, alive=part.alive & np.isin(part.ids, ids)) for part in parts]
 
-    def _result(self, probe: Probe, hits: list[Hit]) -> Result:
-        read = Interpretation() if probe.description is None else probe.description.interpretation
+    def _result(self, parts: Sequence[Part], probe: Probe, hits: list[Hit]) -> Result:
+        read = Interpretation() if probe.description is None else probe.description.interpretation(parts)
         return Result(None, None, 0, probe.text, hits=hits, person=probe.who, **vars(read))
 
     def _by_face(self, parts: Sequence[Part], probes: Sequence[Probe], faces: Sequence[Embeddings]) -> list[Result]:
@@ -201,7 +201,7 @@ class Searcher:
             reason, hits = why and f"the face in {face.paths[0]} {why}", []
             if len(ids):
                 hits = self._ranked(self._scored(parts, probe, one, ids, candidates), probe.description, reason)
-            result, box, count = self._result(probe, hits), rounded(face.boxes[0]), face.faces_in_image[0]
+            result, box, count = self._result(parts, probe, hits), rounded(face.boxes[0]), face.faces_in_image[0]
             results.append(replace(result, image=face.paths[0], box=box, faces_in_image=count, reason=reason))
         return results
 
@@ -261,7 +261,7 @@ class Searcher:
 
     def _without_face(self, parts: Sequence[Part], probe: Probe) -> Result:
         scores = self._scores_without_face(parts, probe, self._k if probe.description else self._limit)
-        return self._listed(probe, list(scores), scores)
+        return self._listed(parts, probe, list(scores), scores)
 
     def _scores_without_face(self, parts: Sequence[Part], probe: Probe, count: int | None) -> dict[int, float]:
         """By their ids, the `count` best faces for a description or a person. None takes all."""
@@ -273,6 +273,6 @@ class Searcher:
         cosines = (vectors @ mean / np.linalg.norm(mean)).clip(-1, 1)
         return {faces[row].id: float(cosines[row]) for row in np.argsort(-cosines, kind="stable")[:count]}
 
-    def _listed(self, probe: Probe, ids: Sequence[int], scores: dict[int, float]) -> Result:
+    def _listed(self, parts: Sequence[Part], probe: Probe, ids: Sequence[int], scores: dict[int, float]) -> Result:
         fits, found = True if probe.description else None, entries(self._record, ids)
-        return self._result(probe, [Hit(**vars(face), score=scores[face.id], fits=fits) for face in found])
+        return self._result(parts, probe, [Hit(**vars(face), score=scores[face.id], fits=fits) for face in found])

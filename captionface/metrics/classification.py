@@ -24,7 +24,7 @@ def class_metrics(truth: np.ndarray, predicted: np.ndarray, names: Sequence[str]
         and the confusion matrix with a row for each true class.
     """
     classes = np.arange(len(names))
-    *metrics, sizes = precision_recall_fscore_support(truth, predicted, labels=classes, zero_division=0)
+    *metrics, sizes = precision_recall_fscore_support(truth, predicted, labels=classes, average=None, zero_division=0)
     return {
         "accuracy": float(np.mean(truth == predicted)),
         "interval": mean_interval(truth == predicted, people),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from captionface.encoders.routing import Features
 from captionface.faces.align import Cut
 from captionface.faces.finder import Face
 from captionface.frontend import FrontEnd
+from captionface.runtime.trained import SHIPPED
 
 View = Literal["face", "periocular"]
 Columns = dict[str, Sequence[Any]]  # fields of Analysis, with a value for each face
@@ -24,12 +26,14 @@ class Request:
         parts: Which of the task's parts are wanted.
         region: What of the face to read.
         features: The encoder's, or None if the faces are not encoded yet.
+        estimates: The appearance model's, if they are made already.
     """
 
     faces: Sequence[Face]
     parts: Sequence[str]
     region: View
     features: Features | None
+    estimates: np.ndarray | None = None
 
 
 class TaskAnalyzer:
@@ -47,6 +51,12 @@ class TaskAnalyzer:
     def columns(self, request: Request) -> Columns:
         """Estimate the requested parts. Raises WeightsError if the task's weights cannot give them."""
         raise NotImplementedError
+
+
+def own_weights(front_end: FrontEnd, name: str) -> Path | None:
+    """Return the weights of this name in the user's folder, or None if it holds none."""
+    path = front_end.weights_file(name)
+    return None if path.parent == SHIPPED else path
 
 
 def top_class(field: str, names: Sequence[str], probabilities: np.ndarray) -> Columns:

@@ -107,11 +107,6 @@ class Description:
         return Description(condition, self.ignored + tuple(word for word in self.beyond_celeba if word not in named))
 
     @property
-    def asks_for_child(self) -> bool:
-        """Whether only a child can fit, whom CelebA's 40 attributes cannot tell from a young adult."""
-        return _in_celeba(self.condition) is None
-
-    @property
     def beyond_celeba(self) -> tuple[str, ...]:
         """The words that CelebA's 40 attributes cannot wholly check."""
         words: list[str] = []

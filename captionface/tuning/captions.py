@@ -34,9 +34,14 @@ def with_captions(photos: list[Photo], device: str = "cpu") -> list[Photo]:
 
     def compute(rows: range) -> list[np.ndarray]:
         features = captioner().encoder.encode(crops[[lacking[row] for row in rows]])
-        return [np.array(captioner().describe(features), STORED)]
+        return [np.array(captioner().describe_for_fusion(features), STORED)]
 
-    weights = detector_key(), FrontEnd().encoder.key, SHIPPED / "gptface.safetensors"
+    weights = (
+        detector_key(),
+        FrontEnd().encoder.key,
+        SHIPPED / "gptface.safetensors",
+        FrontEnd().weights_file("portrait"),
+    )
     key = digest(files_key([paths[row] for row in lacking]), *weights)
     written = dict(zip(lacking, cached_rows("generated-captions", key, len(lacking), compute)[0].tolist(), strict=True))
     return [replace(photo, captions=(written[row],)) if row in written else photo for row, photo in enumerate(photos)]

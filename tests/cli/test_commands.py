@@ -77,7 +77,7 @@ def test_embed_writes_arrays_and_reads_gptfaces_output_as_captions(run, folder, 
     }
     assert plain["paths"][1] == str(folder / "d.png")
     assert embed("--encoder-only", "--face", "all")["embeddings"].shape == (3, 128)
-    (tmp_path / "c.jsonl").write_text(run("gptface", "caption", folder, "--json").stdout)
+    (tmp_path / "c.jsonl").write_text(run("gptface", "caption", folder, "--style", "celeba", "--json").stdout)
     given = embed("--captions", tmp_path / "c.jsonl")["embeddings"]
     assert given == pytest.approx(embed("--captions", "generated")["embeddings"], abs=1e-5)
     assert given != pytest.approx(plain["embeddings"], abs=1e-4)

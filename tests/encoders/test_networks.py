@@ -86,13 +86,11 @@ def test_encoder_only_and_sface_published_are_the_published_model(exact, faces):
 def test_the_exported_encoders_and_heads_match_pytorch_face_by_face(exact, plain, faces):
     features = exact.encoder.encode(faces)
     fused = exact.fuser.fuse(features, TEXTS)
-    attributes = exact.attributes.estimate(features)
     assert features.poor.tolist() == [True, False, True, False]
     for i, text in enumerate(TEXTS):
         alone = plain.encoder.encode(faces[i : i + 1])
         assert features.vectors[i] == pytest.approx(alone.vectors[0], abs=1e-4)
         assert features.severity[i] == pytest.approx(alone.severity[0], abs=1e-3)
-        assert attributes[i] == pytest.approx(plain.attributes.estimate(alone)[0], abs=1e-3)
         assert fused[i] == pytest.approx(plain.fuser.fuse(alone, [text])[0], abs=1e-4)
 
 
@@ -105,13 +103,14 @@ def test_the_exported_decoder_writes_pytorchs_captions(decoding, exact, plain, f
 def test_cached_steps_match_a_whole_pass_and_every_block_looks_at_the_face(exact, faces):
     network, decoder = GPTFaceNetwork.from_file(SHIPPED / "gptface.safetensors"), exact.captioner.decoder
     features, tokens = exact.encoder.encode(faces), torch.randint(0, 50, (4, 6), generator=torch.manual_seed(0))
-    image = network.projection(torch.tensor(features.vectors), torch.tensor(features.local))[0]
+    inputs = exact.captioner.decoder_inputs(features, "plain")
+    image = network.context(*map(torch.tensor, inputs))[0]
     whole = network(image, tokens, tokens >= 0)[0].log_softmax(-1)
-    cursor, alive = CachedCursor(decoder.step, decoder.start(features.vectors, features.local)), np.arange(4)
+    cursor, alive = CachedCursor(decoder.step, decoder.start(*inputs)), np.arange(4)
     for position, rows in enumerate([[0, 1, 2, 3], [0, 1, 2, 3], [3, 1, 1], [0, 1, 2], [2], [0]]):
         alive = alive[rows]
         scores = cursor.advance(np.array(rows), tokens[alive, position].numpy())
         assert scores == pytest.approx(whole[alive, position].detach().numpy(), abs=5e-3)
     whole[..., 0].sum().backward()
-    assert [bool(cross.value.weight.grad.any()) for cross in network.cross] == [True] * 12
+    assert [bool(cross.value.weight.grad.any()) for cross in network.cross] == [True] * len(network.gpt2.h)
     assert all(parameter.grad is None for parameter in network.gpt2.parameters())

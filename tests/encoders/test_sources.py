@@ -131,7 +131,9 @@ def test_shipped_heads_and_thresholds_are_not_applied_to_another_encoder(arcface
     assert embedded.embeddings == pytest.approx(other.encoder.source.graph("torch-cpu")(crop[None])[0], abs=1e-4)
     assert np.array_equal(embedded.details, usual.details)
     assert embedded.fingerprint != usual.fingerprint
-    assert other.captioner.describe(other.encoder.encode(crop[None])) == [model.captioner.caption(collins)[0].caption]
+    assert other.captioner.describe(other.encoder.encode(crop[None])) == model.captioner.describe(
+        model.encoder.encode(crop[None])
+    )
     with pytest.raises(WeightsError, match="evaluate calibrate"):
         other.verify(collins, hopper)
     with pytest.raises(UsageError, match="no fusion"):

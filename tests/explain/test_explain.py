@@ -78,7 +78,7 @@ def test_an_encoder_without_a_fusion_gets_its_own_map_alone(face_models, collins
 def test_the_command_captions_the_face_itself_and_spares_the_photos(run, model, collins, hopper, tmp_path):
     (record,) = run("captionface", "explain", collins, "--against", hopper, "-o", tmp_path / "x.png", "--json").records
     assert record["caption"] == model.captioner.caption(collins)[0].caption
-    assert "smiling" in record["phrases"]
+    assert any(phrase.startswith("smiling") or "smile" in phrase for phrase in record["phrases"])
     assert record["score"] == pytest.approx(model.verify(collins, hopper).score, abs=1e-5)
     assert Image.open(tmp_path / "x.png").height > 3 * 224
     refused = run("captionface", "explain", collins, "--against", tmp_path / "x.png", "-o", tmp_path / "x.png")

@@ -1,8 +1,9 @@
-"""Descriptions in a gallery: its names, the words that were not used, and faces that have only 40 estimates."""
+"""Descriptions in a gallery: its names, its ages, and the words that were not used."""
 
 import pytest
 
 from captionface import DescriptionError
+from captionface.datasets.fairface import read_fairface
 
 
 @pytest.fixture
@@ -51,24 +52,17 @@ def test_a_word_about_race_does_not_move_a_photos_scores(named, hopper):
 
 
 @pytest.mark.parametrize(
-    ("text", "reading", "ignored", "notes"),
-    [
-        ("a woman with blue eyes", "female", ["blue", "eyes"], ['The model has no estimate for "blue eyes"']),
-        ("an elderly person", "not young", [], ['The model checks only roughly "elderly"']),
-        ("sunglasses", "eyeglasses", [], ['The model checks only roughly "sunglasses"']),
-        ("a young woman", "young, female", [], []),
-    ],
+    ("text", "people"),
+    [("an elderly person", ["Grace Hopper"]), ("a smiling child", []), ("sunglasses", []), ("a face mask", [])],
 )
-def test_what_the_estimates_cannot_check_is_named(text, reading, ignored, notes, named):
+def test_ages_and_the_further_estimates_must_hold(text, people, named):
     result = named.search(text=text)
-    assert (set(result.reading.split(", ")), result.ignored, result.notes) == (set(reading.split(", ")), ignored, notes)
+    assert ([hit.person for hit in result.hits], result.ignored, result.notes) == (people, [], [])
 
 
-def test_a_text_of_which_nothing_can_be_checked_lists_nobody_and_advises_no_rebuild(named, hopper, run):
-    with pytest.raises(DescriptionError, match='no estimate for "red hair"'):
-        named.search(text="red hair")
-    with_photo = named.search(hopper, "red hair")
-    assert (with_photo.match, with_photo.reading, with_photo.ignored) == (True, "", ["red", "hair"])
-    child = named.search(text="a smiling child")
-    assert (child.hits, "cannot tell a child" in child.explanation) == ([], True)
-    assert "rebuild" not in run("captionface", "index", "info", named.folder).stderr
+def test_a_search_for_children_finds_children(gallery, data):
+    photos = {str(photo.path): photo for photo in read_fairface(data / "fairface")["test"][:60]}
+    gallery.add(list(photos), face="main", on_error=lambda error: None)
+    hits = gallery.search(text="a child", k=5).hits
+    assert len(hits) >= 3
+    assert all(photos[hit.image].oldest < 20 for hit in hits)

@@ -2,11 +2,13 @@ from itertools import product
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from captionface import UsageError
 from captionface.datasets.photos import Photo
+from captionface.text.attributes import NAMES
 from captionface.text.extraction import extract
 from gptface.consensus import Consensus, ConsensusOptions
 from gptface.decoding import END, Decoding, generate
@@ -107,4 +109,8 @@ def test_the_consensus_caption_states_what_the_face_likely_has():
     photos = [Photo(None, 0, np.where(row > 0, 1, -1), (text,), ()) for text, row in zip(texts, stated, strict=True)]
     photos += [Photo(None, 0, -np.ones(40), ("She is here.",), ())]
     consensus = Consensus(photos * 5, texts, stated, ConsensusOptions(temperature=0))
-    assert consensus.choose(np.where(stated > 0, 0.9, 0.1)[::-1], np.random.default_rng(0)).tolist() == [2, 1, 0]
+    probabilities = torch.tensor(np.where(stated > 0, 0.9, 0.1), dtype=torch.float32)
+    assert consensus.choose(probabilities.flip(0)).tolist() == [2, 1, 0]
+    both = probabilities[:2].amax(0).repeat(2, 1)  # wavy and black, of which one is then unknown
+    both[0, NAMES.index("Wavy_Hair")] = both[1, NAMES.index("Black_Hair")] = torch.nan
+    assert consensus.choose(both).tolist() == [1, 0]

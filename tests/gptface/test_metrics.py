@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from captionface.tasks.analysis import Analysis
 from captionface.text.attributes import NAMES
 from gptface import metrics
 
@@ -34,3 +35,23 @@ def test_attribute_figures_count_statements_and_facts():
 )
 def test_repeats_and_contradictions_are_noticed(caption, faulty):
     assert metrics.is_faulty(caption) == faulty
+
+
+@pytest.mark.parametrize(
+    ("caption", "names"),
+    [
+        ("An elderly woman in glasses, with a calm expression.", []),
+        ("A person in glasses.", []),
+        ("An elderly man.", ["gender"]),
+        ("A middle-aged woman.", ["age"]),
+        ("A woman in a hat.", ["Wearing_Hat"]),
+        ("A woman with blue eyes.", ["Blue_Eyes"]),
+        ("A smiling woman in a face mask.", ["mask", "Smiling", "expression"]),
+    ],
+)
+def test_statements_against_analyze_or_beyond_what_it_knows_are_contradictions(caption, names):
+    attributes = {"Eyeglasses": 0.9, "Wearing_Hat": 0.3, "Smiling": 0.1}
+    estimates = {"age": 78, "gender": "female", "expression": "neutral", "attributes_extra": {"Blue_Eyes": None}}
+    assert (
+        metrics.contradictions(caption, Analysis("a.jpg", (0, 0, 1, 1), 1, attributes=attributes, **estimates)) == names
+    )

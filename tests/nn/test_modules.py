@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from captionface import CaptionFace, UsageError, nn
 from captionface.faces import degrade
+from captionface.tasks.portrait.predictor import portraits_of_crops
 from captionface.text.extraction import extract
 from tests.conftest import ROOT, run_examples
 
@@ -97,9 +98,12 @@ def test_a_batch_that_would_train_on_nonsense_is_refused(fusion, features):
 def test_gptface_writes_the_commands_captions_and_learns_new_words(features, faces, model, tmp_path):
     face, new = [part[:1] for part in features], ["A violinist."]
     captioner = nn.GPTFaceModel.from_pretrained()
-    (written,) = captioner.train().generate(*face)
+    encoded = model.encoder.encode(faces[:1].numpy())
+    estimates = model.appearance.estimates(portraits_of_crops(encoded.crops), encoded)
+    plain = captioner.train().generate(*face, style="plain", estimates=estimates)
     assert captioner.network.projection.training
-    assert written.split()[:3] == model.captioner.describe(model.encoder.encode(faces[:1].numpy()))[0].split()[:3]
+    assert plain == model.captioner.describe(encoded)
+    (written,) = captioner.eval().generate(*face)
     targets = captioner.tokenise([written])
     known = captioner.eval()(*face, targets)[0].detach()
     assert (known.argmax(-1) == targets).float().mean() > 0.8

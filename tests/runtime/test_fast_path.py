@@ -108,7 +108,7 @@ def test_a_vector_does_not_depend_on_its_batch(model, crops):
 
 
 def test_8_bit_captions_are_as_good_as_the_exact_ones(model, exact, crops, celeba):
-    fast, slow = ([r.caption for r in one.captioner.caption(list(crops), aligned=True)] for one in (model, exact))
+    fast, slow = (one.captioner.describe_for_fusion(one.encoder.encode(crops)) for one in (model, exact))
     references = [photo.captions for photo in celeba["test"]]
     assert np.mean(np.equal(fast, slow)) > 0.5
     assert metrics.bleu4(fast, references) > metrics.bleu4(slow, references) - 0.04
@@ -117,16 +117,16 @@ def test_8_bit_captions_are_as_good_as_the_exact_ones(model, exact, crops, celeb
 @pytest.mark.parametrize("decoding", [Decoding(), Decoding(temperature=1, seed=0)])
 def test_drafts_save_passes_and_change_no_caption(decoding, exact, crops):
     settings, decoder = checkpoint.read_settings(SHIPPED / "gptface.safetensors", "gptface"), exact.captioner.decoder
-    features, captions, passes = exact.encoder.encode(crops[:3]), [], []
+    inputs, captions, passes = exact.captioner.decoder_inputs(exact.encoder.encode(crops[:3]), "plain"), [], []
 
     def step(*arrays):
         passes[-1] += 1
         return decoder.step(*arrays)
 
-    for table in (settings["continuations"], []):
+    for table in (settings["plain"]["continuations"], []):
         passes.append(0)
-        counted = Decoder(decoder.start, step, settings | {"continuations": table})
-        captions.append([counted.describe(features.vectors[[i]], features.local[[i]], decoding) for i in range(3)])
+        counted = Decoder(decoder.start, step, settings | {"plain": settings["plain"] | {"continuations": table}})
+        captions.append([counted.describe([part[[i]] for part in inputs], "plain", decoding) for i in range(3)])
     assert captions[0] == captions[1]
     assert passes[0] < 0.7 * passes[1]
 

@@ -214,8 +214,8 @@ def test_analyze_gives_race_only_on_request_and_loads_only_what_it_needs(run, mo
     assert list(record) == ["image", "box", "gender", "gender_probability", "race", "race_probability"]
     fresh = CaptionFace()
     assert fresh.analyze(collins, only=["age"])[0].age == younger["age"]
-    assert "attributes" not in vars(fresh)
-    assert not {"frozen", "damage"} & set(vars(fresh.encoder))
+    assert not {"fuser", "captioner"} & set(vars(fresh))
+    assert "_masks" not in vars(fresh.appearance)
     assert fresh.analyzer.task.cache_info().currsize == 1
     for wrong in ({"only": ["race"]}, {"region": "periocular", "race": True}, {"region": "ear"}):
         with pytest.raises(UsageError):

@@ -197,4 +197,4 @@ def test_work_grows_no_faster_than_the_text(piece):
 def test_the_readings_in_the_docs():
     rows = re.findall(r"^\| `(.+)` \| (.+) \|$", (ROOT / "docs" / "descriptions.md").read_text("utf-8"), re.M)
     assert len(rows) > 5
-    assert [(text, str(Description.read(text).coarse)) for text, _ in rows] == rows
+    assert [(text, str(Description.read(text))) for text, _ in rows] == rows

@@ -14,6 +14,7 @@ from captionface.tasks.deblur.train import DeblurConfig
 from captionface.tasks.expression.train import ExpressionConfig
 from captionface.tasks.keypoints.train import KeypointConfig
 from captionface.tasks.masks.train import MaskConfig
+from captionface.tasks.portrait.train import PortraitConfig
 from captionface.training.config import TrainConfig, load_config
 from gptface.train import GPTFaceConfig
 from tests.training.test_loop import ROOT
@@ -84,6 +85,7 @@ def test_every_recipe_loads_and_a_shipped_one_is_the_default(file):
     kinds = {
         "appearance": AppearanceConfig,
         "periocular": AppearanceConfig,
+        "portrait": PortraitConfig,
         "keypoints": KeypointConfig,
         "masks": MaskConfig,
         "deblur": DeblurConfig,

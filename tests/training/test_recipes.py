@@ -50,7 +50,9 @@ def test_gptface_learns_around_a_frozen_gpt2_and_its_weights_caption(small, tmp_
     assert late < 0.9 * early
     assert not any(name.startswith("gpt2.") for name in load_file(tmp_path / "run/best.safetensors"))
     (tmp_path / "run/best.safetensors").rename(tmp_path / "gptface.safetensors")
-    assert " has " in GPTFace("torch-cpu", weights=tmp_path).caption(collins)[0].caption
+    captioner = GPTFace("torch-cpu", weights=tmp_path)
+    assert " has " in captioner.caption(collins, style="celeba")[0].caption
+    assert captioner.styles == ("plain", "celeba")
     further = small | {"run": tmp_path / "further", "start_from": tmp_path / "gptface.safetensors"}
     # Consensus captions vary less than the references, and so are easier to predict.
     assert train_two_blocks("gptface-consensus.yaml", **further, steps=16)[0] < 0.9 * late

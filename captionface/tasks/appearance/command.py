@@ -42,18 +42,18 @@ def appearance(
     path: Annotated[Path, typer.Argument(help="The data set's folder, or AI Blitz's CSV.")],
     layout: Annotated[People, typer.Option(help="Which data set it is.")] = People.utkface,
     model: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="appearance, periocular-age, periocular-gender, or your weights.")
-    ] = "appearance",
+        str,
+        typer.Option(metavar="NAME|FILE", help="portrait, appearance, periocular-age, periocular-gender, or a file."),
+    ] = "portrait",
     split: Annotated[Splits, typer.Option()] = Splits.test,
 ) -> None:
     """Age, gender and race against a data set's labels. The JSON adds confusion matrices and errors by group."""
     from captionface.runtime.trained import SHIPPED
     from captionface.tasks.appearance.data import read_people
-    from captionface.tasks.appearance.evaluate import evaluate_appearance
-    from captionface.tasks.appearance.predictor import AppearanceEstimator
+    from captionface.tasks.appearance.evaluate import evaluate_appearance, load_estimator
 
     file = SHIPPED / f"{model}.safetensors" if model in weights_names() else Path(model)
-    result = evaluate_appearance(AppearanceEstimator(file, run.device), read_people(path, layout.value)[split.value])
+    result = evaluate_appearance(load_estimator(file, run.device), read_people(path, layout.value)[split.value])
     rows = []
     for trait in ("age", "gender", "race"):
         if metrics := result.record.get(trait):

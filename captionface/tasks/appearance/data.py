@@ -13,6 +13,7 @@ from captionface.datasets.people import Person
 from captionface.datasets.splits import Splits, gather, split_by_hash
 from captionface.datasets.utkface import read_utkface
 from captionface.errors import DataError
+from captionface.faces.portrait import portrait_window
 from captionface.io.files import sha256
 from captionface.tasks.appearance.predictor import BUCKETS, CUTS, SIZES, Region, Trait
 from captionface.tasks.appearance.ubipr import read_ubipr
@@ -57,12 +58,14 @@ class PeopleSet:
         DataError: The split is empty, or shows no face.
     """
 
-    def __init__(self, people: list[Person], region: Region) -> None:
+    def __init__(self, people: list[Person], region: Region | Literal["portrait"]) -> None:
         if not people:
             raise DataError("the data set is too small: one of its splits has no photos")
         self.people, paths = people, [person.path for person in people]
         self.key = files_key(paths)
-        if region in CUTS:
+        if region == "portrait":
+            self.crops, self.found = aligned_crops(paths, portrait_window)
+        elif region in CUTS:
             self.crops, self.found = aligned_crops(paths, CUTS[region])
         else:
             self.crops, self.found = fitted_photos(paths, SIZES[region]), np.ones(len(paths), bool)

@@ -1,15 +1,18 @@
 """Age, gender and race, against a data set's labels."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from captionface.datasets.people import UNKNOWN, Person
-from captionface.errors import DataError
+from captionface.errors import DataError, WeightsError
+from captionface.frontend import FrontEnd
 from captionface.metrics.classification import calibration_error, class_metrics, vote_accuracy
 from captionface.metrics.resampling import mean_interval
 from captionface.reports.report import Report
 from captionface.reports.results import Result, exhibit
+from captionface.runtime import checkpoint
 from captionface.tasks.appearance.data import PeopleSet
 from captionface.tasks.appearance.predictor import (
     BUCKETS,
@@ -20,11 +23,22 @@ from captionface.tasks.appearance.predictor import (
     age_quantile,
     bucket_of,
 )
+from captionface.tasks.portrait.evaluate import PortraitTraits
+from captionface.tasks.portrait.predictor import PortraitEstimator
 
 AGE_GROUPS = {"0-9": (0, 10), "10-19": (10, 20), "20-39": (20, 40), "40-59": (40, 60), "60+": (60, np.inf)}
 
 
-def evaluate_appearance(estimator: AppearanceEstimator, labelled: list[Person]) -> Result:
+def load_estimator(path: Path, device: str) -> AppearanceEstimator | PortraitTraits:
+    """Load either kind of weights that gives ages or genders. Raises WeightsError if the file is neither."""
+    try:
+        checkpoint.read_settings(path, "portrait")
+    except WeightsError:
+        return AppearanceEstimator(path, device)
+    return PortraitTraits(PortraitEstimator(path, FrontEnd(device).encoder, device))
+
+
+def evaluate_appearance(estimator: AppearanceEstimator | PortraitTraits, labelled: list[Person]) -> Result:
     """Score each trait that the estimator and the labels share. A photo without a face is in no class.
 
     Args:

@@ -12,6 +12,7 @@ from captionface.faces.align import EYES_SIZE, SIZE, Cut, inner_face, periocular
 from captionface.frontend import FrontEnd
 from captionface.runtime import checkpoint, graphs
 from captionface.tasks.base import Columns, Request, TaskAnalyzer, View, top_class
+from captionface.text.vocabulary import COVERAGE
 
 Trait = Literal["age", "gender", "race"]
 Region = Literal["face", "periocular", "eye"]
@@ -22,7 +23,6 @@ RACES = ("white", "black", "asian", "indian", "other")  # UTKFace's classes
 BUCKETS = tuple(f"{low}-{low + 10}" for low in range(0, 100, 10))
 NAMES = {"gender": GENDERS, "race": RACES}
 CLASSES: dict[Trait, int] = {"age": YEARS, "gender": len(GENDERS), "race": len(RACES)}
-COVERAGE = 0.8  # of an age's interval
 
 # Width and height. An "eye" is a close-up of one, as UBIPr's photos are, and so is not cut from a face.
 SIZES: dict[Region, tuple[int, int]] = {"face": (SIZE, SIZE), "periocular": EYES_SIZE, "eye": (80, 64)}
@@ -82,7 +82,7 @@ class AppearanceEstimator:
 
 
 class AppearanceAnalyzer(TaskAnalyzer):
-    """The parts "age", "gender" and "race". One network reads the whole face; each periocular trait has its own."""
+    """Age and gender from the eye region, by a network each; and the whole face's traits by a user's own network."""
 
     def __init__(self, front_end: FrontEnd) -> None:
         super().__init__(front_end)
@@ -104,15 +104,17 @@ class AppearanceAnalyzer(TaskAnalyzer):
                 held = f"{' and '.join(estimator.traits)} from the {estimator.region}"
                 raise WeightsError(f"{estimator.path}: estimates {held}, not {' and '.join(traits)} from the {region}")
             for trait, values in estimator.estimate(crops).probabilities.items():
-                if trait in traits:
-                    columns |= _age_columns(values) if trait == "age" else top_class(trait, NAMES[trait], values)
+                if trait == "age" and trait in traits:
+                    columns |= age_columns(age_quantile(values), *age_interval(values))
+                elif trait in traits:
+                    columns |= top_class(trait, NAMES[trait], values)
         return columns
 
 
-def _age_columns(probabilities: np.ndarray) -> Columns:
-    ages, (low, high) = age_quantile(probabilities), age_interval(probabilities)
+def age_columns(ages: np.ndarray, low: np.ndarray, high: np.ndarray) -> Columns:
+    """Return the fields of the part "age", from the faces' ages and the ends of their intervals."""
     return {
-        "age": ages.tolist(),
-        "age_interval": list(zip(low.tolist(), high.tolist(), strict=True)),
+        "age": ages.astype(int).tolist(),
+        "age_interval": list(zip(low.astype(int).tolist(), high.astype(int).tolist(), strict=True)),
         "age_bucket": [BUCKETS[bucket] for bucket in bucket_of(ages)],
     }

@@ -1,4 +1,4 @@
-"""CelebA's 40 attributes."""
+"""The benchmark of CelebA's 40 attributes, and the committee of heads that is one stream of the appearance model."""
 
 from captionface.registry import TaskRecord
 
@@ -7,7 +7,5 @@ TASK = TaskRecord(
     trainer="captionface.tasks.attributes.train:AttributeTask",
     config="captionface.tasks.attributes.train:AttributeConfig",
     commands=("captionface.tasks.attributes.command:attributes",),
-    systems={"majority": "The commoner value", "labels": "The true labels", "estimator": "Attribute estimator"},
-    analyzer="captionface.tasks.attributes.predictor:AttributeAnalyzer",
-    parts={"face": ("attributes",)},
+    systems={"majority": "The commoner value", "labels": "The true labels", "estimator": "Estimates"},
 )

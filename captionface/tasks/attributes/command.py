@@ -10,10 +10,9 @@ def attributes(run: BenchmarkRun, root: Root, damage: Damages = None) -> None:
     """The 40 attributes of CelebA's captioned test photos, and finding each photo by its caption."""
     from captionface.datasets.captioned import CaptionedSplit
     from captionface.tasks.attributes.evaluate import evaluate_attributes
-    from captionface.tasks.attributes.predictor import AttributeAnalyzer
+    from captionface.tasks.portrait.analyzer import PortraitAnalyzer
 
-    estimator = AttributeAnalyzer(front_end := run.front_end()).estimator
-    run.show(evaluate_attributes(front_end.encoder, estimator, CaptionedSplit(root), damage or CONDITIONS), _cells)
+    run.show(evaluate_attributes(PortraitAnalyzer(run.front_end()), CaptionedSplit(root), damage or CONDITIONS), _cells)
 
 
 def _cells(record: Record) -> dict[str, str]:

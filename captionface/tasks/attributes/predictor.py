@@ -1,16 +1,12 @@
 """Estimate CelebA's 40 attributes of faces that are already encoded."""
 
-from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from captionface.encoders.routing import FaceEncoder, Features
-from captionface.faces.finder import crops_of
 from captionface.runtime import graphs
-from captionface.tasks.base import Columns, Request, TaskAnalyzer
-from captionface.text.attributes import NAMES
 
 THUMBNAIL = 28
 
@@ -40,19 +36,3 @@ class AttributeEstimator:
         """Return the probability [faces, 40] that each face has each attribute."""
         features = self._encoder.ensure_features(features)
         return self._graph(features.vectors, features.local, thumbnails(features.crops))[0]
-
-
-class AttributeAnalyzer(TaskAnalyzer):
-    """The part "attributes"."""
-
-    @cached_property
-    def estimator(self) -> AttributeEstimator:
-        """The attribute model, loaded on first use."""
-        return AttributeEstimator(
-            self.front_end.weights_file("attributes"), self.front_end.encoder, self.front_end.device
-        )
-
-    def columns(self, request: Request) -> Columns:
-        features = request.features or self.front_end.encoder.default.encode(crops_of(request.faces))
-        rows = self.estimator.estimate(features).astype(float).round(4).tolist()
-        return {"attributes": [dict(zip(NAMES, row, strict=True)) for row in rows]}

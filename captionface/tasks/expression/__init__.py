@@ -1,4 +1,4 @@
-"""Facial expression."""
+"""A network for expression alone, on faces or on a table's vectors. It teaches the appearance model."""
 
 from captionface.registry import TaskRecord
 
@@ -9,7 +9,7 @@ TASK = TaskRecord(
     commands=("captionface.tasks.expression.command:expression",),
     systems={
         "majority": "The commoner value",
-        "expression": "Expression network",
+        "expression": "Estimated expression",
         "svc": "SVC on the features",
         "head": "Small network on the features",
     },

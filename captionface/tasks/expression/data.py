@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 
@@ -14,13 +14,13 @@ from captionface.datasets.splits import Split, Splits, gather, split_by_hash, tr
 from captionface.encoders.routing import RoutedEncoder
 from captionface.errors import DataError
 from captionface.faces.align import align
+from captionface.faces.portrait import portrait_window
 from captionface.io.files import sha256
 from captionface.io.images import load_image, photos_under
 from captionface.io.tables import read_table
 from captionface.runtime.trained import SHIPPED
-from captionface.tasks.expression.predictor import EXPRESSIONS, Input, grey_face, shared_features
+from captionface.tasks.expression.predictor import EXPRESSIONS, GROUP_OF, Input, grey_face, shared_features
 
-FER = dict.fromkeys(("angry", "disgust", "fear", "sad"), 0) | {"neutral": 1, "happy": 2, "surprise": 2}
 # Where the landmarks of FER2013's training faces lie on average, in shares of the photo's side.
 USUAL = np.array([(0.30, 0.36), (0.69, 0.36), (0.49, 0.56), (0.34, 0.74), (0.65, 0.74)])
 
@@ -32,7 +32,7 @@ class Sample:
     Attributes:
         source: The photo's path, or the vector.
         identity: A digest of the content, since neither data set says who is who.
-        label: An index into FER for a photo, and into EXPRESSIONS for a vector.
+        label: An index into GROUP_OF for a photo, and into EXPRESSIONS for a vector.
     """
 
     source: Path | np.ndarray
@@ -50,9 +50,9 @@ def _read_fer(root: Path) -> Splits[Sample]:
     listed: dict[Split, list[Sample]] = {"train": [], "validation": [], "test": []}
     for path in photos_under(root):
         *_, split, name = ("", "", *(part.lower() for part in path.relative_to(root).parent.parts))
-        if split not in listed or name not in FER:
-            raise DataError(f"{path}: expected under train/, validation/ or test/, in one of {', '.join(FER)}")
-        listed[cast(Split, split)].append(Sample(path, sha256(path), list(FER).index(name)))
+        if split not in listed or name not in GROUP_OF:
+            raise DataError(f"{path}: expected under train/, validation/ or test/, in one of {', '.join(GROUP_OF)}")
+        listed[cast(Split, split)].append(Sample(path, sha256(path), list(GROUP_OF).index(name)))
     place = {sample.identity: split for split, samples in listed.items() for sample in samples}
     kept = [(split, one) for split, samples in listed.items() for one in samples if place[one.identity] == split]
     if not listed["validation"]:
@@ -91,13 +91,15 @@ class ExpressionSet:
         DataError: The split is empty, or holds photos where vectors are wanted or the reverse.
     """
 
-    def __init__(self, samples: list[Sample], input: Input, source: Path, device: str = "cpu") -> None:
+    def __init__(
+        self, samples: list[Sample], input: Input | Literal["portrait"], source: Path, device: str = "cpu"
+    ) -> None:
         if not samples:
             raise DataError(f"{source}: too small; one of its splits is empty")
         paths = [sample.source for sample in samples if isinstance(sample.source, Path)]
         if bool(paths) == (input == "given"):
             raise DataError(f"{source}: holds {'photos' if paths else 'vectors'}, but the network reads input={input}")
-        self.groups = list(FER.values()) if paths else list(range(len(EXPRESSIONS)))
+        self.groups = list(GROUP_OF.values()) if paths else list(range(len(EXPRESSIONS)))
         self.labels = np.array([sample.label for sample in samples])
         self.expressions = np.array(self.groups)[self.labels]
         self.identities = np.array([sample.identity for sample in samples])
@@ -105,21 +107,23 @@ class ExpressionSet:
 
     @property
     def pictures(self) -> np.ndarray | None:
-        """The grey faces at twice their size, if the inputs are those."""
+        """The inputs as pictures, grey faces at twice their size; or None if they are vectors."""
+        if self.inputs.ndim == 4:
+            return self.inputs
         return self.inputs.repeat(2, axis=1).repeat(2, axis=2) if self.inputs.ndim == 3 else None
 
 
-def _of_photos(paths: list[Path], input: Input, device: str) -> np.ndarray:
+def _of_photos(paths: list[Path], input: Input | Literal["portrait"], device: str) -> np.ndarray:
     """The photos are cropped to the face already, so one in which none is detected is cut at the usual place."""
     landmarks, encoder = main_landmarks(paths), RoutedEncoder(SHIPPED / "branch.safetensors", device)
 
     def crop(row: int) -> np.ndarray:
         image = load_image(paths[row])
         points = USUAL * image.shape[1::-1] if np.isnan(landmarks[row]).any() else landmarks[row]
-        return (grey_face if input == "pixels" else align)(image, points)
+        return {"pixels": grey_face, "features": align, "portrait": portrait_window}[input](image, points)
 
     def compute(rows: range) -> list[np.ndarray]:
         crops = np.stack(list(map(crop, rows)))
-        return [crops if input == "pixels" else shared_features(encoder, crops)]
+        return [shared_features(encoder, crops) if input == "features" else crops]
 
     return cached_rows(f"expression-{input}", files_key(paths), len(paths), compute)[0]

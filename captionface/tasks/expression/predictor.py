@@ -17,6 +17,11 @@ from captionface.tasks.base import Columns, Request, TaskAnalyzer, View, top_cla
 Input = Literal["pixels", "features", "given"]  # a grey crop, the shared encoder's features, or a table's vectors
 
 EXPRESSIONS = ("negative", "neutral", "positive")
+GROUP_OF = dict.fromkeys(("angry", "disgust", "fear", "sad"), 0) | {
+    "neutral": 1,
+    "happy": 2,
+    "surprise": 2,
+}  # FER2013's
 SIDE = 48  # as FER2013's photos have
 
 
@@ -55,7 +60,7 @@ class ExpressionReader:
 
 
 class ExpressionAnalyzer(TaskAnalyzer):
-    """The part "expression"."""
+    """The part "expression", by a user's own network."""
 
     @cached_property
     def reader(self) -> ExpressionReader:

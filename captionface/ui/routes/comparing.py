@@ -7,8 +7,7 @@ import numpy as np
 from fastapi import APIRouter, Form
 
 from captionface.explain.explanation import FaceMaps, overlaid
-from captionface.faces.finder import Box, crops_of
-from captionface.fusion.thresholds import QUALITIES, quality_of
+from captionface.faces.finder import Box
 from captionface.pipeline import Verdict
 from captionface.ui.routes.common import Current, FormText
 from captionface.ui.routes.uploads import FaceNumber, Photo, chosen_face, picture_url, read
@@ -20,10 +19,9 @@ router = APIRouter(tags=["Photos"])
 
 @dataclass(frozen=True, kw_only=True)
 class Compared(Verdict):
-    """A verdict, with each face's box and quality: good, fair, poor or bad. `close` is within 0.05 of the threshold."""
+    """A verdict, with each face's box. `close` is within 0.05 of the threshold."""
 
     boxes: list[Box]
-    qualities: list[str]
     close: bool
 
 
@@ -53,9 +51,8 @@ def verify(
     with session.model() as model:
         faces = chosen_face(model, read(a), face_a), chosen_face(model, read(b), face_b)
         verdict = model.verify(*faces, text_a, text_b, far=far)
-        qualities = [QUALITIES[index] for index in quality_of(model.encoder.encode(crops_of(faces)).severity)]
     close = not verdict.reason and abs(verdict.score - verdict.threshold) < CLOSE
-    return Compared(**vars(verdict), boxes=[face.box for face in faces], qualities=qualities, close=close)
+    return Compared(**vars(verdict), boxes=[face.box for face in faces], close=close)
 
 
 @router.post("/explain")

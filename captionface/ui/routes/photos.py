@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query
 
 from captionface.errors import NoFaceError
-from captionface.faces.finder import Box, InputOptions, crops_of
+from captionface.faces.finder import Box, InputOptions
 from captionface.fusion.predictor import has_text
 from captionface.gallery.pictures import preview_scale
 from captionface.io.images import load_reduced
@@ -105,7 +105,7 @@ def caption(session: Current, photo: Photo, limit: FaceLimit = FACES, offset: Of
     with session.model() as model:
         found = faces_of(model, read(photo))
         faces = found[offset : offset + limit]
-        texts = model.captioner.describe(model.encoder.encode(crops_of(faces))) if faces else []
+        texts = model.captioner.of_faces(faces) if faces else []
     numbered = enumerate(zip(faces, texts, strict=True), offset + 1)
     return Listed([Captioned(number, face.box, text) for number, (face, text) in numbered], len(found))
 
@@ -139,5 +139,4 @@ def embed(session: Current, photo: Photo, face: FaceNumber = None, text: FormTex
 
 
 def _analyzed(number: int, result: Analysis) -> Analyzed:
-    known = {name: chance for name, chance in (result.attributes or {}).items() if chance is not None}
-    return Analyzed(**vars(result), number=number, notable=notable(known))
+    return Analyzed(**vars(result), number=number, notable=notable(result))

@@ -5,7 +5,7 @@ import { marked, NOT_A_FILE, place, unused } from "../shared/photo.js";
 import { photoField } from "./field.js";
 
 const FACES = 24; // that are described at a time
-const NOT_FACTS = /^(image|box|faces_in_image|index|number|caption|notable|keypoints|race.*|.*_(probability|interval|bucket))$/;
+const NOT_FACTS = /^(image|box|faces_in_image|index|number|caption|notable|keypoints|race.*|.*_(probability|interval|bucket|extra|kind))$/;
 
 const result = byId("describe-result");
 const field = photoField(byId("describe-photo"), ({ photo }) => {
