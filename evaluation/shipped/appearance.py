@@ -47,15 +47,6 @@ def measure_eyes(utkface: Path, celeba: Path) -> Iterator[Record]:
     return eye_records(SHIPPED_EYES, utkface, celeba)
 
 
-@summary("analysis", rank=10)
-def face_summary() -> Rows:
-    r = one_of(read("appearance"), split="test")
-    return [
-        ["[Age](#age-gender-and-race): mean error in years, on UTKFace", f"{r['age']['mae']:.1f}", "–"],
-        *([f"{trait.capitalize()}: accuracy", percent(r[trait]["accuracy"]), "–"] for trait in ("gender", "race")),
-    ]
-
-
 @summary("analysis", rank=20)
 def eyes_summary() -> Rows:
     age, gender = (one_of(read("periocular"), system=f"{trait}-v2")[trait] for trait in ("age", "gender"))

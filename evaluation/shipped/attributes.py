@@ -4,7 +4,7 @@ from evaluation.catalogue import ENCODER, evaluate, summary, table
 from evaluation.cells import NAMES, Rows, one_of, percent, span
 from evaluation.result_files import read
 
-evaluate(__name__, "attributes", "attributes CELEBA", (*ENCODER, "attributes"), minutes=0.7)
+evaluate(__name__, "attributes", "attributes CELEBA", (*ENCODER, "portrait"), minutes=0.7)
 
 
 @summary("results", rank=65)

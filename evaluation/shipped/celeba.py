@@ -37,10 +37,10 @@ evaluate(__name__, "celeba-harder", f"celeba CELEBA --faces-only {HARDER}", FACE
 evaluate(__name__, "face2text", "celeba CELEBA --texts face2text --captions none", FACES, minutes=0.8)
 
 
-@benchmark("celeba-generated", (*FACES, "gptface"), minutes=4)
+@benchmark("celeba-generated", (*FACES, "portrait", "gptface"), minutes=3)
 def measure_generated(celeba: Path) -> Iterator[Record]:
     model = CaptionFace()
-    systems, captions = Systems.of(model, controls=False), {"generated": model.captioner.describe}
+    systems, captions = Systems.of(model, controls=False), {"generated": model.captioner.describe_for_fusion}
     for result in evaluate_captioned(systems, CaptionedSplit(celeba), ("clean", "16px"), captions):
         yield result.record
 

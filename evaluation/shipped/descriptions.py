@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from captionface import CaptionFace
-from captionface.datasets.cache.arrays import aligned_crops
 from captionface.datasets.fairface import FairFacePhoto, read_fairface
-from captionface.faces.finder import BATCH
+from captionface.tasks.portrait.evaluate import photo_estimates
 from captionface.text.description import Description
 from evaluation.catalogue import ENCODER, benchmark, summary, table
 from evaluation.cells import Record, Rows, one_of, percent
@@ -31,13 +30,11 @@ def right_faces(reading: str, photos: list[FairFacePhoto]) -> np.ndarray:
     return np.array(list(map(is_right, photos)))
 
 
-@benchmark("descriptions", (*ENCODER, "attributes"), minutes=1)
+@benchmark("descriptions", (*ENCODER, "portrait"), minutes=1)
 def measure(fairface: Path) -> Iterator[Record]:
     """Yield a record for each of SYSTEMS. A hit that is missing counts as wrong."""
     model, photos = CaptionFace(), read_fairface(fairface)["test"]
-    crops, found = aligned_crops([photo.path for photo in photos])
-    batches = (np.asarray(crops[first : first + BATCH]) for first in range(0, len(crops), BATCH))
-    estimates = np.concatenate([model.attributes.estimate(model.encoder.encode(batch)) for batch in batches])
+    estimates, found = photo_estimates(model.appearance.estimator, [photo.path for photo in photos])
     right = {
         record["query"]: right_faces(record["reading"], photos)
         for part in PARTS
@@ -51,12 +48,10 @@ def measure(fairface: Path) -> Iterator[Record]:
         description = Description.read(query)
         return float(right[query][description.best(estimates, HITS, found)[0]].sum() / HITS) if description else 0.0
 
-    refused = [query for query in right if not (asked := Description.read(query)) or not asked.coarse]
     for system in SYSTEMS:
         by_query = {query: precision(query, system) for query in right}
-        answered = [share for query, share in by_query.items() if query not in refused]
-        means = {"precision_at_10": float(np.mean(list(by_query.values()))), "answered": float(np.mean(answered))}
-        yield {"system": system, "faces": len(photos), **means, "refused": refused, "by_query": by_query}
+        mean = float(np.mean(list(by_query.values())))
+        yield {"system": system, "faces": len(photos), "precision_at_10": mean, "by_query": by_query}
 
 
 @summary("search", rank=23)
@@ -70,6 +65,5 @@ def descriptions_summary() -> Rows:
 def descriptions() -> Rows:
     """Return a row for each system."""
     first, _ = records = read("descriptions")
-    total, refused = len(first["by_query"]), len(first["refused"])
-    header = ["Precision at 10", f"All {total} queries", f"The {total - refused} that can be checked"]
-    return [header, *([SYSTEMS[r["system"]], percent(r["precision_at_10"]), percent(r["answered"])] for r in records)]
+    header = [f"{len(first['by_query'])} queries", "Precision at 10"]
+    return [header, *([SYSTEMS[r["system"]], percent(r["precision_at_10"])] for r in records)]

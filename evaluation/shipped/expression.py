@@ -1,10 +1,22 @@
 """Expression on FER2013. The table adds the baselines that a study cross-validates."""
 
-from evaluation.catalogue import DETECTOR, evaluate, summary, table
-from evaluation.cells import Rows, one_of, percent, span
+from collections.abc import Iterator
+from pathlib import Path
+
+from captionface.runtime.trained import SHIPPED
+from captionface.tasks.expression.predictor import ExpressionReader
+from evaluation.catalogue import DETECTOR, ENCODER, benchmark, evaluate, summary, table
+from evaluation.cells import Record, Rows, one_of, percent, span
 from evaluation.result_files import read
 
-evaluate(__name__, "expression", "expression FER2013", (*DETECTOR, "expression"), minutes=0.7)
+evaluate(__name__, "expression", "expression FER2013", (*ENCODER, "portrait"), minutes=2)
+
+
+@benchmark("expression-teacher", (*DETECTOR, "expression"), minutes=0.7)
+def measure_teacher(fer2013: Path) -> Iterator[Record]:
+    from captionface.tasks.expression.evaluate import evaluate_expression
+
+    yield evaluate_expression(ExpressionReader(SHIPPED / "expression.safetensors"), fer2013)[-1].record
 
 
 @summary("analysis", rank=40)
@@ -20,8 +32,8 @@ def expression() -> Rows:
         [names[r["system"]], "Cross-validation", f"{r['weighted_f1']:.3f} ± {r['spread']:.3f}", "–"]
         for r in read("expression-folds")
     ]
-    names = {"majority": "Always negative", "expression": "CNN on the grey face (shipped)"}
-    for r in read("expression"):
+    tested = ("Always negative", "The appearance model (`analyze`)", "Its teacher, a CNN on the grey face")
+    for name, r in zip(tested, read("expression") + read("expression-teacher"), strict=True):
         accuracy = span(r["accuracy"], *r["interval"])
-        rows.append([names[r["system"]], f"{r['samples']:,} test photos", f"{r['weighted_f1']:.3f}", accuracy])
+        rows.append([name, f"{r['samples']:,} test photos", f"{r['weighted_f1']:.3f}", accuracy])
     return [["", "Scored on", "Weighted F1", "Accuracy"], *rows]

@@ -4,8 +4,8 @@ from evaluation.catalogue import FACES, evaluate, summary, table
 from evaluation.cells import NAMES, Rows, against_sface, percent, span
 from evaluation.result_files import read
 
-evaluate(__name__, "identification", "identification CELEBA", (*FACES, "attributes"), minutes=13)
-evaluate(__name__, "crowd", "crowd CELEBA", (*FACES, "attributes"), minutes=4, sharing="none")  # which takes times
+evaluate(__name__, "identification", "identification CELEBA", (*FACES, "portrait"), minutes=13)
+evaluate(__name__, "crowd", "crowd CELEBA", (*FACES, "portrait"), minutes=4, sharing="none")  # which takes times
 
 
 @summary("search", rank=10)

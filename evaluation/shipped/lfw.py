@@ -42,10 +42,10 @@ def measure_packed(lfw: Path) -> Iterator[Record]:
             yield from evaluated("lfw", folder, "--captions", "none", *options)
 
 
-@benchmark("lfw-generated", (*FACES, "gptface"), minutes=6)
+@benchmark("lfw-generated", (*FACES, "portrait", "gptface"), minutes=4)
 def measure_generated(lfw: Path) -> Iterator[Record]:
     model = CaptionFace()
-    systems, captions = Systems.of(model, controls=False), {"generated": model.captioner.describe}
+    systems, captions = Systems.of(model, controls=False), {"generated": model.captioner.describe_for_fusion}
     for result in evaluate_pairs(systems, read_pairs("lfw", lfw), captions, {"clean": CLEAN}):
         yield result.record
 

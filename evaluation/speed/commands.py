@@ -52,7 +52,7 @@ def timed(line: str, folder: Path) -> dict[str, float]:
     return {"seconds": time.perf_counter() - began, "megabytes": float(megabytes)}
 
 
-ANALYSIS = ("appearance", "attributes", "expression", "keypoints", "masks", "deblur")
+ANALYSIS = ("portrait", "keypoints", "masks", "deblur")
 
 
 @benchmark("commands-speed", (*FACES, "gptface", *ANALYSIS), minutes=26)

@@ -15,7 +15,11 @@ from evaluation.cells import Record, Rows, percent, tar
 from evaluation.result_files import read, read_beside
 
 evaluate(
-    __name__, "captions-pytorch", "captions CELEBA --damage clean --device torch-cpu", (*EXACT, "gptface"), minutes=8
+    __name__,
+    "captions-pytorch",
+    "captions CELEBA --damage clean --device torch-cpu",
+    (*EXACT, "portrait", "gptface"),
+    minutes=4,
 )
 
 

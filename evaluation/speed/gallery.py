@@ -100,7 +100,7 @@ def measure(gallery: Gallery, flat: Any, queries: Embeddings, spare: list[str]) 
     }
 
 
-@benchmark("search-speed", (*FACES, "attributes"), minutes=8)
+@benchmark("search-speed", (*FACES, "portrait"), minutes=8)
 def measure_sizes(celeba: Path) -> Iterator[Record]:
     model = CaptionFace()
     photos = captioned(read_celeba(celeba)["test"], celeba)

@@ -139,7 +139,7 @@ def timed(browser: Browser, address: str, view: tuple[str, Callable[[Page], obje
         return float(page.evaluate("window.taken")) / 1000
 
 
-@benchmark("page-speed", (*FACES, "attributes"), minutes=5)
+@benchmark("page-speed", (*FACES, "portrait"), minutes=5)
 def measure(large: Path, lfw: Path) -> Iterator[Record]:
     from playwright.sync_api import sync_playwright
 

@@ -159,13 +159,13 @@ class Bench:
         yield in_turn("`captionface --help`", "CLI", lambda: run("captionface", "--help"), None, 5)
 
 
-@benchmark("embed-speed", (*ENCODER, "captionface", "attributes"), minutes=8)
+@benchmark("embed-speed", (*ENCODER, "captionface", "portrait"), minutes=8)
 def measure_embedding(lfw: Path, cub: Path) -> Iterator[Record]:
     with tempfile.TemporaryDirectory() as scratch:
         yield from Bench(lfw, cub, Path(scratch)).embed()
 
 
-@benchmark("speed", (*FACES, "gptface", "attributes"), minutes=14)
+@benchmark("speed", (*FACES, "gptface", "portrait"), minutes=14)
 def measure_others(lfw: Path, cub: Path) -> Iterator[Record]:
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(lfw, cub, Path(scratch))
