@@ -174,7 +174,7 @@ class GPTFaceTask(FeatureTask):
         styles = rng.choice([*shares, "celeba"], count, p=[*shares.values(), 1 - sum(shares.values())]).tolist()
         labels, seen = self.faces.attributes[rows], np.full(count, not options.simulated)
         descriptions = {}
-        for i in np.flatnonzero(np.equal(styles, "face2text")):
+        for i in np.flatnonzero(np.equal(styles, "face2text")).tolist():
             descriptions[i] = description = texts.descriptions[rng.integers(len(texts.descriptions))]
             # Without its photo, a description keeps another face's features, and has only its labels to go by.
             labels[i], rows[i] = description.labels, self._row_of.get(description.image, rows[i])

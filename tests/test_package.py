@@ -62,7 +62,7 @@ def test_the_wheel_holds_the_weights_with_their_cards_within_the_size_limits(sit
     }
     files = list(site.rglob("*.safetensors"))
     assert {file.stem for file in files} == {
-        *weights_names(),
+        *(set(weights_names()) - {"attributes"}),  # that committee is a stream of the appearance model
         "sface",
         "sface-ranges",
         "damage",

@@ -44,7 +44,7 @@ class Generator(PreTrainedModel, GenerationMixin):
         written = self.generate(torch.full((count, 1), END), options, attention_mask=torch.ones(count, 1))
         return [[self._vocabulary[token] for token in row if token != END] for row in written.tolist()]
 
-    def forward(self, input_ids: torch.Tensor, **_: Any) -> CausalLMOutputWithPast:
+    def forward(self, input_ids: torch.Tensor, **_unused: Any) -> CausalLMOutputWithPast:
         position = torch.tensor([self._past[0][0].shape[2] if self._past else 0])
         logits, _, self._past = self.network.decode(input_ids[:, -1:], position, self._image, self._past)
         return CausalLMOutputWithPast(logits=logits)

@@ -10,7 +10,7 @@ from captionface.runtime.trained import SHIPPED, own_files, trained_file
 from tests.conftest import ROOT
 
 
-@pytest.mark.parametrize("name", weights_names())
+@pytest.mark.parametrize("name", [name for name in weights_names() if name != "attributes"])  # within portrait's
 def test_a_file_of_any_name_replaces_the_weights_of_its_kind(name, tmp_path):
     (shipped,) = ROOT.glob(f"*face/weights/{name}.safetensors")
     file = shutil.copyfile(shipped, tmp_path / "best.safetensors")

@@ -46,16 +46,22 @@ def train_two_blocks(recipe, **settings):
 
 
 def test_gptface_learns_around_a_frozen_gpt2_and_its_weights_caption(small, tmp_path, collins):
+    small |= {"estimates": "own"}
     early, late = train_two_blocks("gptface.yaml", **small, steps=40, validate_every=20, projection_steps=2)
     assert late < 0.9 * early
     assert not any(name.startswith("gpt2.") for name in load_file(tmp_path / "run/best.safetensors"))
     (tmp_path / "run/best.safetensors").rename(tmp_path / "gptface.safetensors")
     captioner = GPTFace("torch-cpu", weights=tmp_path)
     assert " has " in captioner.caption(collins, style="celeba")[0].caption
-    assert captioner.styles == ("plain", "celeba")
     further = small | {"run": tmp_path / "further", "start_from": tmp_path / "gptface.safetensors"}
     # Consensus captions vary less than the references, and so are easier to predict.
     assert train_two_blocks("gptface-consensus.yaml", **further, steps=16)[0] < 0.9 * late
+
+
+def test_the_shipped_recipe_learns_both_styles(small, tmp_path):
+    early, late = train_two_blocks("gptface-shipped-1.yaml", **small, steps=12, validate_every=6)
+    assert late < early
+    assert GPTFace(weights=tmp_path / "run").styles == ("plain", "celeba")
 
 
 def test_the_branch_trains_only_its_own_layers(small, tmp_path):
