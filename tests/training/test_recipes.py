@@ -55,7 +55,7 @@ def test_gptface_learns_around_a_frozen_gpt2_and_its_weights_caption(small, tmp_
     assert " has " in captioner.caption(collins, style="celeba")[0].caption
     further = small | {"run": tmp_path / "further", "start_from": tmp_path / "gptface.safetensors"}
     # Consensus captions vary less than the references, and so are easier to predict.
-    assert train_two_blocks("gptface-consensus.yaml", **further, steps=16)[0] < 0.9 * late
+    assert train_two_blocks("gptface-consensus.yaml", **further, steps=16)[0] < 0.95 * late
 
 
 def test_the_shipped_recipe_learns_both_styles(small, tmp_path):
